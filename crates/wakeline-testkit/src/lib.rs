@@ -1,0 +1,11 @@
+//! Helpers that the tests of the wakeline crates share. Not published.
+
+#![forbid(unsafe_code)]
+
+mod counters;
+#[cfg(feature = "peers")]
+pub mod peers;
+mod watchdog;
+
+pub use counters::{DropCount, DropGuard, WakeCount};
+pub use watchdog::{eventually, in_own_process, watchdog};
