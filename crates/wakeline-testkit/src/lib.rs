@@ -3,9 +3,11 @@
 #![forbid(unsafe_code)]
 
 mod counters;
+mod example;
 #[cfg(feature = "peers")]
 pub mod peers;
 mod watchdog;
 
 pub use counters::{DropCount, DropGuard, WakeCount};
+pub use example::example;
 pub use watchdog::{eventually, in_own_process, watchdog};

@@ -1,0 +1,3 @@
+//! Timers and HTTP requests overlap on one thread.
+
+fn main() {}

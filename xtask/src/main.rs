@@ -1,0 +1,3 @@
+//! The commands that check, measure and package wakeline.
+
+fn main() {}
