@@ -1,0 +1,32 @@
+//! What the code inside a poll can learn about that poll.
+
+use crate::raw::frame::{self, Restore};
+use crate::{Task, TaskId, TaskKind, budget};
+
+/// Lends `look` the task that this thread is polling or dropping, if it is one of ours.
+#[inline]
+pub fn with_task<R>(look: impl FnOnce(&Task) -> R) -> Option<R> {
+    frame::with_task(look)
+}
+
+/// The id of the current task. The future given to `block_on` has one too.
+#[inline]
+pub fn task_id() -> Option<TaskId> {
+    with_task(Task::id)
+}
+
+/// Whether this thread may block without holding up one of our executors.
+///
+/// False inside a poll, except in a blocking job and under [`allow_blocking`].
+#[inline]
+pub fn may_block() -> bool {
+    frame::with(|frame| frame.blocking_allowed.get())
+        || with_task(Task::kind).is_none_or(|kind| kind == TaskKind::Blocking)
+}
+
+/// Runs `code` with [`may_block`] true and with no budget. The caller has seen to it that other
+/// tasks don't need this thread.
+pub fn allow_blocking<R>(code: impl FnOnce() -> R) -> R {
+    let _allowed = Restore::set(|frame| &frame.blocking_allowed, true);
+    budget::unconstrained(code)
+}

@@ -1,0 +1,38 @@
+//! Where an executor meets a reactor.
+
+use std::time::{Duration, Instant};
+
+/// A source of wakes that an executor's thread waits in when it has nothing to poll.
+///
+/// The executor lets one thread at a time into [`park`](Self::park).
+pub trait Park: Send + Sync + 'static {
+    /// Waits for an outside event, an [`unpark`](Self::unpark) or the timeout, and calls the wakers
+    /// that are due. May return early. A timeout of zero only looks.
+    fn park(&self, timeout: Option<Duration>);
+
+    /// Makes the current or else the next waiting [`park`](Self::park) return. Any thread may
+    /// call it.
+    fn unpark(&self);
+
+    /// Says that no task is ready, before a park. A paused clock jumps ahead here.
+    fn on_idle(&self) -> Idle {
+        Idle::Wait
+    }
+
+    /// The time on the clock that this source's timers follow.
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+}
+
+/// What an executor with no ready task can expect of its [`Park`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Idle {
+    /// Something happened: look for ready tasks again.
+    Progress,
+    /// An event may yet come: park.
+    Wait,
+    /// No timer, socket or blocking job is outstanding. Only another thread could wake a task.
+    Stalled,
+}

@@ -1,0 +1,135 @@
+//! Making a task.
+
+use alloc::boxed::Box;
+use core::panic::Location;
+use core::sync::atomic::AtomicU32;
+
+use super::cell::{Anywhere, Cell, Home, Prefix};
+use super::header::Header;
+use super::{JoinHandle, Runnable};
+use crate::primitives::UnsafeCell;
+use crate::task::state::State;
+use crate::wait::labels::Labels;
+use crate::{Schedule, TaskId, TaskKind};
+
+/// Turns a future into a task, in one allocation.
+#[derive(Debug)]
+#[must_use]
+pub struct TaskBuilder {
+    name: Option<Box<str>>,
+    kind: TaskKind,
+    location: &'static Location<'static>,
+}
+
+impl TaskBuilder {
+    /// A builder that records its caller as the place of the spawn.
+    #[inline]
+    #[track_caller]
+    pub fn new() -> Self {
+        Self {
+            name: None,
+            kind: TaskKind::Spawned,
+            location: Location::caller(),
+        }
+    }
+
+    /// Names the task, for dumps and traces.
+    pub fn name(mut self, name: &str) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Says what the task is for.
+    pub fn kind(mut self, kind: TaskKind) -> Self {
+        self.kind = kind;
+        self
+    }
+
+    /// Makes the task. Nothing happens until the [`Runnable`] is scheduled or run.
+    #[inline]
+    pub fn build<F, S>(self, future: F, scheduler: S) -> (Runnable<S>, JoinHandle<F::Output>)
+    where
+        F: Future + Send + 'static,
+        F::Output: Send,
+        S: Schedule,
+    {
+        // SAFETY: invariant 6: the future and its output may go anywhere.
+        unsafe { self.build_at(Anywhere, future, scheduler) }
+    }
+
+    /// Makes a task of a future that has to stay on this thread.
+    ///
+    /// Its wakers and its [`Runnable`] may still travel. If that is run or dropped on another
+    /// thread, the task counts as cancelled, and the future is leaked rather than touched.
+    #[cfg(feature = "std")]
+    pub fn build_local<F, S>(self, future: F, scheduler: S) -> (Runnable<S>, JoinHandle<F::Output>)
+    where
+        F: Future + 'static,
+        S: Schedule,
+    {
+        // SAFETY: invariant 6: the home is this thread.
+        unsafe { self.build_at(local::Thread::current(), future, scheduler) }
+    }
+
+    /// # Safety
+    ///
+    /// `home` admits only threads on which the future and its output may be used.
+    #[inline]
+    unsafe fn build_at<F: Future + 'static, S: Schedule, H: Home>(
+        self,
+        home: H,
+        future: F,
+        scheduler: S,
+    ) -> (Runnable<S>, JoinHandle<F::Output>) {
+        let header = Header {
+            state: State::new(self.kind),
+            vtable: Cell::<F, S, H>::VTABLE,
+            id: TaskId::next(),
+            location: self.location,
+            polls: AtomicU32::new(0),
+            key: AtomicU32::new(0),
+            labels: Labels::new(self.name),
+            join_waker: UnsafeCell::new(None),
+        };
+        let raw = Cell::allocate(Prefix { header, scheduler }, home, future);
+        // SAFETY: invariants 1 and 5: a new state counts exactly these two holders.
+        unsafe { (Runnable::from_raw(raw), JoinHandle::from_raw(raw)) }
+    }
+}
+
+impl Default for TaskBuilder {
+    #[track_caller]
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+#[cfg(feature = "std")]
+mod local {
+    use std::thread::{self, ThreadId};
+
+    use super::{Header, Home};
+
+    /// The home of a future that is not `Send`. Thread ids are never reused.
+    pub(super) struct Thread(ThreadId);
+
+    impl Thread {
+        #[inline]
+        pub(super) fn current() -> Self {
+            // `thread::current` clones an `Arc`, which is too much for every poll.
+            std::thread_local!(static ID: ThreadId = thread::current().id());
+            Self(ID.with(|id| *id))
+        }
+    }
+
+    impl Home for Thread {
+        #[inline]
+        fn leak_if_away(&self, header: &Header) -> bool {
+            let away = self.0 != Self::current().0;
+            if away {
+                header.state.leak();
+            }
+            away
+        }
+    }
+}

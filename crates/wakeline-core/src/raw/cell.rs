@@ -1,0 +1,202 @@
+//! The allocation of a task, and the code that knows its types.
+
+use alloc::boxed::Box;
+use core::mem;
+use core::pin::Pin;
+use core::ptr::NonNull;
+use core::task::{Context, Poll};
+
+use super::header::{Header, RawTask, Vtable};
+use super::{Runnable, Task};
+use crate::primitives::UnsafeCell;
+use crate::unwind::{Payload, catch, discard};
+use crate::{JoinError, Outcome, Schedule};
+
+/// The start of a cell, which a `Runnable<S>` can name.
+#[repr(C)]
+pub(super) struct Prefix<S> {
+    pub(super) header: Header,
+    pub(super) scheduler: S,
+}
+
+#[repr(C)]
+pub(super) struct Cell<F: Future, S, H> {
+    prefix: Prefix<S>,
+    home: H,
+    stage: UnsafeCell<Stage<F>>,
+}
+
+enum Stage<F: Future> {
+    Running(F),
+    Finished(Result<F::Output, JoinError>),
+    Empty,
+}
+
+/// Where a future may be touched.
+pub(super) trait Home: 'static {
+    /// If this thread is the wrong one, marks the task as leaked and returns true.
+    fn leak_if_away(&self, header: &Header) -> bool;
+}
+
+/// The home of a `Send` future.
+pub(super) struct Anywhere;
+
+impl Home for Anywhere {
+    #[inline]
+    fn leak_if_away(&self, _: &Header) -> bool {
+        false
+    }
+}
+
+impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
+    pub(super) const VTABLE: &'static Vtable = &Vtable {
+        poll: Self::poll,
+        cancel: Self::cancel,
+        take_result: Self::take_result,
+        drop_result: Self::drop_result,
+        schedule: Self::schedule,
+        report_stranded: Self::report_stranded,
+        free: Self::free,
+    };
+
+    #[inline]
+    pub(super) fn allocate(prefix: Prefix<S>, home: H, future: F) -> RawTask {
+        let stage = UnsafeCell::new(Stage::Running(future));
+        let cell = Box::new(Self {
+            prefix,
+            home,
+            stage,
+        });
+        RawTask(NonNull::from(Box::leak(cell)).cast())
+    }
+
+    /// Only the vtable's functions call this, and each is handed its own task.
+    fn of(raw: &RawTask) -> &Self {
+        // SAFETY: invariants 1 and 5: the cell is alive, and has these types.
+        unsafe { raw.0.cast().as_ref() }
+    }
+
+    /// Polls the future. If that ends it, stores the result.
+    ///
+    /// # Safety
+    ///
+    /// The caller has the claim, and no call before returned an outcome.
+    unsafe fn poll(raw: RawTask, cx: &mut Context<'_>) -> Option<Outcome> {
+        let cell = Self::of(&raw);
+        if cell.home.leak_if_away(raw.header()) {
+            return Some(Outcome::Cancelled);
+        }
+        let polled = cell.stage.with_mut(|stage| {
+            // SAFETY: invariants 2 and 6: we have the claim, on a thread that may touch the future.
+            let Stage::Running(future) = (unsafe { &mut *stage }) else {
+                unreachable!("a finished task was polled")
+            };
+            // SAFETY: invariant 2: the future stays here until it is dropped.
+            let future = unsafe { Pin::new_unchecked(future) };
+            catch(|| future.poll(cx))
+        });
+        let ended = match polled {
+            Ok(Poll::Pending) => return None,
+            Ok(Poll::Ready(output)) => Ok(output),
+            Err(panic) => Err(Some(panic)),
+        };
+        // SAFETY: invariants 2 and 6, as above.
+        Some(unsafe { cell.store_result(ended) })
+    }
+
+    /// Drops the future, and stores the cancellation.
+    ///
+    /// # Safety
+    ///
+    /// The caller has the claim, and the task is not `DONE`.
+    unsafe fn cancel(raw: RawTask) -> Outcome {
+        let cell = Self::of(&raw);
+        if cell.home.leak_if_away(raw.header()) {
+            return Outcome::Cancelled;
+        }
+        // SAFETY: invariants 2 and 6: we have the claim, on a thread that may touch the future.
+        unsafe { cell.store_result(Err(None)) }
+    }
+
+    /// Replaces the future with its result. The first panic wins, be it the destructor's.
+    ///
+    /// # Safety
+    ///
+    /// The caller may touch the stage.
+    unsafe fn store_result(&self, mut ended: Result<F::Output, Option<Payload>>) -> Outcome {
+        let dropped = self.stage.with_mut(|stage| {
+            // SAFETY: the caller's promise. An assignment drops in place, as invariant 2 asks, and
+            // writes the new value even if that drop panics.
+            catch(|| unsafe { *stage = Stage::Empty })
+        });
+        if let panic @ Some(_) = dropped.err() {
+            match ended {
+                Err(Some(_)) => discard(panic),
+                _ => discard(mem::replace(&mut ended, Err(panic))),
+            }
+        }
+        let outcome = match &ended {
+            Ok(_) => Outcome::Completed,
+            Err(Some(_)) => Outcome::Panicked,
+            Err(None) => Outcome::Cancelled,
+        };
+        let result = ended.map_err(|panic| JoinError::new(self.prefix.header.id, panic));
+        // SAFETY: the caller's promise. The stage is empty, so nothing is overwritten.
+        self.stage
+            .with_mut(|stage| unsafe { stage.write(Stage::Finished(result)) });
+        outcome
+    }
+
+    /// Moves the result, if it is still there, to `out`.
+    ///
+    /// # Safety
+    ///
+    /// The stage is the caller's by invariant 3, and the task is not `LEAKED`. `out` points to an
+    /// `Option<Result<F::Output, JoinError>>` that is `None`.
+    unsafe fn take_result(raw: RawTask, out: *mut ()) {
+        // SAFETY: invariant 3. The pinned future is gone, so the stage may move.
+        let stage = Self::of(&raw)
+            .stage
+            .with_mut(|stage| unsafe { stage.replace(Stage::Empty) });
+        if let Stage::Finished(result) = stage {
+            // SAFETY: the caller's promise.
+            unsafe { out.cast::<Option<_>>().write(Some(result)) };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The stage is the caller's by invariant 3.
+    unsafe fn drop_result(raw: RawTask) {
+        if raw.header().state.load().is_leaked() {
+            return;
+        }
+        let mut result = None::<Result<F::Output, JoinError>>;
+        // SAFETY: the caller's promise and the check above; `result` has the right type.
+        unsafe { Self::take_result(raw, (&raw mut result).cast()) };
+        if result.is_some() {
+            discard(result);
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The caller hands over the claim.
+    unsafe fn schedule(raw: RawTask) {
+        // SAFETY: invariants 2 and 5: the claim becomes a `Runnable` of the right type.
+        S::schedule(unsafe { Runnable::from_raw(raw) });
+    }
+
+    fn report_stranded(task: &Task) {
+        Self::of(&task.raw).prefix.scheduler.on_stranded(task);
+    }
+
+    /// # Safety
+    ///
+    /// No holder is left.
+    unsafe fn free(raw: RawTask) {
+        // SAFETY: invariants 1 and 5: this is the box from `allocate`, and nobody else has it. By
+        // invariant 3 the stage is empty, so no value meets the wrong thread.
+        drop(unsafe { Box::from_raw(raw.0.cast::<Self>().as_ptr()) });
+    }
+}

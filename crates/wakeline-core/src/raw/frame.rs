@@ -1,0 +1,116 @@
+//! What a thread knows about the poll that it is in.
+//!
+//! Without `std` there is nowhere to keep it, so every look finds a thread outside any poll.
+
+use core::cell::Cell;
+use core::mem::ManuallyDrop;
+
+use super::Task;
+use super::header::RawTask;
+use crate::budget;
+
+pub(crate) struct Frame {
+    task: Cell<Option<RawTask>>,
+    /// The task woke itself. A flag here is cheaper than an update of its state word.
+    woke_itself: Cell<bool>,
+    pub(crate) blocking_allowed: Cell<bool>,
+    pub(crate) budget: Cell<i16>,
+}
+
+impl Frame {
+    const fn outside_a_poll() -> Self {
+        Self {
+            task: Cell::new(None),
+            woke_itself: Cell::new(false),
+            blocking_allowed: Cell::new(false),
+            budget: Cell::new(budget::UNLIMITED),
+        }
+    }
+}
+
+// A frame has no destructor, so it can be used while the thread's other locals are dropped.
+#[cfg(all(feature = "std", not(wakeline_loom)))]
+std::thread_local!(static FRAME: Frame = const { Frame::outside_a_poll() });
+#[cfg(all(feature = "std", wakeline_loom))]
+loom::thread_local!(static FRAME: Frame = Frame::outside_a_poll());
+
+#[inline]
+pub(crate) fn with<R>(access: impl FnOnce(&Frame) -> R) -> R {
+    #[cfg(feature = "std")]
+    return FRAME.with(access);
+    #[cfg(not(feature = "std"))]
+    access(&Frame::outside_a_poll())
+}
+
+#[inline]
+pub(crate) fn with_task<R>(look: impl FnOnce(&Task) -> R) -> Option<R> {
+    let raw = with(|frame| frame.task.get())?;
+    // SAFETY: invariant 7: a `Runnable` further up this stack keeps the task alive. The `Task` is
+    // only lent, and is never dropped.
+    Some(look(&ManuallyDrop::new(unsafe { Task::from_raw(raw) })))
+}
+
+/// Notes the wake and returns true, if this thread is polling `raw`.
+#[inline]
+pub(super) fn wake_if_current(raw: RawTask) -> bool {
+    with(|frame| {
+        let current = frame.task.get() == Some(raw);
+        if current {
+            frame.woke_itself.set(true);
+        }
+        current
+    })
+}
+
+/// Makes a task the current one until dropped. Polls can nest, so it keeps the frame before.
+pub(super) struct Entered(Frame);
+
+impl Entered {
+    #[inline]
+    pub(super) fn new(raw: RawTask) -> Self {
+        Self(with(|frame| Frame {
+            task: Cell::new(frame.task.replace(Some(raw))),
+            woke_itself: Cell::new(frame.woke_itself.replace(false)),
+            blocking_allowed: Cell::new(frame.blocking_allowed.replace(false)),
+            budget: Cell::new(frame.budget.replace(budget::PER_POLL)),
+        }))
+    }
+
+    #[inline]
+    pub(super) fn woke_itself(&self) -> bool {
+        with(|frame| frame.woke_itself.get())
+    }
+}
+
+impl Drop for Entered {
+    #[inline]
+    fn drop(&mut self) {
+        with(|frame| {
+            frame.task.set(self.0.task.get());
+            frame.woke_itself.set(self.0.woke_itself.get());
+            frame.blocking_allowed.set(self.0.blocking_allowed.get());
+            frame.budget.set(self.0.budget.get());
+        });
+    }
+}
+
+/// Overrides one field of the frame until dropped.
+pub(crate) struct Restore<T: Copy> {
+    field: fn(&Frame) -> &Cell<T>,
+    before: T,
+}
+
+impl<T: Copy> Restore<T> {
+    #[inline]
+    pub(crate) fn set(field: fn(&Frame) -> &Cell<T>, value: T) -> Self {
+        let before = with(|frame| field(frame).replace(value));
+        Self { field, before }
+    }
+}
+
+impl<T: Copy> Drop for Restore<T> {
+    #[inline]
+    fn drop(&mut self) {
+        with(|frame| (self.field)(frame).set(self.before));
+    }
+}

@@ -1,0 +1,194 @@
+//! The right to poll a task.
+
+use core::fmt;
+use core::marker::PhantomData;
+use core::mem::{self, ManuallyDrop};
+use core::sync::atomic::Ordering::Relaxed;
+use core::task::{Context, Poll};
+
+use super::cell::Prefix;
+use super::frame::Entered;
+use super::header::RawTask;
+use super::{Task, waker};
+use crate::task::state::{AfterComplete, BeforePoll, Next};
+use crate::{Outcome, Schedule, Step, contain_panic};
+
+/// A task that is due for a poll, and the sole right to give it one.
+///
+/// A task has at most one at a time. Dropping it cancels the task.
+#[must_use = "dropping a Runnable cancels its task"]
+pub struct Runnable<S> {
+    /// Backed by the claim, and not by a counted reference.
+    task: ManuallyDrop<Task>,
+    scheduler: PhantomData<fn(S) -> S>,
+}
+
+impl<S> Runnable<S> {
+    /// # Safety
+    ///
+    /// The caller hands over the claim on a task that is not `DONE`, whose scheduler is an `S`.
+    #[inline]
+    pub(super) unsafe fn from_raw(raw: RawTask) -> Self {
+        Self {
+            // SAFETY: invariant 1: the claim keeps the task alive, and this is never dropped.
+            task: ManuallyDrop::new(unsafe { Task::from_raw(raw) }),
+            scheduler: PhantomData,
+        }
+    }
+
+    /// The task.
+    #[inline]
+    pub fn task(&self) -> &Task {
+        &self.task
+    }
+
+    /// The scheduler that the task was built with.
+    #[inline]
+    pub fn scheduler(&self) -> &S {
+        // SAFETY: invariants 1 and 5: the cell is alive, and starts with a `Prefix<S>`.
+        unsafe { &self.task.raw.0.cast::<Prefix<S>>().as_ref().scheduler }
+    }
+
+    /// Polls the task once, or drops its future if it was aborted.
+    ///
+    /// `on_step` hears how that ended before anybody else can: before another thread can poll the
+    /// task, and before its handle is woken. A task that was woken during the poll is returned,
+    /// for the caller to queue.
+    #[inline]
+    #[must_use = "dropping a Runnable cancels its task"]
+    pub fn run_with(self, on_step: impl FnOnce(&Task, Step)) -> Option<Self> {
+        self.run_after(|_| Poll::Ready(()), on_step)
+    }
+
+    /// As [`run_with`](Self::run_with), but first calls `borrowed` as a part of the task, and
+    /// polls the task's own future only when that is ready.
+    ///
+    /// This is how a future on the stack of `block_on` gets a waker, a budget and a place in
+    /// dumps. A panic in `borrowed` cancels the task and goes on to the caller.
+    #[inline]
+    #[must_use = "dropping a Runnable cancels its task"]
+    pub fn run_after(
+        self,
+        borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
+        on_step: impl FnOnce(&Task, Step),
+    ) -> Option<Self> {
+        let raw = self.task.raw;
+        let header = raw.header();
+        if let BeforePoll::Cancel = header.state.begin_poll() {
+            self.cancel_with(on_step);
+            return None;
+        }
+        header
+            .polls
+            .store(header.polls.load(Relaxed).wrapping_add(1), Relaxed);
+        header.labels.clear();
+
+        let frame = Entered::new(raw);
+        let waker = waker::lend(raw);
+        let cx = &mut Context::from_waker(&waker);
+        let outcome = match borrowed(cx) {
+            // SAFETY: invariant 2: we have the claim, and an outcome consumes it below.
+            Poll::Ready(()) => unsafe { (header.vtable.poll)(raw, cx) },
+            Poll::Pending => None,
+        };
+        let woke_itself = frame.woke_itself();
+        drop(frame);
+
+        if let Some(outcome) = outcome {
+            self.finish(outcome, on_step);
+            return None;
+        }
+        on_step(&self.task, Step::Pending);
+        if woke_itself {
+            Some(self)
+        } else {
+            self.suspend()
+        }
+    }
+
+    /// Drops the future without polling it, as dropping the `Runnable` does, and tells `on_step`.
+    pub fn cancel_with(self, on_step: impl FnOnce(&Task, Step)) {
+        let raw = self.task.raw;
+        // If the future's destructor unwinds, as it can without `std`, ours must not run again.
+        let this = ManuallyDrop::new(self);
+        let frame = Entered::new(raw);
+        // SAFETY: invariant 2: we have the claim, and a task that has one is not yet `DONE`.
+        let outcome = unsafe { (raw.header().vtable.cancel)(raw) };
+        drop(frame);
+        ManuallyDrop::into_inner(this).finish(outcome, on_step);
+    }
+
+    #[inline]
+    fn suspend(self) -> Option<Self> {
+        let raw = self.task.raw;
+        match raw.header().state.finish_poll() {
+            Next::Schedule => Some(self),
+            next => {
+                mem::forget(self);
+                // SAFETY: the step comes from this task's state.
+                unsafe { raw.follow(next) };
+                None
+            }
+        }
+    }
+
+    #[inline]
+    fn finish(self, outcome: Outcome, on_step: impl FnOnce(&Task, Step)) {
+        let this = ManuallyDrop::new(self);
+        contain_panic(|| on_step(&this.task, Step::Finished(outcome)));
+        // SAFETY: the result is stored, and `this` is never dropped.
+        unsafe { publish_result(this.task.raw) };
+    }
+}
+
+impl<S: Schedule> Runnable<S> {
+    /// Hands the task to its scheduler.
+    #[inline]
+    pub fn schedule(self) {
+        S::schedule(self);
+    }
+
+    /// Polls the task once, and schedules it again if it was woken meanwhile.
+    #[inline]
+    pub fn run(self) {
+        if let Some(woken) = self.run_with(|_, _| {}) {
+            woken.schedule();
+        }
+    }
+}
+
+/// # Safety
+///
+/// The caller hands over the claim on a task whose result is stored, or which is `LEAKED`.
+#[inline]
+unsafe fn publish_result(raw: RawTask) {
+    let header = raw.header();
+    let joiner = match header.state.complete() {
+        AfterComplete::Nothing => return,
+        // SAFETY: invariant 4: `JOIN_WAKER` was set when we set `DONE`.
+        AfterComplete::WakeHandle => header.join_waker.with_mut(|slot| unsafe { (*slot).take() }),
+        AfterComplete::DropResult => {
+            // SAFETY: invariant 3: there was no handle when we set `DONE`.
+            unsafe { (header.vtable.drop_result)(raw) };
+            None
+        }
+    };
+    // SAFETY: invariant 1: the claim leaves in this transition.
+    unsafe { raw.follow(header.state.release_claim()) };
+    if let Some(joiner) = joiner {
+        contain_panic(|| joiner.wake());
+    }
+}
+
+impl<S> Drop for Runnable<S> {
+    fn drop(&mut self) {
+        // SAFETY: invariant 2: the claim moves to the copy, and `self` is not used again.
+        unsafe { Self::from_raw(self.task.raw) }.cancel_with(|_, _| {});
+    }
+}
+
+impl<S> fmt::Debug for Runnable<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Runnable").field(self.task()).finish()
+    }
+}

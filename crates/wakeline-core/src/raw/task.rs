@@ -1,0 +1,145 @@
+//! A shared view of a task.
+
+use alloc::vec::Vec;
+use core::fmt;
+use core::num::NonZeroU32;
+use core::panic::{Location, RefUnwindSafe, UnwindSafe};
+use core::sync::atomic::Ordering::Relaxed;
+use core::task::Waker;
+
+use super::header::RawTask;
+use super::waker;
+use crate::wait::Wait;
+use crate::wait::labels::Labels;
+use crate::{TaskId, TaskKind};
+
+/// A reference to a task, for executors and observers. It can look and abort, but not poll.
+///
+/// A task that is running changes under the reader, so what this tells of one is a glimpse.
+pub struct Task {
+    pub(super) raw: RawTask,
+}
+
+// SAFETY: invariant 6: a `Task` reaches only the header and the scheduler, which is `Send + Sync`.
+// If it frees the task, the stage is empty by invariant 3.
+unsafe impl Send for Task {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Task {}
+impl UnwindSafe for Task {}
+impl RefUnwindSafe for Task {}
+
+impl Task {
+    /// # Safety
+    ///
+    /// The caller hands over a reference, or never drops the `Task` and keeps the task alive.
+    #[inline]
+    pub(super) unsafe fn from_raw(raw: RawTask) -> Self {
+        Self { raw }
+    }
+
+    /// The task's id.
+    #[inline]
+    pub fn id(&self) -> TaskId {
+        self.raw.header().id
+    }
+
+    /// The name that the task was given, if any.
+    #[inline]
+    pub fn name(&self) -> Option<&str> {
+        self.labels().name()
+    }
+
+    /// Where the task was spawned.
+    #[inline]
+    pub fn location(&self) -> &'static Location<'static> {
+        self.raw.header().location
+    }
+
+    /// What the task was made for.
+    #[inline]
+    pub fn kind(&self) -> TaskKind {
+        self.raw.header().state.load().kind()
+    }
+
+    /// The polls begun so far. The count wraps.
+    pub fn polls(&self) -> u32 {
+        self.raw.header().polls.load(Relaxed)
+    }
+
+    /// Whether the task has ended and its future is dropped.
+    pub fn is_finished(&self) -> bool {
+        self.raw.header().state.load().is_done()
+    }
+
+    /// Whether the task waits for a wake: it is not queued, being polled or finished.
+    pub fn is_suspended(&self) -> bool {
+        self.raw.header().state.load().is_suspended()
+    }
+
+    /// How many wakers the task has.
+    pub fn wakers(&self) -> usize {
+        self.raw.header().state.load().wakers()
+    }
+
+    /// What the task's last poll said that it waits on.
+    pub fn waits(&self) -> Vec<Wait> {
+        self.labels().waits()
+    }
+
+    /// Has the task's executor drop its future, in place of the next poll.
+    pub fn abort(&self) {
+        // SAFETY: the step comes from this task's state.
+        unsafe { self.raw.follow(self.raw.header().state.abort()) };
+    }
+
+    /// The number that the executor keeps in the task, to find it in a table.
+    #[inline]
+    pub fn key(&self) -> Option<NonZeroU32> {
+        NonZeroU32::new(self.raw.header().key.load(Relaxed))
+    }
+
+    /// Sets the [`key`](Self::key). For the task's executor only.
+    #[inline]
+    pub fn set_key(&self, key: Option<NonZeroU32>) {
+        self.raw
+            .header()
+            .key
+            .store(key.map_or(0, NonZeroU32::get), Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn labels(&self) -> &Labels {
+        &self.raw.header().labels
+    }
+
+    /// Whether `waker` is this task's own, and not that of a combinator inside it.
+    #[inline]
+    pub(crate) fn is_woken_by(&self, waker: &Waker) -> bool {
+        waker::lend(self.raw).will_wake(waker)
+    }
+}
+
+impl Clone for Task {
+    #[inline]
+    fn clone(&self) -> Self {
+        self.raw.header().state.add_ref();
+        Self { raw: self.raw }
+    }
+}
+
+impl Drop for Task {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: invariant 1: this reference leaves in the transition.
+        unsafe { self.raw.follow(self.raw.header().state.drop_ref()) };
+    }
+}
+
+impl fmt::Debug for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Task")
+            .field("id", &self.id().as_u64())
+            .field("name", &self.name())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,12 @@
+//! The parts of a task that need no unsafe code.
+
+mod abort;
+mod error;
+mod id;
+mod schedule;
+pub(crate) mod state;
+
+pub use abort::AbortHandle;
+pub use error::JoinError;
+pub use id::{TaskId, TaskKind};
+pub use schedule::{Outcome, Schedule, Step};

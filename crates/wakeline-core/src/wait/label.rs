@@ -1,0 +1,166 @@
+//! One thing that a task waits on, packed into a word.
+
+use core::fmt;
+
+use crate::TaskId;
+
+/// Bits 0 to 52 hold an id, a count or a deadline.
+const DETAIL: u64 = (1 << KIND_SHIFT) - 1;
+/// Bits 53 to 58 hold the kind: an index into `NAMES`.
+const KIND_SHIFT: u32 = 53;
+/// The waker that was stored is the task's own.
+const DIRECT: u64 = 1 << 59;
+/// The bits from here up are free for whoever stores the label.
+pub(super) const BITS: u32 = 60;
+
+/// What a pending task waits on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Wait(pub(super) u64);
+
+macro_rules! kinds {
+    ($($visibility:vis $kind:ident $name:literal,)*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Kind { $($kind,)* }
+
+        const NAMES: &[&str] = &[$($name,)*];
+
+        #[cfg_attr(not(feature = "std"), allow(dead_code))]
+        impl Wait {$(
+            #[doc = concat!("Shown as \"", $name, "\".")]
+            $visibility const $kind: Self = Self((Kind::$kind as u64) << KIND_SHIFT);
+        )*}
+    };
+}
+
+kinds! {
+    pub(super) MORE "more",
+    TIMER "timer",
+    TASK "task",
+    pub(super) MUTEX "mutex",
+    CHILDREN "child futures",
+    pub RWLOCK "read-write lock",
+    pub SEMAPHORE "semaphore",
+    pub NOTIFY "notification",
+    pub BARRIER "barrier",
+    pub ONCE_CELL "once cell",
+    pub CANCELLATION "cancellation",
+    pub CHANNEL_SEND "channel send",
+    pub CHANNEL_RECEIVE "channel receive",
+    pub SOCKET_READ "socket read",
+    pub SOCKET_WRITE "socket write",
+    pub ACCEPT "socket accept",
+    pub CONNECT "socket connect",
+    pub DESCRIPTOR_READ "descriptor read",
+    pub DESCRIPTOR_WRITE "descriptor write",
+    pub BLOCKING_JOB "blocking job",
+    pub PROCESS "child process",
+    pub SIGNAL "signal",
+    pub JOIN_SET "join set",
+    pub FOREVER "nothing, on purpose",
+}
+
+impl Wait {
+    /// A timer that is due this many nanoseconds after the `epoch`. `u64::MAX` means never.
+    #[inline]
+    pub const fn timer(nanos: u64) -> Self {
+        Self::TIMER.with_detail(nanos.div_ceil(1_000))
+    }
+
+    /// A set of futures that have wakers of their own.
+    #[inline]
+    pub const fn children(count: usize) -> Self {
+        Self::CHILDREN.with_detail(count as u64)
+    }
+
+    #[inline]
+    pub(crate) fn task(id: TaskId) -> Self {
+        Self::TASK.with_detail(id.as_u64())
+    }
+
+    #[inline]
+    pub(super) const fn with_detail(self, detail: u64) -> Self {
+        Self(self.0 | if detail < DETAIL { detail } else { DETAIL })
+    }
+
+    #[inline]
+    pub(super) fn direct_if(self, direct: bool) -> Self {
+        Self(self.0 & !DIRECT | if direct { DIRECT } else { 0 })
+    }
+
+    /// The label without its deadline, id or count, for grouping like waits.
+    pub fn kind(self) -> Self {
+        Self(self.0 & !(DETAIL | DIRECT))
+    }
+
+    fn detail_of(self, kind: Self) -> Option<u64> {
+        (self.kind() == kind).then_some(self.0 & DETAIL)
+    }
+
+    /// The task whose `JoinHandle` is awaited.
+    pub fn joined_task(self) -> Option<TaskId> {
+        TaskId::from_u64(self.detail_of(Self::TASK)?)
+    }
+}
+
+#[cfg(feature = "std")]
+pub use with_std::epoch;
+
+#[cfg(feature = "std")]
+mod with_std {
+    use std::sync::LazyLock;
+    use std::time::{Duration, Instant};
+
+    use super::{DETAIL, DIRECT, TaskId, Wait};
+    use crate::wait::holder;
+
+    /// The moment that the deadlines in labels count from. It is the same across the process.
+    #[inline]
+    pub fn epoch() -> Instant {
+        static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+        *EPOCH
+    }
+
+    impl Wait {
+        /// When the timer is due, to the microsecond, unless that is never.
+        pub fn deadline(self) -> Option<Instant> {
+            let micros = self
+                .detail_of(Self::TIMER)
+                .filter(|&micros| micros < DETAIL)?;
+            epoch().checked_add(Duration::from_micros(micros))
+        }
+
+        /// The task that locked the awaited mutex, if it is still locked.
+        pub fn lock_holder(self) -> Option<TaskId> {
+            holder::look_up(self.detail_of(Self::MUTEX)?).map(|held| held.task)
+        }
+
+        /// The one task that has to run for this wait to end, where that is certain.
+        pub fn blocker(self) -> Option<TaskId> {
+            if self.0 & DIRECT == 0 {
+                return None;
+            }
+            self.joined_task().or_else(|| {
+                let held = holder::look_up(self.detail_of(Self::MUTEX)?)?;
+                (!held.may_travel).then_some(held.task)
+            })
+        }
+    }
+}
+
+/// The kind of wait, with the id of a task or the number of children.
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(count @ 1..) = self.detail_of(Self::CHILDREN) {
+            let plural = if count == 1 { "" } else { "s" };
+            return write!(f, "{count} child future{plural}");
+        }
+        f.write_str(NAMES[(self.kind().0 >> KIND_SHIFT) as usize])?;
+        self.joined_task().map_or(Ok(()), |id| write!(f, " {id}"))
+    }
+}
+
+impl fmt::Debug for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Wait({self})")
+    }
+}

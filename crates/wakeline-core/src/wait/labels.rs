@@ -1,0 +1,113 @@
+//! A task's name and waits, in two words of its header.
+//!
+//! Most tasks have no name and wait on one thing. The others get a box, once. Only the thread that
+//! polls the task writes here.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::sync::atomic::Ordering::Relaxed;
+
+use once_cell::race::OnceBox;
+
+use super::label::{BITS, Wait};
+use crate::primitives::AtomicU64;
+
+/// The waits that are kept. Any beyond them show as one "more".
+const KEPT: usize = 8;
+const WAIT: u64 = (1 << BITS) - 1;
+
+pub(crate) struct Labels {
+    /// The first wait, and above it the number of waits, up to `KEPT + 1`.
+    first: AtomicU64,
+    rest: OnceBox<Rest>,
+}
+
+#[derive(Default)]
+struct Rest {
+    name: Option<Box<str>>,
+    waits: [AtomicU64; KEPT - 1],
+}
+
+impl Labels {
+    #[inline]
+    pub(crate) fn new(name: Option<Box<str>>) -> Self {
+        let rest = match name {
+            None => OnceBox::new(),
+            name => OnceBox::with_value(Box::new(Rest {
+                name,
+                ..Rest::default()
+            })),
+        };
+        Self {
+            first: AtomicU64::new(0),
+            rest,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.rest.get()?.name.as_deref()
+    }
+
+    #[inline]
+    pub(crate) fn clear(&self) {
+        self.first.store(0, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        (self.first.load(Relaxed) >> BITS) as usize
+    }
+
+    #[inline]
+    fn set_len(&self, len: usize) {
+        self.first.store(
+            self.first.load(Relaxed) & WAIT | (len as u64) << BITS,
+            Relaxed,
+        );
+    }
+
+    #[inline]
+    pub(super) fn truncate(&self, len: usize) {
+        self.set_len(len.min(self.len()));
+    }
+
+    #[inline]
+    pub(super) fn push(&self, wait: Wait) {
+        match self.len() {
+            0 => self.first.store(wait.0 | 1 << BITS, Relaxed),
+            len => self.push_after(len, wait),
+        }
+    }
+
+    fn push_after(&self, len: usize, wait: Wait) {
+        if let Some(slot) = self.rest.get_or_init(Box::default).waits.get(len - 1) {
+            slot.store(wait.0, Relaxed);
+        }
+        self.set_len(len.min(KEPT) + 1);
+    }
+
+    fn get(&self, index: usize) -> Wait {
+        let slot = match index {
+            0 => Some(&self.first),
+            _ => self.rest.get().and_then(|rest| rest.waits.get(index - 1)),
+        };
+        slot.map_or(Wait::MORE, |slot| Wait(slot.load(Relaxed) & WAIT))
+    }
+
+    #[inline]
+    pub(super) fn remove(&self, wait: Wait) {
+        let len = self.len();
+        let Some(found) = (0..len).rfind(|&index| self.get(index).direct_if(false) == wait) else {
+            return;
+        };
+        self.set_len(found);
+        for later in found + 1..len {
+            self.push(self.get(later));
+        }
+    }
+
+    pub(crate) fn waits(&self) -> Vec<Wait> {
+        (0..self.len()).map(|index| self.get(index)).collect()
+    }
+}

@@ -1,0 +1,57 @@
+//! Labels by which a leaf future says what its task waits on. Task dumps show them.
+//!
+//! A leaf calls [`note`] when it has stored a waker and returns `Pending`. The labels live in the
+//! task until its next poll. Under another executor there is no task, and nothing happens.
+
+#[cfg(feature = "std")]
+mod holder;
+mod label;
+pub(crate) mod labels;
+
+use core::task::Waker;
+
+#[cfg(feature = "std")]
+pub use holder::Holder;
+pub use label::Wait;
+#[cfg(feature = "std")]
+pub use label::epoch;
+
+use crate::context::with_task;
+
+/// Adds a label to the current task.
+#[inline]
+pub fn note(wait: Wait) {
+    with_task(|task| task.labels().push(wait));
+}
+
+/// As [`note`], and records whether `waker` is the task's own. If it is a combinator's, the task
+/// has other children that may still run, so this wait can't be a part of a deadlock.
+#[inline]
+pub(crate) fn note_for(waker: &Waker, wait: Wait) {
+    with_task(|task| task.labels().push(wait.direct_if(task.is_woken_by(waker))));
+}
+
+/// Takes back a label of this poll, because its future was dropped.
+#[inline]
+pub fn retract(wait: Wait) {
+    with_task(|task| task.labels().remove(wait));
+}
+
+/// A point in the current poll's labels to go back to.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark(usize);
+
+/// Marks the labels so far. A `select!` takes a mark before it polls its branches, and rewinds if
+/// one of them wins, because the task no longer waits on the others.
+#[inline]
+pub fn mark() -> Mark {
+    Mark(with_task(|task| task.labels().len()).unwrap_or(0))
+}
+
+impl Mark {
+    /// Takes back every label noted since the mark.
+    #[inline]
+    pub fn rewind(self) {
+        with_task(|task| task.labels().truncate(self.0));
+    }
+}
