@@ -1,0 +1,89 @@
+//! A channel in which every receiver sees every message.
+//!
+//! Senders never wait. The channel keeps the latest messages, up to its capacity. A receiver that
+//! falls further behind is told how many it missed and goes on from the oldest that is kept, so it
+//! neither stalls the others nor grows memory.
+//!
+//! ```
+//! use wakeline_sync::broadcast::{self, error::RecvError};
+//!
+//! # futures::executor::block_on(async {
+//! let (sender, mut receiver) = broadcast::channel(2);
+//! for word in ["one", "two", "three"] {
+//!     sender.send(word).unwrap();
+//! }
+//! assert_eq!(receiver.recv().await, Err(RecvError::Lagged(1)));
+//! assert_eq!(receiver.recv().await, Ok("two"));
+//! # });
+//! ```
+
+mod log;
+mod receiver;
+mod sender;
+
+pub use receiver::Receiver;
+pub use sender::{Sender, WeakSender};
+
+use self::log::Log;
+use crate::raw::{Census, Event, Lock};
+
+pub mod error {
+    //! The errors of a broadcast channel.
+
+    /// There is no receiver. Here is the message.
+    #[derive(Debug, thiserror::Error)]
+    #[error("the channel has no receiver")]
+    pub struct SendError<T>(pub T);
+
+    /// Why [`recv`](super::Receiver::recv) returned no message.
+    #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+    pub enum RecvError {
+        /// Every sender is gone, and this receiver has seen all that they sent.
+        #[error("the channel is closed")]
+        Closed,
+        /// The receiver missed this many messages. The next call returns the oldest that is kept.
+        #[error("the receiver fell behind and missed {0} messages")]
+        Lagged(u64),
+    }
+
+    /// Why [`try_recv`](super::Receiver::try_recv) returned no message.
+    #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+    pub enum TryRecvError {
+        /// One may still come.
+        #[error("the channel is empty")]
+        Empty,
+        /// As [`RecvError::Closed`].
+        #[error("the channel is closed")]
+        Closed,
+        /// As [`RecvError::Lagged`].
+        #[error("the receiver fell behind and missed {0} messages")]
+        Lagged(u64),
+    }
+}
+
+/// Makes a channel that keeps `capacity` messages, rounded up to a power of two. Memory is taken
+/// as messages come. [`Sender::subscribe`] makes more receivers.
+///
+/// # Panics
+///
+/// If `capacity` is 0 or above `usize::MAX / 2`.
+#[track_caller]
+pub fn channel<T: Clone>(capacity: usize) -> (Sender<T>, Receiver<T>) {
+    let sender = Sender::new(capacity);
+    let receiver = sender.subscribe();
+    (sender, receiver)
+}
+
+struct Channel<T> {
+    log: Lock<Log<T>>,
+    senders: Census,
+    receivers_gone: Event,
+}
+
+impl<T> Channel<T> {
+    fn drop_sender(&self) {
+        if self.senders.remove_strong() {
+            (self.log).with(|log, deferred| log.waiters.wake_all(deferred));
+        }
+    }
+}

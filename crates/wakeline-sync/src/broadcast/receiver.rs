@@ -1,0 +1,148 @@
+//! The receiving end of a broadcast channel.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use futures_core::Stream;
+use wakeline_core::wait::Wait;
+
+use super::Channel;
+use super::error::{RecvError, TryRecvError};
+use super::log::Message;
+use crate::raw::{Ticket, block_on, opaque_debug, poll_leaf};
+
+/// Receives every message of a broadcast channel from the time that it subscribed.
+///
+/// As a [`Stream`] it yields what [`recv`](Self::recv) returns, and ends in place of
+/// [`RecvError::Closed`].
+pub struct Receiver<T> {
+    channel: Arc<Channel<T>>,
+    /// The number of the next message to read.
+    next: u64,
+    /// Kept between waits, so that a busy channel doesn't keep reallocating its wait list.
+    ticket: Ticket,
+}
+
+impl<T> Receiver<T> {
+    pub(super) fn subscribe(channel: &Arc<Channel<T>>) -> Self {
+        let next = channel.log.peek(|log| {
+            log.receivers += 1;
+            log.end()
+        });
+        Self {
+            channel: channel.clone(),
+            next,
+            ticket: Ticket::default(),
+        }
+    }
+
+    /// How many messages were sent that it has not received, counting those that it has missed.
+    pub fn len(&self) -> usize {
+        let behind = self.channel.log.peek(|log| log.end()) - self.next;
+        behind.try_into().unwrap_or(usize::MAX)
+    }
+
+    /// Whether it has received all that was sent.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether every sender is gone. Messages may remain.
+    pub fn is_closed(&self) -> bool {
+        self.sender_strong_count() == 0
+    }
+
+    /// Whether both receive from one channel.
+    pub fn same_channel(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.channel, &other.channel)
+    }
+
+    /// How many strong senders the channel has.
+    pub fn sender_strong_count(&self) -> usize {
+        self.channel.senders.strong()
+    }
+
+    /// How many weak senders the channel has.
+    pub fn sender_weak_count(&self) -> usize {
+        self.channel.senders.weak()
+    }
+}
+
+impl<T: Clone> Receiver<T> {
+    /// Another receiver, of what is sent from now on.
+    pub fn resubscribe(&self) -> Self {
+        Self::subscribe(&self.channel)
+    }
+
+    /// Waits for the next message and returns a clone of it. The last receiver to read a message
+    /// usually gets the original.
+    ///
+    /// # Cancel safety
+    ///
+    /// Cancel safe: the receiver moves on only in the poll that returns a result.
+    pub async fn recv(&mut self) -> Result<T, RecvError> {
+        poll_fn(|cx| self.poll_recv(cx)).await
+    }
+
+    /// Takes the next message if there is one.
+    pub fn try_recv(&mut self) -> Result<T, TryRecvError> {
+        self.read(None)
+    }
+
+    /// [`recv`](Self::recv), blocking the thread. Panics inside a wakeline task.
+    #[track_caller]
+    pub fn blocking_recv(&mut self) -> Result<T, RecvError> {
+        block_on("recv()", self.recv())
+    }
+
+    fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Result<T, RecvError>> {
+        poll_leaf(cx, Wait::CHANNEL_RECEIVE, |cx| {
+            Poll::Ready(match self.read(Some(cx.waker())) {
+                Ok(value) => Ok(value),
+                Err(TryRecvError::Lagged(missed)) => Err(RecvError::Lagged(missed)),
+                Err(TryRecvError::Closed) => Err(RecvError::Closed),
+                Err(TryRecvError::Empty) => return Poll::Pending,
+            })
+        })
+    }
+
+    fn read(&mut self, waker: Option<&Waker>) -> Result<T, TryRecvError> {
+        let Channel { log, senders, .. } = &*self.channel;
+        let message = log.with(|log, deferred| match log.read(&mut self.next) {
+            Err(TryRecvError::Empty) if senders.strong() == 0 => Err(TryRecvError::Closed),
+            Err(TryRecvError::Empty) if waker.is_some() => {
+                log.waiters.wait(&mut self.ticket, (), waker, deferred);
+                Err(TryRecvError::Empty)
+            }
+            outcome => outcome,
+        });
+        message.map(Message::into_value)
+    }
+}
+
+impl<T: Clone> Stream for Receiver<T> {
+    type Item = Result<T, RecvError>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.poll_recv(cx).map(|outcome| match outcome {
+            Err(RecvError::Closed) => None,
+            item => Some(item),
+        })
+    }
+}
+
+impl<T> Drop for Receiver<T> {
+    fn drop(&mut self) {
+        let (_unread, left) = self.channel.log.with(|log, deferred| {
+            log.waiters.leave(&mut self.ticket, deferred);
+            (log.unsubscribe(self.next), log.receivers)
+        });
+        if left == 0 {
+            self.channel.receivers_gone.wake_all();
+        }
+    }
+}
+
+opaque_debug!(Receiver);

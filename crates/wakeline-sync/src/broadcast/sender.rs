@@ -1,0 +1,79 @@
+//! The sending end of a broadcast channel.
+
+use std::sync::Arc;
+
+use wakeline_core::wait::Wait;
+
+use super::error::SendError;
+use super::log::{Log, Message};
+use super::{Channel, Receiver};
+use crate::raw::{Census, Event, Lock, opaque_debug, sender_handles};
+
+/// Sends to every receiver of a broadcast channel. Clone it for each producer.
+pub struct Sender<T>(Arc<Channel<T>>);
+
+/// A [`Sender`] that doesn't keep the channel open.
+pub struct WeakSender<T>(Arc<Channel<T>>);
+
+impl<T> Sender<T> {
+    /// Makes a [`channel`](super::channel) that has no receiver yet. It panics as that does.
+    #[track_caller]
+    pub fn new(capacity: usize) -> Self {
+        assert!(
+            (1..=usize::MAX / 2).contains(&capacity),
+            "a broadcast channel's capacity must be from 1 to usize::MAX / 2, not {capacity}"
+        );
+        Self(Arc::new(Channel {
+            log: Lock::new(Log::new(capacity.next_power_of_two())),
+            senders: Census::new(),
+            receivers_gone: Event::new(),
+        }))
+    }
+
+    /// Sends `value` to the present receivers without waiting, and returns how many there are. If
+    /// there is none, it hands `value` back; a later send can succeed.
+    pub fn send(&self, value: T) -> Result<usize, SendError<T>> {
+        let message = Message::new(value);
+        let sent = self.0.log.with(|log, deferred| {
+            if log.receivers == 0 {
+                return Err(message);
+            }
+            log.waiters.wake_all(deferred);
+            Ok((log.receivers, log.append(message)))
+        });
+        match sent.map_err(Message::try_unwrap) {
+            Ok((receivers, _evicted)) => Ok(receivers),
+            Err(Ok(value)) => Err(SendError(value)),
+            Err(Err(_)) => unreachable!("a message that was not sent is not shared"),
+        }
+    }
+
+    /// A receiver of what is sent from now on.
+    pub fn subscribe(&self) -> Receiver<T> {
+        Receiver::subscribe(&self.0)
+    }
+
+    /// How many messages are kept because some receiver has yet to see them.
+    pub fn len(&self) -> usize {
+        self.0.log.peek(|log| log.len())
+    }
+
+    /// Whether every receiver has seen every message.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// How many receivers the channel has.
+    pub fn receiver_count(&self) -> usize {
+        self.0.log.peek(|log| log.receivers)
+    }
+
+    /// Waits until there is no receiver. It is cancel safe.
+    pub async fn closed(&self) {
+        let deserted = || (self.receiver_count() == 0).then_some(());
+        (self.0.receivers_gone.until(Wait::CHANNEL_SEND, deserted)).await;
+    }
+}
+
+sender_handles!(Sender, WeakSender);
+opaque_debug!(Sender, WeakSender);

@@ -1,0 +1,316 @@
+//! The pointers inside guards, and the only unsafe code of the crate.
+//!
+//! Invariants:
+//!
+//! 1. The value of a `Mutex` or `RwLock` is reached only through `&mut` of the lock, or through an
+//!    [`Exclusive`] or a [`Shared`].
+//! 2. Those are made here, each straight after its permits were acquired from the lock's gate, and
+//!    own a *hold* that releases the permits when dropped, and not before. An `Exclusive` has all
+//!    of the gate's permits and a `Shared` at least one, so an `Exclusive` excludes every other.
+//! 3. The hold borrows the lock or owns an `Arc` of it, so the value outlives it and doesn't move.
+//! 4. `value` points to the lock's value, or to what a closure returned when given a borrow of any
+//!    lifetime. That is valid for as long as the borrow could have been: until the hold is dropped.
+//! 5. Releasing permits happens before acquiring them, which orders accesses between threads.
+//! 6. Only a guard that was never mapped is downgraded. A part that was reached through `&mut`, say
+//!    the inside of a `std::sync::Mutex`, could be changed by the other readers.
+
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+use std::marker::PhantomData;
+use std::mem;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::mutex::RawMutex;
+use super::rwlock::RawRwLock;
+use crate::{Mutex, RwLock, TryLockError};
+
+/// The value of a lock.
+pub(super) struct Value<T: ?Sized>(UnsafeCell<T>);
+
+impl<T> Value<T> {
+    pub(super) const fn new(value: T) -> Self {
+        Self(UnsafeCell::new(value))
+    }
+
+    pub(super) fn into_inner(self) -> T {
+        self.0.into_inner()
+    }
+}
+
+impl<T: ?Sized> Value<T> {
+    pub(super) fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut()
+    }
+
+    fn pointer(&self) -> NonNull<T> {
+        NonNull::new(self.0.get()).expect("a reference is not null")
+    }
+}
+
+// SAFETY: invariants 1, 2 and 5: one thread at a time reaches the value, as if it had been sent.
+unsafe impl<T: ?Sized + Send> Sync for Mutex<T> {}
+
+// SAFETY: invariants 1, 2 and 5: a writer is sent the value, and readers share it.
+unsafe impl<T: ?Sized + Send + Sync> Sync for RwLock<T> {}
+
+/// A `&mut T` that lasts as long as the hold `H`.
+pub(super) struct Exclusive<H, T: ?Sized> {
+    hold: H,
+    value: NonNull<T>,
+    invariant: PhantomData<*mut T>,
+}
+
+/// A `&T` that lasts as long as the hold `H`.
+pub(super) struct Shared<H, T: ?Sized> {
+    hold: H,
+    value: NonNull<T>,
+}
+
+// SAFETY: invariant 2: it is a hold and a `&mut T`, and has their bounds.
+unsafe impl<H: Send, T: ?Sized + Send> Send for Exclusive<H, T> {}
+// SAFETY: as above.
+unsafe impl<H: Sync, T: ?Sized + Sync> Sync for Exclusive<H, T> {}
+// SAFETY: invariant 2: it is a hold and a `&T`, and has their bounds.
+unsafe impl<H: Send, T: ?Sized + Sync> Send for Shared<H, T> {}
+// SAFETY: as above.
+unsafe impl<H: Sync, T: ?Sized + Sync> Sync for Shared<H, T> {}
+
+impl<H, T: ?Sized> Exclusive<H, T> {
+    fn new(value: NonNull<T>, hold: H) -> Self {
+        let invariant = PhantomData;
+        Self {
+            hold,
+            value,
+            invariant,
+        }
+    }
+
+    pub(super) fn hold(&self) -> &H {
+        &self.hold
+    }
+
+    pub(super) fn get(&self) -> &T {
+        // SAFETY: invariants 3 and 4: it is valid. Invariant 2: only `self` can write to it.
+        unsafe { self.value.as_ref() }
+    }
+
+    pub(super) fn get_mut(&mut self) -> &mut T {
+        // SAFETY: invariants 3 and 4: it is valid. Invariant 2: only `self` can reach it.
+        unsafe { self.value.as_mut() }
+    }
+
+    pub(super) fn map<U: ?Sized>(mut self, f: impl FnOnce(&mut T) -> &mut U) -> Exclusive<H, U> {
+        Exclusive::new(f(self.get_mut()).into(), self.hold)
+    }
+
+    pub(super) fn try_map<U: ?Sized>(
+        mut self,
+        f: impl FnOnce(&mut T) -> Option<&mut U>,
+    ) -> Result<Exclusive<H, U>, Self> {
+        match f(self.get_mut()).map(NonNull::from) {
+            Some(part) => Ok(Exclusive::new(part, self.hold)),
+            None => Err(self),
+        }
+    }
+}
+
+impl<H, T: ?Sized> Shared<H, T> {
+    fn new(value: NonNull<T>, hold: H) -> Self {
+        Self { hold, value }
+    }
+
+    pub(super) fn hold(&self) -> &H {
+        &self.hold
+    }
+
+    pub(super) fn get(&self) -> &T {
+        // SAFETY: invariants 3 and 4: it is valid. Invariant 2: no `Exclusive` exists.
+        unsafe { self.value.as_ref() }
+    }
+
+    pub(super) fn map<U: ?Sized>(self, f: impl FnOnce(&T) -> &U) -> Shared<H, U> {
+        Shared::new(f(self.get()).into(), self.hold)
+    }
+
+    pub(super) fn try_map<U: ?Sized>(
+        self,
+        f: impl FnOnce(&T) -> Option<&U>,
+    ) -> Result<Shared<H, U>, Self> {
+        match f(self.get()).map(NonNull::from) {
+            Some(part) => Ok(Shared::new(part, self.hold)),
+            None => Err(self),
+        }
+    }
+}
+
+/// A reference or an `Arc` that leads to the raw lock `R`.
+pub(super) trait Reach<R> {
+    fn raw(&self) -> &R;
+}
+
+impl<R> Reach<R> for &R {
+    fn raw(&self) -> &R {
+        self
+    }
+}
+
+impl<T: ?Sized> Reach<RawMutex> for Arc<Mutex<T>> {
+    fn raw(&self) -> &RawMutex {
+        &self.raw
+    }
+}
+
+impl<T: ?Sized> Reach<RawRwLock> for Arc<RwLock<T>> {
+    fn raw(&self) -> &RawRwLock {
+        &self.raw
+    }
+}
+
+/// The hold on a mutex.
+pub(super) struct Locked<P: Reach<RawMutex>>(P);
+
+impl<P: Reach<RawMutex>> Locked<P> {
+    pub(super) fn lock(&self) -> &P {
+        &self.0
+    }
+}
+
+impl<P: Reach<RawMutex>> Drop for Locked<P> {
+    fn drop(&mut self) {
+        self.0.raw().unlock();
+    }
+}
+
+/// The hold on some permits of a read-write lock.
+pub(super) struct Admitted<P: Reach<RawRwLock>> {
+    lock: P,
+    permits: u32,
+}
+
+impl<P: Reach<RawRwLock>> Admitted<P> {
+    pub(super) fn lock(&self) -> &P {
+        &self.lock
+    }
+
+    fn keep_one(mut self) -> Self {
+        let surplus = mem::replace(&mut self.permits, 1) - 1;
+        self.lock.raw().release(surplus);
+        self
+    }
+}
+
+impl<P: Reach<RawRwLock>> Drop for Admitted<P> {
+    fn drop(&mut self) {
+        self.lock.raw().release(self.permits);
+    }
+}
+
+type Borrowed<'a, T> = Exclusive<Locked<&'a RawMutex>, T>;
+type Owned<T> = Exclusive<Locked<Arc<Mutex<T>>>, T>;
+
+impl<T: ?Sized> Mutex<T> {
+    pub(super) async fn enter(&self) -> Borrowed<'_, T> {
+        self.raw.lock().await;
+        Exclusive::new(self.value.pointer(), Locked(&self.raw))
+    }
+
+    pub(super) fn try_enter(&self) -> Result<Borrowed<'_, T>, TryLockError> {
+        self.raw.try_lock()?;
+        Ok(Exclusive::new(self.value.pointer(), Locked(&self.raw)))
+    }
+
+    pub(super) async fn enter_owned(self: Arc<Self>) -> Owned<T> {
+        self.raw.lock().await;
+        Exclusive::new(self.value.pointer(), Locked(self))
+    }
+
+    pub(super) fn try_enter_owned(self: Arc<Self>) -> Result<Owned<T>, TryLockError> {
+        self.raw.try_lock()?;
+        Ok(Exclusive::new(self.value.pointer(), Locked(self)))
+    }
+}
+
+/// A kind of access to a read-write lock's value.
+pub(super) trait Mode<H, T: ?Sized> {
+    /// Invariant 2.
+    fn permits(lock: &RawRwLock) -> u32;
+    fn assemble(parts: Parts<H, T>) -> Self;
+}
+
+/// What only this module can hand to [`Mode::assemble`].
+pub(super) struct Parts<H, T: ?Sized>(NonNull<T>, H);
+
+impl<H, T: ?Sized> Mode<H, T> for Shared<H, T> {
+    fn permits(_: &RawRwLock) -> u32 {
+        1
+    }
+
+    fn assemble(Parts(value, hold): Parts<H, T>) -> Self {
+        Self::new(value, hold)
+    }
+}
+
+impl<H, T: ?Sized> Mode<H, T> for Exclusive<H, T> {
+    fn permits(lock: &RawRwLock) -> u32 {
+        lock.max_readers()
+    }
+
+    fn assemble(Parts(value, hold): Parts<H, T>) -> Self {
+        Self::new(value, hold)
+    }
+}
+
+impl<T: ?Sized> RwLock<T> {
+    pub(super) async fn enter<'a, M: Mode<Admitted<&'a RawRwLock>, T>>(&'a self) -> M {
+        let (lock, permits) = (&self.raw, M::permits(&self.raw));
+        lock.acquire(permits).await;
+        M::assemble(Parts(self.value.pointer(), Admitted { lock, permits }))
+    }
+
+    pub(super) fn try_enter<'a, M: Mode<Admitted<&'a RawRwLock>, T>>(
+        &'a self,
+    ) -> Result<M, TryLockError> {
+        let (lock, permits) = (&self.raw, M::permits(&self.raw));
+        lock.try_acquire(permits)?;
+        Ok(M::assemble(Parts(
+            self.value.pointer(),
+            Admitted { lock, permits },
+        )))
+    }
+
+    pub(super) async fn enter_owned<M: Mode<Admitted<Arc<Self>>, T>>(self: Arc<Self>) -> M {
+        let (permits, lock) = (M::permits(&self.raw), self);
+        lock.raw.acquire(permits).await;
+        M::assemble(Parts(lock.value.pointer(), Admitted { lock, permits }))
+    }
+
+    pub(super) fn try_enter_owned<M: Mode<Admitted<Arc<Self>>, T>>(
+        self: Arc<Self>,
+    ) -> Result<M, TryLockError> {
+        let (permits, lock) = (M::permits(&self.raw), self);
+        lock.raw.try_acquire(permits)?;
+        Ok(M::assemble(Parts(
+            lock.value.pointer(),
+            Admitted { lock, permits },
+        )))
+    }
+}
+
+/// Invariant 6.
+impl<P: Reach<RawRwLock>, T: ?Sized> Exclusive<Admitted<P>, T> {
+    pub(super) fn downgrade<U: ?Sized>(self, f: impl FnOnce(&T) -> &U) -> Shared<Admitted<P>, U> {
+        Shared::new(f(self.get()).into(), self.hold.keep_one())
+    }
+
+    pub(super) fn try_downgrade<U: ?Sized>(
+        self,
+        f: impl FnOnce(&T) -> Option<&U>,
+    ) -> Result<Shared<Admitted<P>, U>, Self> {
+        match f(self.get()).map(NonNull::from) {
+            Some(part) => Ok(Shared::new(part, self.hold.keep_one())),
+            None => Err(self),
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Every interleaving of small races on the real primitives. A lost wake shows as a deadlock.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Waker};
+
+use loom::cell::Cell;
+use loom::future::block_on;
+use loom::thread;
+
+use crate::{Barrier, CancellationToken, Mutex, Notify, RwLock, Semaphore};
+use crate::{broadcast, mpsc, oneshot, watch};
+
+/// Polls `future` once, with a waker that does nothing, and drops it.
+fn abandon(future: impl Future) {
+    let _ = pin!(future).poll(&mut Context::from_waker(Waker::noop()));
+}
+
+/// Runs `there` on a second thread and `here` on this one.
+fn race<A: 'static, B>(there: impl FnOnce() -> A + 'static, here: impl FnOnce() -> B) -> (A, B) {
+    let thread = thread::spawn(there);
+    let here = here();
+    (thread.join().unwrap(), here)
+}
+
+fn twice<T>(value: T) -> (Arc<T>, Arc<T>) {
+    let shared = Arc::new(value);
+    (shared.clone(), shared)
+}
+
+#[test]
+fn a_mutex_excludes_and_orders() {
+    loom::model(|| {
+        let (a, b) = twice(Mutex::new(Cell::new(0)));
+        let bump = |mutex: &Mutex<Cell<u32>>| {
+            let count = block_on(mutex.lock());
+            count.set(count.get() + 1);
+        };
+        race(move || bump(&a), || (bump(&b), bump(&b)));
+        assert_eq!(b.try_lock().unwrap().get(), 3);
+    });
+}
+
+#[test]
+fn a_reader_sees_all_of_a_write_or_none() {
+    loom::model(|| {
+        let (a, b) = twice(RwLock::new((Cell::new(0), Cell::new(0))));
+        let write = move || {
+            let pair = block_on(a.write());
+            pair.0.set(1);
+            pair.1.set(1);
+            assert_eq!(pair.downgrade().0.get(), 1);
+        };
+        race(write, || {
+            let pair = block_on(b.read());
+            assert_eq!(pair.0.get(), pair.1.get());
+        });
+    });
+}
+
+#[test]
+fn a_release_that_races_a_cancellation_reaches_the_next_waiter() {
+    loom::model(|| {
+        let (a, b) = twice(Semaphore::new(0));
+        race(
+            move || (a.add_permits(1), a.add_permits(1)),
+            || {
+                abandon(b.acquire_many(2));
+                block_on(b.acquire()).unwrap().forget();
+            },
+        );
+        assert_eq!(b.available_permits(), 1);
+    });
+}
+
+#[test]
+fn closing_ends_a_wait_and_keeps_the_permits() {
+    loom::model(|| {
+        let (a, b) = twice(Semaphore::new(1));
+        let ((), failed) = race(move || a.close(), || block_on(b.acquire_many(2)).is_err());
+        assert!(failed);
+        assert_eq!(b.available_permits(), 1);
+    });
+}
+
+#[test]
+fn a_notification_survives_a_dropped_waiter() {
+    loom::model(|| {
+        let (a, b) = twice(Notify::new());
+        let mut first = b.notified();
+        assert!(!std::pin::Pin::new(&mut first).enable());
+        race(
+            move || a.notify_one(),
+            || (drop(first), block_on(b.notified())),
+        );
+    });
+}
+
+#[test]
+fn notify_waiters_reaches_a_future_made_before_it() {
+    loom::model(|| {
+        let (a, b) = twice(Notify::new());
+        let notified = b.notified();
+        race(move || a.notify_waiters(), || block_on(notified));
+    });
+}
+
+#[test]
+fn a_send_that_races_close_is_delivered_or_handed_back() {
+    loom::model(|| {
+        let (sender, mut receiver) = mpsc::channel(1);
+        let (sent, received) = race(
+            move || [1, 2].map(|n| block_on(sender.send(n)).is_ok()),
+            || {
+                let first = receiver.try_recv().ok();
+                receiver.close();
+                let rest = std::iter::from_fn(|| block_on(receiver.recv()));
+                first.into_iter().chain(rest).count()
+            },
+        );
+        assert_eq!(sent.into_iter().filter(|&ok| ok).count(), received);
+    });
+}
+
+#[test]
+fn a_full_channel_delivers_in_order_and_then_ends() {
+    loom::model(|| {
+        let (sender, mut receiver) = mpsc::channel(1);
+        let (_, received) = race(
+            move || [1, 2].map(|n| block_on(sender.send(n)).unwrap()),
+            || [(); 3].map(|()| block_on(receiver.recv())),
+        );
+        assert_eq!(received, [Some(1), Some(2), None]);
+    });
+}
+
+#[test]
+fn a_oneshot_send_that_races_close_is_delivered_or_handed_back() {
+    loom::model(|| {
+        let (sender, mut receiver) = oneshot::channel();
+        let (sent, received) = race(
+            move || sender.send(7),
+            || {
+                receiver.close();
+                block_on(receiver)
+            },
+        );
+        assert_eq!(sent.is_ok(), received.is_ok());
+    });
+}
+
+#[test]
+fn the_last_broadcast_is_seen_before_the_close() {
+    loom::model(|| {
+        let (sender, mut receiver) = broadcast::channel(2);
+        let (_, received) = race(
+            move || sender.send(1).unwrap(),
+            || [(); 2].map(|()| block_on(receiver.recv()).ok()),
+        );
+        assert_eq!(received, [Some(1), None]);
+    });
+}
+
+#[test]
+fn the_last_watched_value_is_seen_before_the_close() {
+    loom::model(|| {
+        let (sender, mut receiver) = watch::channel(0);
+        let (_, changes) = race(
+            move || sender.send(1).unwrap(),
+            || [(); 2].map(|()| block_on(receiver.changed()).is_ok()),
+        );
+        assert_eq!(changes, [true, false]);
+    });
+}
+
+#[test]
+fn a_child_made_during_a_cancellation_is_cancelled() {
+    loom::model(|| {
+        let root = CancellationToken::new();
+        let middle = root.child_token();
+        race(
+            move || root.cancel(),
+            || {
+                let leaf = middle.child_token();
+                drop(middle);
+                block_on(leaf.cancelled());
+            },
+        );
+    });
+}
+
+#[test]
+fn a_barrier_has_one_leader() {
+    loom::model(|| {
+        let (a, b) = twice(Barrier::new(2));
+        let (a, b) = race(move || block_on(a.wait()), || block_on(b.wait()));
+        assert_ne!(a.is_leader(), b.is_leader());
+    });
+}

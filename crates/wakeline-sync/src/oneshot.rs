@@ -1,0 +1,223 @@
+//! A channel for one value, such as the reply to a request.
+//!
+//! ```
+//! # futures::executor::block_on(async {
+//! let (sender, receiver) = wakeline_sync::oneshot::channel();
+//! std::thread::spawn(move || sender.send("done"));
+//! assert_eq!(receiver.await, Ok("done"));
+//! # });
+//! ```
+
+use std::future::poll_fn;
+use std::mem;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use wakeline_core::wait::Wait;
+
+use self::error::{RecvError, TryRecvError};
+use crate::raw::{Deferred, Lock, block_on, opaque_debug, poll_leaf};
+
+pub mod error {
+    //! The errors of a oneshot channel.
+
+    /// No value will come: the sender was dropped, or the receiver was closed first.
+    #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+    #[error("the channel closed before a value was sent")]
+    pub struct RecvError(pub(super) ());
+
+    /// Why [`try_recv`](super::Receiver::try_recv) has no value.
+    #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+    pub enum TryRecvError {
+        /// It may still come.
+        #[error("the channel is empty")]
+        Empty,
+        /// It never will, or it was already received.
+        #[error("the channel is closed")]
+        Closed,
+    }
+}
+
+/// Makes a channel, in one small allocation.
+pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
+    let shared = Arc::new(Lock::new(State::Open {
+        receiver: None,
+        sender: None,
+    }));
+    (Sender(Some(shared.clone())), Receiver(Some(shared)))
+}
+
+/// The value takes the place of the wakers, which keeps the channel small.
+enum State<T> {
+    Open {
+        receiver: Option<Waker>,
+        /// Boxed because few senders wait for `closed`.
+        sender: Option<Box<Option<Waker>>>,
+    },
+    Sent(T),
+    Closed,
+}
+
+impl<T> State<T> {
+    /// The sender's last step. Returns `last` if the receiver had closed the channel.
+    fn finish(&mut self, last: Self, deferred: &mut Deferred) -> Option<Self> {
+        let Self::Open { receiver, sender } = self else {
+            return Some(last);
+        };
+        deferred.wake(receiver.take());
+        deferred.discard(sender.take().and_then(|waker| *waker));
+        *self = last;
+        None
+    }
+
+    /// Refuses a value from now on, but keeps one that has come.
+    fn close(&mut self, deferred: &mut Deferred) {
+        if let Self::Open { receiver, sender } = self {
+            deferred.wake(sender.take().and_then(|waker| *waker));
+            deferred.discard(receiver.take());
+            *self = Self::Closed;
+        }
+    }
+
+    /// Ends the channel and gives up its value. It must not be open.
+    fn take(&mut self) -> Option<T> {
+        match mem::replace(self, Self::Closed) {
+            Self::Sent(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+/// Sends the value. Dropping it instead gives the receiver an error.
+pub struct Sender<T>(Option<Arc<Lock<State<T>>>>);
+
+impl<T> Sender<T> {
+    /// Sends `value` without waiting, or hands it back if the receiver is closed or dropped.
+    pub fn send(mut self, value: T) -> Result<(), T> {
+        match self.finish(State::Sent(value)) {
+            Some(State::Sent(value)) => Err(value),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the receiver is closed or dropped.
+    pub fn is_closed(&self) -> bool {
+        self.shared().peek(|state| matches!(state, State::Closed))
+    }
+
+    /// Waits until the receiver is closed or dropped, so that work which nobody wants can stop. It
+    /// is cancel safe.
+    pub async fn closed(&mut self) {
+        poll_fn(|cx| self.poll_closed(cx)).await;
+    }
+
+    /// One poll of [`closed`](Self::closed). Only the latest waker is woken.
+    pub fn poll_closed(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        poll_leaf(cx, Wait::CHANNEL_SEND, |cx| {
+            self.shared().with(|state, deferred| {
+                let State::Open { sender, .. } = state else {
+                    return Poll::Ready(());
+                };
+                deferred.refresh(sender.get_or_insert_default(), cx.waker());
+                Poll::Pending
+            })
+        })
+    }
+
+    fn shared(&self) -> &Lock<State<T>> {
+        self.0.as_ref().expect("only sending or dropping takes it")
+    }
+
+    fn finish(&mut self, last: State<T>) -> Option<State<T>> {
+        (self.0.take()?).with(|state, deferred| state.finish(last, deferred))
+    }
+}
+
+impl<T> Drop for Sender<T> {
+    fn drop(&mut self) {
+        self.finish(State::Closed);
+    }
+}
+
+/// A future of the value.
+///
+/// # Cancel safety
+///
+/// Awaiting `&mut receiver` is cancel safe: the value stays in the channel until a poll returns it.
+///
+/// # Panics
+///
+/// If it is polled after it has finished.
+pub struct Receiver<T>(Option<Arc<Lock<State<T>>>>);
+
+impl<T> Receiver<T> {
+    /// Makes a later `send` fail. A value that was already sent can still be received.
+    pub fn close(&mut self) {
+        if let Some(shared) = &self.0 {
+            shared.with(State::close);
+        }
+    }
+
+    /// Whether it has returned its value or its error, and so must not be polled again.
+    pub fn is_terminated(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Whether no value is waiting to be received.
+    pub fn is_empty(&self) -> bool {
+        let empty = |state: &mut State<T>| !matches!(state, State::Sent(_));
+        self.0.as_ref().is_none_or(|shared| shared.peek(empty))
+    }
+
+    /// Takes the value if it has come. Any result but `Empty` finishes the receiver.
+    pub fn try_recv(&mut self) -> Result<T, TryRecvError> {
+        let shared = self.0.as_ref().ok_or(TryRecvError::Closed)?;
+        let value = shared.peek(|state| match state {
+            State::Open { .. } => Err(TryRecvError::Empty),
+            ended => Ok(ended.take()),
+        })?;
+        self.0 = None;
+        value.ok_or(TryRecvError::Closed)
+    }
+
+    /// Waits for the value, blocking the thread. Panics inside a wakeline task.
+    #[track_caller]
+    pub fn blocking_recv(self) -> Result<T, RecvError> {
+        block_on("receiver", self)
+    }
+}
+
+impl<T> Future for Receiver<T> {
+    type Output = Result<T, RecvError>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let shared = (self.0.as_ref()).expect("a oneshot receiver was polled after it finished");
+        let outcome = poll_leaf(cx, Wait::CHANNEL_RECEIVE, |cx| {
+            shared.with(|state, deferred| match state {
+                State::Open { receiver, .. } => {
+                    deferred.refresh(receiver, cx.waker());
+                    Poll::Pending
+                }
+                ended => Poll::Ready(ended.take().ok_or(RecvError(()))),
+            })
+        });
+        if outcome.is_ready() {
+            self.0 = None;
+        }
+        outcome
+    }
+}
+
+impl<T> Drop for Receiver<T> {
+    fn drop(&mut self) {
+        if let Some(shared) = &self.0 {
+            let _unreceived = shared.with(|state, deferred| {
+                state.close(deferred);
+                state.take()
+            });
+        }
+    }
+}
+
+opaque_debug!(Sender, Receiver);
