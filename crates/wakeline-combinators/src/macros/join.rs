@@ -1,0 +1,163 @@
+//! `join!` and `try_join!`.
+
+use std::convert::Infallible;
+use std::task::{Context, Poll};
+
+use futures_util::FutureExt;
+use futures_util::future::{NeverError, TryMaybeDone, try_maybe_done};
+use wakeline_core::wait;
+
+/// Awaits several futures concurrently, and gives a tuple of their outputs.
+///
+/// The futures may be of different types, or anything that implements [`IntoFuture`]. They live in
+/// the caller's future, with no allocation, and all that are unfinished are polled at each wake.
+/// The first poll goes from left to right. Each later one starts one further along, so that no
+/// branch can always spend the task's budget first; begin with `biased;` to keep the written order.
+///
+/// # Cancel safety
+///
+/// Cancelling it drops the unfinished futures and the outputs gathered so far.
+///
+/// ```
+/// use wakeline_combinators::join;
+///
+/// # futures::executor::block_on(async {
+/// let (number, word) = join!(async { 1 }, async { "two" });
+/// assert_eq!((number, word), (1, "two"));
+/// # });
+/// ```
+#[macro_export]
+macro_rules! join {
+    ($(biased;)?) => {
+        async {}.await
+    };
+    (biased; $($future:expr),+ $(,)?) => {
+        $crate::__private::outputs($crate::__join!(infallible true [] [] (0) $($future,)+))
+    };
+    ($($future:expr),+ $(,)?) => {
+        $crate::__private::outputs($crate::__join!(infallible false [] [] (0) $($future,)+))
+    };
+}
+
+/// Like [`join!`], for futures that give a `Result` with one error type: `Ok` with a tuple of
+/// their values, or the first error to occur, which drops the other futures.
+///
+/// # Cancel safety
+///
+/// The same as [`join!`].
+///
+/// ```
+/// use wakeline_combinators::{pending, try_join};
+///
+/// # futures::executor::block_on(async {
+/// let never = pending::<Result<u8, &str>>();
+/// let failed = async { Err::<String, _>("no route") };
+/// assert_eq!(try_join!(never, failed), Err("no route"));
+/// # });
+/// ```
+#[macro_export]
+macro_rules! try_join {
+    ($(biased;)?) => {
+        async { ::core::result::Result::Ok(()) }.await
+    };
+    (biased; $($future:expr),+ $(,)?) => {
+        $crate::__join!(fallible true [] [] (0) $($future,)+)
+    };
+    ($($future:expr),+ $(,)?) => {
+        $crate::__join!(fallible false [] [] (0) $($future,)+)
+    };
+}
+
+/// Takes: the function that wraps each branch, whether it is biased, the branches so far, their
+/// variables in reverse, their count, and the expressions that remain.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __join {
+    (
+        $wrap:ident $biased:literal [$($branches:tt)*] [$($reversed:ident)*] ($($count:tt)*)
+        $future:expr, $($rest:tt)*
+    ) => {
+        $crate::__join!(
+            $wrap $biased [$($branches)* (branch ($($count)*) $future)] [branch $($reversed)*]
+            ($($count)* + 1) $($rest)*
+        )
+    };
+    (
+        $wrap:ident $biased:literal [$(($branch:ident $index:tt $future:expr))*]
+        [$($reversed:ident)*] $count:tt
+    ) => {{
+        $(let $branch = $crate::__private::$wrap($future);)*
+        $(let mut $reversed = ::core::pin::pin!($reversed);)*
+        let mut rotation = $crate::__private::Rotation::new($biased);
+        ::core::future::poll_fn(move |cx| {
+            let joined = rotation.poll(cx, $count, |index, cx| {
+                $(if index == $index {
+                    return ::core::future::Future::poll($branch.as_mut(), cx);
+                })*
+                ::core::unreachable!()
+            });
+            joined.map_ok(|()| ($($branch.as_mut().take_output().expect("every branch is done"),)*))
+        })
+        .await
+    }};
+}
+
+/// A branch of `try_join!`.
+pub fn fallible<F, T, E>(future: F) -> TryMaybeDone<F::IntoFuture>
+where
+    F: IntoFuture<Output = Result<T, E>>,
+{
+    try_maybe_done(future.into_future())
+}
+
+/// A branch of `join!`, which is a `try_join!` that cannot fail.
+pub fn infallible<F: IntoFuture>(future: F) -> TryMaybeDone<NeverError<F::IntoFuture>> {
+    try_maybe_done(future.into_future().never_error())
+}
+
+/// The result of a `join!`.
+pub fn outputs<T>(Ok(outputs): Result<T, Infallible>) -> T {
+    outputs
+}
+
+/// Which branch of a join is polled first.
+#[derive(Debug)]
+pub struct Rotation {
+    first: u32,
+    biased: bool,
+}
+
+impl Rotation {
+    /// Starts at the first branch, and stays there if `biased`.
+    #[inline]
+    pub fn new(biased: bool) -> Self {
+        Self { first: 0, biased }
+    }
+
+    /// Polls each of `count` branches, until one fails.
+    #[inline]
+    pub fn poll<E>(
+        &mut self,
+        cx: &mut Context<'_>,
+        count: u32,
+        mut poll_branch: impl FnMut(u32, &mut Context<'_>) -> Poll<Result<(), E>>,
+    ) -> Poll<Result<(), E>> {
+        let first = self.first;
+        if !self.biased {
+            self.first = (first + 1) % count;
+        }
+        let labels = wait::mark();
+        let mut joined = Poll::Ready(Ok(()));
+        for index in (first..count).chain(0..first) {
+            match poll_branch(index, cx) {
+                Poll::Ready(Ok(())) => {}
+                Poll::Ready(Err(error)) => {
+                    labels.rewind();
+                    return Poll::Ready(Err(error));
+                }
+                Poll::Pending => joined = Poll::Pending,
+            }
+        }
+        joined
+    }
+}
