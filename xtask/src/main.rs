@@ -1,3 +1,65 @@
-//! The commands that check, measure and package wakeline.
+//! `cargo xtask <command>`. `docs/testing.md` says what each command proves.
 
-fn main() {}
+#![forbid(unsafe_code)]
+
+mod commands;
+mod layers;
+mod scratch;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use commands::{bench, cross_check, interop, load, loom, package_check, sanitize, soak, test_all};
+use workspace::Workspace;
+
+/// Checks, measures and packages wakeline.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {
+    /// Run every check that needs only Rust and a C compiler
+    TestAll(test_all::Args),
+    /// Run the loom models
+    Loom,
+    /// Run the tests of unsafe code under sanitizers (needs nightly)
+    Sanitize(sanitize::Args),
+    /// Run a seeded mix of work, and check that nothing is lost or leaked
+    Soak(soak::Args),
+    /// Measure wakeline beside other runtimes
+    #[command(disable_help_flag = true)]
+    Bench(bench::Args),
+    /// Test against nginx, httpbin, tinyproxy and PostgreSQL
+    Interop,
+    /// Run the tests that hold thousands of connections
+    Load,
+    /// Package the crates, and run programs built from them outside the checkout
+    PackageCheck,
+    /// Type-check for Windows, macOS and wasm32
+    CrossCheck(cross_check::Args),
+}
+
+fn main() -> ExitCode {
+    match run(Command::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
+    let workspace = &Workspace::load()?;
+    match command {
+        Command::TestAll(args) => test_all::run(workspace, &args),
+        Command::Loom => loom::run(workspace),
+        Command::Sanitize(args) => sanitize::run(workspace, &args),
+        Command::Soak(args) => soak::run(workspace, &args),
+        Command::Bench(args) => bench::run(workspace, args),
+        Command::Interop => interop::run(workspace),
+        Command::Load => load::run(workspace),
+        Command::PackageCheck => package_check::run(workspace),
+        Command::CrossCheck(args) => cross_check::run(workspace, &args),
+    }
+}

@@ -1,0 +1,90 @@
+//! Type-checks the libraries for platforms that we cannot run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use xshell::cmd;
+
+use crate::workspace::{Workspace, features, select};
+
+/// Each target, with the only crates to check for it, or none to check them all.
+const TARGETS: &[(&str, &[&str])] = &[
+    ("x86_64-pc-windows-msvc", &[]),
+    ("aarch64-apple-darwin", &[]),
+    (
+        "wasm32-unknown-unknown",
+        &["wakeline-core", "wakeline-combinators", "wakeline-sync"],
+    ),
+];
+
+/// Features that need the target's C compiler.
+const TLS: &[&str] = &["tls", "ring", "aws-lc-rs"];
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Another compiler to use for a target whose standard library the usual one lacks
+    #[arg(long, value_name = "PATH")]
+    rustc: Vec<PathBuf>,
+    /// Fail if any target is skipped
+    #[arg(long)]
+    no_skip: bool,
+}
+
+pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
+    let mut compilers = vec![PathBuf::from("rustc")];
+    for rustc in &args.rustc {
+        compilers.push(std::path::absolute(rustc)?);
+    }
+    let (mut summary, mut skipped) = (String::new(), 0);
+    for &(target, only) in TARGETS {
+        if let Some(rustc) = compiler_for(workspace, &compilers, target)? {
+            check(workspace, rustc, target, only)?;
+            summary += &format!("checked {target}\n");
+        } else {
+            summary += &format!("SKIPPED {target}: try `rustup target add {target}`\n");
+            skipped += 1;
+        }
+    }
+    eprint!("\n{summary}");
+    ensure!(!args.no_skip || skipped == 0, "{skipped} targets skipped");
+    Ok(())
+}
+
+fn compiler_for<'a>(
+    workspace: &Workspace,
+    compilers: &'a [PathBuf],
+    target: &str,
+) -> Result<Option<&'a Path>> {
+    for rustc in compilers {
+        let std = cmd!(
+            workspace.sh,
+            "{rustc} --print target-libdir --target {target}"
+        )
+        .read()?;
+        if Path::new(&std).exists() {
+            return Ok(Some(rustc));
+        }
+    }
+    Ok(None)
+}
+
+fn check(workspace: &Workspace, rustc: &Path, target: &str, only: &[&str]) -> Result<()> {
+    let packages = || {
+        let libraries = workspace.libraries();
+        libraries.filter(|package| only.is_empty() || only.contains(&package.name.as_str()))
+    };
+    // The short list has no operating system, and so none of the features that need one.
+    let features = match only {
+        [] => features(packages(), TLS),
+        _ => "--features=wakeline-core/std".to_owned(),
+    };
+    let packages = select(packages());
+    let target_dir = workspace.side_target_dir("cross");
+    let command = cmd!(
+        workspace.sh,
+        "cargo check {packages...} --no-default-features {features} --keep-going
+            --target {target} --target-dir {target_dir}"
+    );
+    let command = command.env("RUSTC", rustc).env("RUSTFLAGS", "-D warnings");
+    Ok(command.run()?)
+}

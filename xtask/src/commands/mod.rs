@@ -1,0 +1,11 @@
+//! One file a command.
+
+pub(crate) mod bench;
+pub(crate) mod cross_check;
+pub(crate) mod interop;
+pub(crate) mod load;
+pub(crate) mod loom;
+pub(crate) mod package_check;
+pub(crate) mod sanitize;
+pub(crate) mod soak;
+pub(crate) mod test_all;

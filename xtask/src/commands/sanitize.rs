@@ -1,0 +1,93 @@
+//! The tests of unsafe code, under AddressSanitizer and LeakSanitizer or under ThreadSanitizer.
+
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::camino::Utf8Path;
+use xshell::cmd;
+
+use crate::workspace::{Workspace, directory, features, run_some_tests, select};
+
+/// Their tests are what exercises the unsafe code of wakeline-core.
+const ALWAYS: &[&str] = &["wakeline-executor", "wakeline"];
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Look for data races instead, with ThreadSanitizer (needs nightly's rust-src)
+    #[arg(long)]
+    thread: bool,
+    /// Test only these crates
+    #[arg(short, long)]
+    package: Vec<String>,
+}
+
+pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
+    let sh = &workspace.sh;
+    let host = cmd!(sh, "rustup run nightly rustc --print host-tuple")
+        .read()
+        .context("sanitizers need `rustup toolchain install nightly`")?;
+    let (sanitizer, build_std) = if args.thread {
+        require_rust_src(workspace)?;
+        ("thread", Some("-Zbuild-std"))
+    } else {
+        ("address", None)
+    };
+
+    let mut packages = Vec::new();
+    for package in workspace.libraries() {
+        let wanted = match &args.package[..] {
+            [] => {
+                ALWAYS.contains(&package.name.as_str())
+                    || has_unsafe(&directory(package).join("src"))?
+            }
+            named => named.contains(&package.name),
+        };
+        packages.extend(wanted.then_some(package));
+    }
+    ensure!(!packages.is_empty(), "no such library: {:?}", args.package);
+    // The second TLS provider is a long C build, and brings in no code of ours.
+    let features = features(packages.iter().copied(), &["ring"]);
+    let packages = select(packages);
+
+    // Naming the target keeps the sanitizer out of build scripts and procedural macros.
+    let target = workspace.side_target_dir(&format!("sanitize-{sanitizer}"));
+    let command = cmd!(
+        sh,
+        "rustup run nightly cargo test {build_std...} {packages...} {features} --tests
+            --no-fail-fast --target {host} --target-dir {target} -- --quiet"
+    );
+    run_some_tests(
+        command
+            .env("RUSTFLAGS", format!("-Zsanitizer={sanitizer}"))
+            .env(
+                "ASAN_OPTIONS",
+                "detect_leaks=1:detect_stack_use_after_return=1",
+            ),
+    )
+}
+
+/// ThreadSanitizer cannot see the locks of a standard library that was built without it.
+fn require_rust_src(workspace: &Workspace) -> Result<()> {
+    let sysroot = cmd!(workspace.sh, "rustup run nightly rustc --print sysroot").read()?;
+    let source = Utf8Path::new(&sysroot).join("lib/rustlib/src/rust/library");
+    ensure!(
+        source.exists(),
+        "ThreadSanitizer needs `rustup component add rust-src --toolchain nightly`"
+    );
+    Ok(())
+}
+
+/// Whether `path` is, or holds, Rust source with unsafe code.
+fn has_unsafe(path: &Utf8Path) -> Result<bool> {
+    if path.extension() == Some("rs") {
+        let source = std::fs::read_to_string(path)?;
+        let forms = ["unsafe {", "unsafe fn", "unsafe impl", "unsafe extern"];
+        return Ok(forms.iter().any(|form| source.contains(form)));
+    }
+    if path.is_dir() {
+        for entry in path.read_dir_utf8()? {
+            if has_unsafe(entry?.path())? {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,43 @@
+//! A user's project: a package outside the checkout that depends on our crates.
+
+use anyhow::Result;
+use xshell::{Cmd, TempDir, cmd};
+
+use crate::workspace::Workspace;
+
+pub(crate) struct Scratch<'a> {
+    workspace: &'a Workspace,
+    directory: TempDir,
+}
+
+impl<'a> Scratch<'a> {
+    /// A package with `source` as `src/<file>`, and `tables` at the end of its manifest.
+    pub(crate) fn new(
+        workspace: &'a Workspace,
+        file: &str,
+        source: &str,
+        tables: &str,
+    ) -> Result<Self> {
+        let sh = &workspace.sh;
+        let directory = sh.create_temp_dir()?;
+        let path = directory.path();
+        let header = "[workspace]\n[package]\nname = \"scratch\"\nedition = \"2024\"";
+        sh.write_file(path.join("Cargo.toml"), format!("{header}\n{tables}\n"))?;
+        sh.write_file(path.join("src").join(file), source)?;
+        // The versions that the workspace is tested with, which are also already downloaded.
+        sh.copy_file("Cargo.lock", path)?;
+        Ok(Self {
+            workspace,
+            directory,
+        })
+    }
+
+    pub(crate) fn cargo(&self, subcommand: &str) -> Cmd<'a> {
+        let manifest = self.directory.path().join("Cargo.toml");
+        let target = self.workspace.side_target_dir("scratch");
+        cmd!(
+            self.workspace.sh,
+            "cargo {subcommand} --manifest-path {manifest} --target-dir {target}"
+        )
+    }
+}
