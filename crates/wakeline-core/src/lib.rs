@@ -48,6 +48,8 @@ pub mod random;
 #[allow(unsafe_code)]
 mod raw;
 mod task;
+#[cfg(feature = "std")]
+mod thread;
 mod unwind;
 pub mod wait;
 mod yield_now;
@@ -60,4 +62,5 @@ pub use yield_now::yield_now;
 pub use {
     observer::Observer,
     park::{Idle, Park},
+    thread::ThreadStarter,
 };

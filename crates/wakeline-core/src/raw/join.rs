@@ -69,6 +69,14 @@ impl<T> JoinHandle<T> {
         self.task.is_finished()
     }
 
+    /// Is ready when the task has ended, and leaves the output for a later poll of the handle.
+    pub fn poll_finished(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        match self.leave_waker(cx.waker()) {
+            Ok(()) => Poll::Pending,
+            Err(Done) => Poll::Ready(()),
+        }
+    }
+
     fn label(&self) -> Wait {
         match self.task.kind() {
             TaskKind::Blocking => Wait::BLOCKING_JOB,

@@ -1,6 +1,5 @@
 //! A shared view of a task.
 
-use alloc::vec::Vec;
 use core::fmt;
 use core::num::NonZeroU32;
 use core::panic::{Location, RefUnwindSafe, UnwindSafe};
@@ -82,7 +81,7 @@ impl Task {
     }
 
     /// What the task's last poll said that it waits on.
-    pub fn waits(&self) -> Vec<Wait> {
+    pub fn waits(&self) -> impl ExactSizeIterator<Item = Wait> {
         self.labels().waits()
     }
 

@@ -53,6 +53,7 @@ kinds! {
     pub DESCRIPTOR_READ "descriptor read",
     pub DESCRIPTOR_WRITE "descriptor write",
     pub BLOCKING_JOB "blocking job",
+    pub BLOCK_IN_PLACE "block_in_place",
     pub PROCESS "child process",
     pub SIGNAL "signal",
     pub JOIN_SET "join set",

@@ -4,7 +4,6 @@
 //! polls the task writes here.
 
 use alloc::boxed::Box;
-use alloc::vec::Vec;
 use core::sync::atomic::Ordering::Relaxed;
 
 use once_cell::race::OnceBox;
@@ -107,7 +106,7 @@ impl Labels {
         }
     }
 
-    pub(crate) fn waits(&self) -> Vec<Wait> {
-        (0..self.len()).map(|index| self.get(index)).collect()
+    pub(crate) fn waits(&self) -> impl ExactSizeIterator<Item = Wait> {
+        (0..self.len()).map(|index| self.get(index))
     }
 }

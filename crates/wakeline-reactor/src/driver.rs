@@ -1,0 +1,147 @@
+//! One turn of the reactor: wait for the kernel, then call the wakers that are due.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
+use std::sync::{Arc, Mutex};
+use std::task::Waker;
+use std::time::Duration;
+use std::{io, mem};
+
+use wakeline_core::Idle;
+
+use crate::poller::{Poller, Wait};
+use crate::source::table::SourceTable;
+use crate::time::clock::Clock;
+use crate::time::timers::Timers;
+use crate::util::{lock, wake_all};
+
+const AWAKE: u8 = 0;
+/// A thread is in the poller, or about to be, so an unpark needs a system call.
+const PARKED: u8 = 1;
+/// The next turn must not wait.
+const UNPARKED: u8 = 2;
+
+pub(crate) struct Driver {
+    pub(crate) clock: Clock,
+    pub(crate) timers: Timers,
+    pub(crate) sources: SourceTable,
+    poller: Mutex<Poller>,
+    interrupt: mio::Waker,
+    parking: AtomicU8,
+    /// A buffer for the wakers of ready sources, kept between turns.
+    spare: Mutex<Vec<Waker>>,
+    /// Blocking jobs started under this driver that have not ended.
+    jobs: AtomicUsize,
+    closed: AtomicBool,
+}
+
+impl Driver {
+    pub(crate) fn new() -> io::Result<Arc<Self>> {
+        let (poller, interrupt) = Poller::new()?;
+        Ok(Arc::new(Self {
+            clock: Clock::new(),
+            timers: Timers::new(),
+            sources: SourceTable::new(poller.registry()?),
+            poller: Mutex::new(poller),
+            interrupt,
+            parking: AtomicU8::new(AWAKE),
+            spare: Mutex::default(),
+            jobs: AtomicUsize::new(0),
+            closed: AtomicBool::new(false),
+        }))
+    }
+
+    pub(crate) fn turn(&self, timeout: Option<Duration>) {
+        if timeout == Some(Duration::ZERO) {
+            self.poll_sources(Wait::No);
+        } else if self.parking.swap(PARKED, AcqRel) == UNPARKED {
+            self.parking.swap(AWAKE, AcqRel);
+            self.poll_sources(Wait::No);
+        } else {
+            self.poll_sources(self.timers.plan_wait(&self.clock, timeout));
+        }
+        self.timers.fire(&self.clock);
+    }
+
+    /// Returns whether it woke anything.
+    fn poll_sources(&self, wait: Wait) -> bool {
+        if matches!(wait, Wait::No) && self.sources.len() == 0 {
+            return false;
+        }
+        let mut wakers = mem::take(&mut *lock(&self.spare));
+        let mut poller = lock(&self.poller);
+        let events = poller.wait(wait);
+        if !matches!(wait, Wait::No) {
+            self.parking.swap(AWAKE, AcqRel);
+        }
+        self.sources.dispatch(events, &mut wakers);
+        drop(poller);
+
+        let woke = !wakers.is_empty();
+        wake_all(wakers.drain(..));
+        *lock(&self.spare) = wakers;
+        woke
+    }
+
+    pub(crate) fn unpark(&self) {
+        if self.parking.swap(UNPARKED, AcqRel) == PARKED {
+            self.interrupt
+                .wake()
+                .expect("the poller's own wake-up descriptor accepts a write");
+        }
+    }
+
+    /// Moves a paused clock to the next deadline, unless something else could happen first.
+    pub(crate) fn skip_ahead(&self) -> Idle {
+        if !self.clock.is_paused() {
+            return Idle::Wait;
+        }
+        // A job wakes its waiter, which unparks us, before it leaves the count. So the count has
+        // to be read first.
+        let jobs = self.jobs.load(Acquire);
+        if self.poll_sources(Wait::No) || self.parking.swap(AWAKE, AcqRel) == UNPARKED {
+            return Idle::Progress;
+        }
+        match self.timers.next_deadline() {
+            _ if jobs > 0 => Idle::Wait,
+            Some(deadline) => {
+                self.clock.jump_to(deadline);
+                self.timers.fire(&self.clock);
+                Idle::Progress
+            }
+            None if self.sources.has_waiters() => Idle::Wait,
+            None => Idle::Stalled,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.closed.load(Acquire)
+    }
+
+    /// A leaf stores its waker, under a lock that is taken here, before it checks `closed`. So it
+    /// is either woken here or sees the flag.
+    pub(crate) fn close(&self) {
+        self.closed.store(true, Release);
+        wake_all(self.timers.take_wakers());
+        wake_all(self.sources.take_wakers());
+    }
+}
+
+/// Keeps a paused clock from jumping while a blocking job is queued or running.
+pub(crate) struct JobGuard(Arc<Driver>);
+
+impl JobGuard {
+    pub(crate) fn new(driver: &Arc<Driver>) -> Self {
+        driver.jobs.fetch_add(1, AcqRel);
+        Self(driver.clone())
+    }
+}
+
+impl Drop for JobGuard {
+    fn drop(&mut self) {
+        if self.0.jobs.fetch_sub(1, AcqRel) == 1 && self.0.clock.is_paused() {
+            self.0.unpark();
+        }
+    }
+}

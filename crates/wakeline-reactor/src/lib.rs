@@ -1,0 +1,36 @@
+//! Turns outside events into wakes: a deadline passes, a socket becomes ready, a blocking job ends.
+//!
+//! This layer never knows who runs the tasks. A leaf, an [`Alarm`] or a [`Source`], binds to the
+//! [`Reactor`] of the thread that polls it. If that thread has none, one background thread serves
+//! the whole process, so leaves work under any executor.
+//!
+//! ```
+//! use std::time::Duration;
+//! use wakeline_reactor::{Alarm, clock, spawn_blocking};
+//!
+//! futures::executor::block_on(async {
+//!     Alarm::new(clock::now() + Duration::from_millis(1)).await;
+//!     let sum = spawn_blocking(|| (1..=10).sum::<u32>())?.await?;
+//!     assert_eq!(sum, 55);
+//!     std::io::Result::Ok(())
+//! })?;
+//! # std::io::Result::Ok(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod blocking;
+mod current;
+mod driver;
+mod poller;
+mod reactor;
+mod source;
+mod time;
+mod util;
+
+pub use blocking::{BlockingPool, spawn_blocking};
+pub use current::EnterGuard;
+pub use reactor::Reactor;
+pub use source::{Direction, Pollable, Source};
+pub use time::alarm::Alarm;
+pub use time::clock;

@@ -1,0 +1,325 @@
+//! A hierarchical timer wheel. It is passive: it is handed the time, and tells its next deadline.
+//!
+//! Read a time in nanoseconds as eleven digits of six bits. A timer is filed under the highest
+//! digit in which its deadline differs from the wheel's time: that digit's place is the *level*,
+//! and its value is the *slot*. When the time enters a slot, the slot's timers have either fired
+//! or agree with it in one more digit, and so move down.
+//!
+//! Eleven levels cover every `u64`, so there is no overflow list, no wrapping, and no rounding.
+//! Inserting and removing take constant time.
+
+use std::mem;
+use std::task::Waker;
+
+use slab::Slab;
+
+use super::NEVER;
+
+const DIGIT_BITS: u32 = 6;
+const SLOTS: usize = 1 << DIGIT_BITS;
+const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
+
+/// The end of a list.
+const NIL: Key = Key::MAX;
+/// The table keeps room for this many timers however few there are.
+const MIN_CAPACITY: usize = 1024;
+
+pub(super) type Key = u32;
+
+/// An entry has fired when its deadline is no later than the wheel's time. Until then it is in a
+/// slot's list, unless its deadline is `NEVER`.
+struct Entry {
+    deadline: u64,
+    /// A no-op once it has been taken. An `Option` would make the table a quarter larger.
+    waker: Waker,
+    prev: Key,
+    next: Key,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    head: Key,
+    tail: Key,
+    /// The earliest deadline filed since the slot was last empty. It spares a long sleep from
+    /// waking up at each level on its way down.
+    earliest: u64,
+}
+
+const EMPTY: Slot = Slot {
+    head: NIL,
+    tail: NIL,
+    earliest: NEVER,
+};
+
+pub(super) struct Wheel {
+    now: u64,
+    entries: Slab<Entry>,
+    /// For each level, a bit for each slot that has timers.
+    occupied: [u64; LEVELS],
+    slots: Box<[[Slot; SLOTS]; LEVELS]>,
+    /// The next trim waits until fewer timers than this are left.
+    trim_below: usize,
+}
+
+fn digit(time: u64, level: usize) -> usize {
+    (time >> (level as u32 * DIGIT_BITS)) as usize % SLOTS
+}
+
+/// The place of the highest digit in which two different times differ.
+fn level_between(a: u64, b: u64) -> usize {
+    ((a ^ b).ilog2() / DIGIT_BITS) as usize
+}
+
+impl Wheel {
+    pub(super) fn new() -> Self {
+        Self {
+            now: 0,
+            entries: Slab::new(),
+            occupied: [0; LEVELS],
+            slots: Box::new([[EMPTY; SLOTS]; LEVELS]),
+            trim_below: 0,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub(super) fn has_passed(&self, deadline: u64) -> bool {
+        deadline <= self.now
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, deadline: u64, waker: Waker) -> Key {
+        let index = self.entries.insert(Entry {
+            deadline,
+            waker,
+            prev: NIL,
+            next: NIL,
+        });
+        self.trim_below = self.trim_below.max(self.len() / 64);
+        let key = Key::try_from(index).expect("fewer than 2^32 timers");
+        self.link(key);
+        key
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, key: Key) -> Waker {
+        self.unlink(key);
+        let waker = self.entries.remove(key as usize).waker;
+        self.trim();
+        waker
+    }
+
+    /// Gives memory back after a burst. A trim can only cut free entries off the end, and scans
+    /// the table, so it is tried a few times as the burst drains.
+    #[inline]
+    fn trim(&mut self) {
+        let capacity = self.entries.capacity();
+        if capacity > MIN_CAPACITY && self.len() < self.trim_below {
+            self.entries.shrink_to_fit();
+            self.trim_below = self.len().min(self.len() / 4 + 2);
+        }
+    }
+
+    /// Moves a timer. Returns its waker if the new deadline has passed.
+    pub(super) fn reschedule(&mut self, key: Key, deadline: u64) -> Option<Waker> {
+        self.unlink(key);
+        self.entries[key as usize].deadline = deadline;
+        self.link(key);
+        self.has_passed(deadline).then(|| take(self.waker(key)))
+    }
+
+    pub(super) fn waker(&mut self, key: Key) -> &mut Waker {
+        &mut self.entries[key as usize].waker
+    }
+
+    pub(super) fn take_wakers(&mut self) -> Vec<Waker> {
+        self.entries
+            .iter_mut()
+            .map(|(_, entry)| take(&mut entry.waker))
+            .collect()
+    }
+
+    /// No timer fires before this. One fires then, unless it has been removed.
+    pub(super) fn next_deadline(&self) -> Option<u64> {
+        let level = self.occupied.iter().position(|&slots| slots != 0)?;
+        Some(self.slots[level][self.occupied[level].trailing_zeros() as usize].earliest)
+    }
+
+    /// Moves the time to `now`, and adds the timers that fire to `due`: by deadline, and in the
+    /// order of their insertion where deadlines are equal.
+    pub(super) fn advance(&mut self, now: u64, due: &mut Vec<(u64, Waker)>) {
+        if now <= self.now {
+            return;
+        }
+        let top = level_between(mem::replace(&mut self.now, now), now);
+        for level in 0..=top {
+            // Every slot below the top level lies in the past.
+            let last = if level == top {
+                digit(now, top)
+            } else {
+                SLOTS - 1
+            };
+            let mut reached = self.occupied[level] & (u64::MAX >> (SLOTS - 1 - last));
+            self.occupied[level] &= !reached;
+            while reached != 0 {
+                self.empty_slot(level, reached.trailing_zeros() as usize, due);
+                reached &= reached - 1;
+            }
+        }
+        due.sort_by_key(|&(deadline, _)| deadline);
+    }
+
+    fn empty_slot(&mut self, level: usize, slot: usize, due: &mut Vec<(u64, Waker)>) {
+        let mut key = mem::replace(&mut self.slots[level][slot], EMPTY).head;
+        while key != NIL {
+            let entry = &mut self.entries[key as usize];
+            let next = entry.next;
+            if entry.deadline <= self.now {
+                due.push((entry.deadline, take(&mut entry.waker)));
+            } else {
+                self.link(key);
+            }
+            key = next;
+        }
+    }
+
+    /// The level and slot for a deadline, if it is still to fire.
+    #[inline]
+    fn place(&self, deadline: u64) -> Option<(usize, usize)> {
+        (deadline > self.now && deadline != NEVER).then(|| {
+            let level = level_between(self.now, deadline);
+            (level, digit(deadline, level))
+        })
+    }
+
+    #[inline]
+    fn link(&mut self, key: Key) {
+        let deadline = self.entries[key as usize].deadline;
+        let Some((level, index)) = self.place(deadline) else {
+            return;
+        };
+        self.occupied[level] |= 1 << index;
+        let slot = &mut self.slots[level][index];
+        slot.earliest = slot.earliest.min(deadline);
+        let prev = mem::replace(&mut slot.tail, key);
+        match prev {
+            NIL => slot.head = key,
+            _ => self.entries[prev as usize].next = key,
+        }
+        let entry = &mut self.entries[key as usize];
+        (entry.prev, entry.next) = (prev, NIL);
+    }
+
+    #[inline]
+    fn unlink(&mut self, key: Key) {
+        let Entry {
+            deadline,
+            prev,
+            next,
+            ..
+        } = self.entries[key as usize];
+        let Some((level, index)) = self.place(deadline) else {
+            return;
+        };
+        let slot = &mut self.slots[level][index];
+        match prev {
+            NIL => slot.head = next,
+            _ => self.entries[prev as usize].next = next,
+        }
+        match next {
+            NIL => slot.tail = prev,
+            _ => self.entries[next as usize].prev = prev,
+        }
+        if slot.head == NIL {
+            *slot = EMPTY;
+            self.occupied[level] &= !(1 << index);
+        }
+    }
+}
+
+fn take(waker: &mut Waker) -> Waker {
+    mem::replace(waker, Waker::noop().clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    /// A span of any magnitude that a level covers.
+    fn span(rng: &mut fastrand::Rng) -> u64 {
+        let bits = rng.u32(0..54);
+        rng.u64(..=1 << bits)
+    }
+
+    #[test]
+    fn agrees_with_a_sorted_list_under_random_cancellation() {
+        for seed in 0..100 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut wheel = Wheel::new();
+            let mut model = BTreeMap::<Key, u64>::new();
+            for _ in 0..400 {
+                let now = wheel.now;
+                let deadline = if rng.u8(..20) == 0 {
+                    NEVER
+                } else {
+                    now + span(&mut rng)
+                };
+                let some_key = model.keys().nth(rng.usize(..=model.len())).copied();
+                match (rng.u8(..6), some_key) {
+                    (0, Some(key)) => drop((wheel.remove(key), model.remove(&key))),
+                    (1, Some(key)) => {
+                        assert_eq!(wheel.reschedule(key, deadline).is_some(), deadline <= now);
+                        model.insert(key, deadline);
+                    }
+                    (2, _) => {
+                        let jump = wheel.next_deadline().filter(|_| rng.bool());
+                        check_advance(&mut wheel, &model, jump.unwrap_or(now + span(&mut rng)));
+                    }
+                    _ => {
+                        model.insert(wheel.insert(deadline, Waker::noop().clone()), deadline);
+                    }
+                }
+                let waiting = model.values().filter(|&&at| at > wheel.now && at != NEVER);
+                match (wheel.next_deadline(), waiting.min()) {
+                    (Some(told), Some(&next)) => assert!(wheel.now < told && told <= next),
+                    (told, next) => assert_eq!(told.as_ref(), next, "seed {seed}"),
+                }
+            }
+        }
+    }
+
+    fn check_advance(wheel: &mut Wheel, model: &BTreeMap<Key, u64>, to: u64) {
+        let fires = |&at: &u64| wheel.now < at && at <= to;
+        let mut expected: Vec<u64> = model.values().copied().filter(fires).collect();
+        expected.sort_unstable();
+        let mut due = Vec::new();
+        wheel.advance(to, &mut due);
+        assert_eq!(due.iter().map(|&(at, _)| at).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_lone_timer_is_reached_in_one_step() {
+        let mut wheel = Wheel::new();
+        wheel.insert(3_600_000_000_123, Waker::noop().clone());
+        assert_eq!(wheel.next_deadline(), Some(3_600_000_000_123));
+    }
+
+    #[test]
+    fn gives_memory_back_after_a_burst() {
+        let mut wheel = Wheel::new();
+        wheel.insert(NEVER, Waker::noop().clone());
+        let burst: Vec<Key> = (1..50_000)
+            .map(|at| wheel.insert(at, Waker::noop().clone()))
+            .collect();
+        burst.into_iter().for_each(|key| drop(wheel.remove(key)));
+        assert!(
+            wheel.entries.capacity() <= MIN_CAPACITY,
+            "{}",
+            wheel.entries.capacity()
+        );
+    }
+}
