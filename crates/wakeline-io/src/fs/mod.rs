@@ -1,0 +1,34 @@
+//! Files and directories.
+//!
+//! Systems offer no readiness events for files, so these calls run on the blocking pool. The
+//! exception is a [`File`] read that Linux can serve from its page cache, which happens in place.
+//! Errors are the standard library's, unchanged.
+//!
+//! ```
+//! use wakeline_io::fs;
+//!
+//! # let dir = tempfile::tempdir().unwrap();
+//! # futures::executor::block_on(async {
+//! let path = dir.path().join("greeting");
+//! fs::write(&path, "hello").await?;
+//! assert_eq!(fs::read_to_string(&path).await?, "hello");
+//! # std::io::Result::Ok(()) }).unwrap();
+//! ```
+//!
+//! # Cancel safety
+//!
+//! Dropping a future that has been polled does not stop its call, which may still create, rename
+//! or remove what it was asked to. Whatever the call opened is closed.
+
+mod cache;
+mod dir_builder;
+mod file;
+mod open_options;
+mod paths;
+mod read_dir;
+
+pub use dir_builder::DirBuilder;
+pub use file::File;
+pub use open_options::OpenOptions;
+pub use paths::*;
+pub use read_dir::{DirEntry, ReadDir, read_dir};

@@ -1,0 +1,40 @@
+//! Sockets, files, child processes and signals that work on any executor.
+//!
+//! This is wakeline's I/O layer. Its types have tokio's paths and names, and implement the
+//! `futures-io` traits. They need no runtime: each waits on the reactor of the thread that polls
+//! it, or on a shared background one if that thread has none.
+//!
+//! ```
+//! use wakeline_io::io::{AsyncReadExt, AsyncWriteExt};
+//! use wakeline_io::net::{TcpListener, TcpStream};
+//!
+//! futures::executor::block_on(async {
+//!     let listener = TcpListener::bind("127.0.0.1:0").await?;
+//!     let mut client = TcpStream::connect(listener.local_addr()?).await?;
+//!     let (mut server, _) = listener.accept().await?;
+//!
+//!     client.write_all(b"hello").await?;
+//!     client.close().await?;
+//!
+//!     let mut greeting = String::new();
+//!     server.read_to_string(&mut greeting).await?;
+//!     assert_eq!(greeting, "hello");
+//!     std::io::Result::Ok(())
+//! })?;
+//! # std::io::Result::Ok(())
+//! ```
+//!
+//! [`net`] and [`io`] are always present. `fs`, `process` and `signal` are features.
+
+mod blocking;
+mod descriptor;
+mod error;
+
+#[cfg(feature = "fs")]
+pub mod fs;
+pub mod io;
+pub mod net;
+#[cfg(feature = "process")]
+pub mod process;
+#[cfg(feature = "signal")]
+pub mod signal;

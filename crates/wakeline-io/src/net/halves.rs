@@ -1,0 +1,159 @@
+//! The reading and writing halves of a stream.
+
+/// Defines the four halves of `$stream`, and the methods that split it.
+macro_rules! halves {
+    ($stream:ident, $address:ty) => {
+        /// The reading half of a borrowed stream.
+        #[derive(Debug)]
+        pub struct ReadHalf<'a>(&'a $stream);
+
+        /// The writing half of a borrowed stream.
+        #[derive(Debug)]
+        pub struct WriteHalf<'a>(&'a $stream);
+
+        /// The reading half of a stream, which can move to a task of its own.
+        #[derive(Debug)]
+        pub struct OwnedReadHalf(Arc<$stream>);
+
+        /// The writing half of a stream, which can move to a task of its own.
+        ///
+        /// Dropping it closes the sending direction.
+        #[derive(Debug)]
+        pub struct OwnedWriteHalf(Arc<$stream>, CloseOnDrop);
+
+        /// Apart from the half, so that the half can be taken to pieces.
+        #[derive(Debug)]
+        struct CloseOnDrop(Option<Arc<$stream>>);
+
+        impl Drop for CloseOnDrop {
+            fn drop(&mut self) {
+                if let Some(stream) = &self.0 {
+                    // There is nobody to tell, and the reading half will see a broken connection.
+                    let _ = stream.close_write();
+                }
+            }
+        }
+
+        /// The halves given to `reunite` came from different streams. Here they are, unharmed.
+        #[derive(Debug, thiserror::Error)]
+        #[error("the halves come from different streams")]
+        pub struct ReuniteError(pub OwnedReadHalf, pub OwnedWriteHalf);
+
+        impl $stream {
+            /// Splits the stream into halves that read and write at the same time, at no cost.
+            ///
+            /// Where `AsyncReadExt` is in scope, `stream.split()` on an owned stream finds that
+            /// trait's method, which consumes the stream and takes a lock. For this one, write
+            #[doc = concat!("`", stringify!($stream), "::split(&mut stream)`.")]
+            pub fn split(&mut self) -> (ReadHalf<'_>, WriteHalf<'_>) {
+                (ReadHalf(self), WriteHalf(self))
+            }
+
+            /// Splits the stream into halves that own it together, at the cost of one allocation.
+            pub fn into_split(self) -> (OwnedReadHalf, OwnedWriteHalf) {
+                let stream = Arc::new(self);
+                let close = CloseOnDrop(Some(stream.clone()));
+                (OwnedReadHalf(stream.clone()), OwnedWriteHalf(stream, close))
+            }
+        }
+
+        impl OwnedReadHalf {
+            /// Puts the stream together again, if both halves came from it.
+            pub fn reunite(self, other: OwnedWriteHalf) -> Result<$stream, ReuniteError> {
+                if !Arc::ptr_eq(&self.0, &other.0) {
+                    return Err(ReuniteError(self, other));
+                }
+                other.forget();
+                Ok(Arc::into_inner(self.0).expect("only the two halves share the stream"))
+            }
+        }
+
+        impl OwnedWriteHalf {
+            /// Puts the stream together again, if both halves came from it.
+            pub fn reunite(self, other: OwnedReadHalf) -> Result<$stream, ReuniteError> {
+                other.reunite(self)
+            }
+
+            /// Drops this half and leaves the sending direction open until the other is dropped.
+            pub fn forget(mut self) {
+                self.1.0 = None;
+            }
+        }
+
+        $crate::net::halves::halves!(@read ReadHalf<'_>, $stream, $address);
+        $crate::net::halves::halves!(@read OwnedReadHalf, $stream, $address);
+        $crate::net::halves::halves!(@write WriteHalf<'_>, $stream, $address);
+        $crate::net::halves::halves!(@write OwnedWriteHalf, $stream, $address);
+    };
+
+    (@read $half:ty, $stream:ident, $address:ty) => {
+        impl $half {
+            /// Waits until a read is worth trying. Cancel safe.
+            pub async fn readable(&self) -> io::Result<()> {
+                self.0.readable().await
+            }
+
+            /// Reads what has arrived, or fails with `WouldBlock`.
+            pub fn try_read(&self, buf: &mut [u8]) -> io::Result<usize> {
+                self.0.try_read(buf)
+            }
+
+            /// Like [`try_read`](Self::try_read), into several buffers.
+            pub fn try_read_vectored(&self, bufs: &mut [io::IoSliceMut<'_>]) -> io::Result<usize> {
+                self.0.try_read_vectored(bufs)
+            }
+        }
+
+        $crate::net::stream::read_through!($half);
+        $crate::net::halves::halves!(@either $half, $stream, $address);
+    };
+
+    (@write $half:ty, $stream:ident, $address:ty) => {
+        impl $half {
+            /// Waits until a write is worth trying. Cancel safe.
+            pub async fn writable(&self) -> io::Result<()> {
+                self.0.writable().await
+            }
+
+            /// Writes what there is room for, or fails with `WouldBlock`.
+            pub fn try_write(&self, buf: &[u8]) -> io::Result<usize> {
+                self.0.try_write(buf)
+            }
+
+            /// Like [`try_write`](Self::try_write), from several buffers.
+            pub fn try_write_vectored(&self, bufs: &[io::IoSlice<'_>]) -> io::Result<usize> {
+                self.0.try_write_vectored(bufs)
+            }
+        }
+
+        $crate::net::stream::write_through!($half);
+        $crate::net::halves::halves!(@either $half, $stream, $address);
+    };
+
+    (@either $half:ty, $stream:ident, $address:ty) => {
+        impl $half {
+            /// Waits until one of the directions of `interest` is worth trying. Cancel safe.
+            pub async fn ready(&self, interest: $crate::io::Interest) -> io::Result<$crate::io::Ready> {
+                self.0.ready(interest).await
+            }
+
+            /// The address of this end.
+            pub fn local_addr(&self) -> io::Result<$address> {
+                self.0.local_addr()
+            }
+
+            /// The address of the other end.
+            pub fn peer_addr(&self) -> io::Result<$address> {
+                self.0.peer_addr()
+            }
+        }
+
+        impl AsRef<$stream> for $half {
+            fn as_ref(&self) -> &$stream {
+                &self.0
+            }
+        }
+    };
+}
+
+pub(super) use halves;

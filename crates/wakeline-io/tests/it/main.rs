@@ -1,0 +1,29 @@
+//! The I/O layer, through its public API.
+
+/// Turns each `async fn` into a test on wakeline's runtime and on three that are not ours.
+macro_rules! on_every_executor {
+    ($(async fn $name:ident() $body:block)*) => {
+        wakeline_testkit::on_foreign_executors! { $(async fn $name() $body)* }
+
+    };
+}
+
+mod bounds;
+mod connect;
+#[cfg(target_os = "linux")]
+mod descriptors;
+#[cfg(feature = "fs")]
+mod fs;
+#[cfg(all(unix, feature = "process"))]
+mod process;
+#[cfg(unix)]
+mod short_reads;
+#[cfg(all(unix, feature = "signal"))]
+mod signal;
+#[cfg(unix)]
+mod stdio;
+mod support;
+mod tcp;
+mod udp;
+#[cfg(unix)]
+mod unix;

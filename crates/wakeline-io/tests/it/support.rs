@@ -1,0 +1,60 @@
+//! Sockets in known states.
+
+use std::net::SocketAddr;
+
+use wakeline_io::net::{TcpListener, TcpSocket, TcpStream};
+
+pub(crate) const ANY_PORT: &str = "127.0.0.1:0";
+
+pub(crate) async fn listener() -> (TcpListener, SocketAddr) {
+    let listener = TcpListener::bind(ANY_PORT).await.unwrap();
+    let address = listener.local_addr().unwrap();
+    (listener, address)
+}
+
+pub(crate) async fn tcp_pair() -> (TcpStream, TcpStream) {
+    let (listener, address) = listener().await;
+    let client = TcpStream::connect(address).await.unwrap();
+    (client, listener.accept().await.unwrap().0)
+}
+
+/// A stream of ours, and a blocking peer for the test to script.
+pub(crate) async fn tcp_with_std_peer() -> (TcpStream, std::net::TcpStream) {
+    let (listener, address) = listener().await;
+    let peer = std::net::TcpStream::connect(address).unwrap();
+    peer.set_nodelay(true).unwrap();
+    (listener.accept().await.unwrap().0, peer)
+}
+
+/// A port that refuses connections for as long as the socket holds it.
+pub(crate) fn refusing() -> (TcpSocket, SocketAddr) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.bind(ANY_PORT.parse().unwrap()).unwrap();
+    let address = socket.local_addr().unwrap();
+    (socket, address)
+}
+
+/// A port that never answers: Linux drops the SYN while a listener's queue is full.
+#[cfg(target_os = "linux")]
+pub(crate) fn silent() -> (impl Sized, SocketAddr) {
+    use rustix::event::{PollFd, PollFlags, poll};
+
+    let (socket, address) = refusing();
+    let listener = socket.listen(0).unwrap();
+    let filler = std::net::TcpStream::connect(address).unwrap();
+    let queued = || poll(&mut [PollFd::new(&listener, PollFlags::IN)], None);
+    rustix::io::retry_on_intr(queued).unwrap();
+    ((listener, filler), address)
+}
+
+/// Bytes in which a lost, repeated or misplaced piece shows.
+pub(crate) fn noise(len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(len as u64).fill(&mut bytes);
+    bytes
+}
+
+/// Polls `future` once, checks that it has to wait, and drops it.
+pub(crate) async fn cancel(future: impl Future) {
+    assert!(futures::poll!(std::pin::pin!(future)).is_pending());
+}
