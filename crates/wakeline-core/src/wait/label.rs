@@ -14,7 +14,7 @@ const DIRECT: u64 = 1 << 59;
 pub(super) const BITS: u32 = 60;
 
 /// What a pending task waits on.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Wait(pub(super) u64);
 
 macro_rules! kinds {

@@ -1,0 +1,83 @@
+//! The settings of an executor or a pool.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use wakeline_core::{Observer, Park};
+
+use crate::Warning;
+
+pub(crate) type WarningHook = Arc<dyn Fn(&Warning) + Send + Sync>;
+
+/// Settings for [`Executor::with_config`](crate::Executor::with_config) and
+/// [`Pool::with_config`](crate::Pool::with_config).
+#[derive(Clone)]
+pub struct Config {
+    pub(crate) park: Option<Arc<dyn Park>>,
+    pub(crate) observers: Vec<Arc<dyn Observer>>,
+    pub(crate) on_warning: Option<WarningHook>,
+    pub(crate) long_poll: Duration,
+    pub(crate) seed: Option<u64>,
+}
+
+impl Config {
+    /// No park, no observer, no warnings and no seed.
+    pub fn new() -> Self {
+        Self {
+            park: None,
+            observers: Vec::new(),
+            on_warning: None,
+            long_poll: Duration::from_millis(100),
+            seed: None,
+        }
+    }
+
+    /// Makes idle workers wait in `park`, and busy ones look into it now and then.
+    pub fn park(&mut self, park: impl Park) -> &mut Self {
+        self.park = Some(Arc::new(park));
+        self
+    }
+
+    /// Adds an observer.
+    pub fn observer(&mut self, observer: impl Observer) -> &mut Self {
+        self.observers.push(Arc::new(observer));
+        self
+    }
+
+    /// Looks for blocked workers, lost wake-ups and deadlocks, and tells `hook` of each cause once.
+    ///
+    /// Any thread may call the hook, which should return soon.
+    pub fn on_warning(&mut self, hook: impl Fn(&Warning) + Send + Sync + 'static) -> &mut Self {
+        self.on_warning = Some(Arc::new(hook));
+        self
+    }
+
+    /// Sets how long one poll may run before it is warned of. The default is 100 ms.
+    pub fn long_poll_threshold(&mut self, threshold: Duration) -> &mut Self {
+        self.long_poll = threshold;
+        self
+    }
+
+    /// Makes an [`Executor`](crate::Executor) pick among its ready tasks at random, as `seed`
+    /// dictates. If its park then reports a stall, it panics with a dump in place of hanging.
+    pub fn seed(&mut self, seed: u64) -> &mut Self {
+        self.seed = Some(seed);
+        self
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("long_poll", &self.long_poll)
+            .field("seed", &self.seed)
+            .finish_non_exhaustive()
+    }
+}

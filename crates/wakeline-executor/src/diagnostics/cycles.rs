@@ -1,0 +1,132 @@
+//! Finding tasks that wait on each other.
+//!
+//! The watchdog searches the pending map now and then, so locking and joining pay nothing for it.
+//! It would rather miss a deadlock than report a false one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use wakeline_core::{Task, TaskId};
+
+use super::{TaskInfo, WarningKind, Warnings, for_each_known_task};
+use crate::scheduler::Shared;
+
+/// The pause after a search is this many times its length, to bound its share of a core.
+const PAUSE_FACTOR: u32 = 50;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+
+pub(crate) struct CycleSearch {
+    /// The executor's polls at the last search. With no poll since, nothing can have changed.
+    searched_at: u64,
+    not_before: Instant,
+}
+
+/// A task that only other tasks can wake.
+struct Blocked {
+    task: Task,
+    polls: u32,
+    blockers: Vec<TaskId>,
+}
+
+type Graph = BTreeMap<TaskId, Blocked>;
+
+impl CycleSearch {
+    pub(crate) fn new() -> Self {
+        Self {
+            searched_at: 0,
+            not_before: Instant::now(),
+        }
+    }
+
+    /// Searches if that is due. Returns false if a search is still owed.
+    pub(crate) fn run(&mut self, shared: &Shared, warnings: &Warnings, polls: u64) -> bool {
+        let start = Instant::now();
+        if polls != self.searched_at && start >= self.not_before && !shared.is_closing() {
+            // A poll that is under way may yet close a cycle, without counting again.
+            let settled = shared
+                .workers
+                .iter()
+                .all(|worker| worker.polling.read().is_none());
+            search(shared, warnings);
+            self.searched_at = if settled { polls } else { u64::MAX };
+            self.not_before = Instant::now() + SHORTEST_PAUSE.max(start.elapsed() * PAUSE_FACTOR);
+        }
+        polls == self.searched_at
+    }
+}
+
+fn search(shared: &Shared, warnings: &Warnings) {
+    let mut graph = Graph::new();
+    for_each_known_task(shared, |task| {
+        let polls = task.polls();
+        if let Some(blockers) = blockers(&task) {
+            graph.insert(
+                task.id(),
+                Blocked {
+                    task,
+                    polls,
+                    blockers,
+                },
+            );
+        }
+    });
+    drop_rescuable(&mut graph);
+    // The tasks were read one after another. Those that have not moved since were all blocked at
+    // one moment.
+    graph.retain(|_, seen| {
+        blockers(&seen.task).as_ref() == Some(&seen.blockers) && seen.task.polls() == seen.polls
+    });
+    drop_rescuable(&mut graph);
+
+    let now = shared.idle.now();
+    for cycle in cycles(&graph) {
+        let tasks = cycle
+            .iter()
+            .map(|id| TaskInfo::of(&graph[id].task, false, now));
+        warnings.tell(WarningKind::Cycle, tasks.collect());
+    }
+}
+
+/// The tasks that could wake `task`, if nothing else could: each waker is accounted for by a wait
+/// for a mutex or a join handle.
+fn blockers(task: &Task) -> Option<Vec<TaskId>> {
+    let waits = task.waits();
+    let accounted_for = task.is_suspended() && waits.len() > 0 && waits.len() == task.wakers();
+    accounted_for.then(|| waits.map(|wait| wait.blocker()).collect())?
+}
+
+/// Removes the tasks that wait, directly or not, on one that can still run.
+fn drop_rescuable(graph: &mut Graph) {
+    let mut waiters = BTreeMap::<TaskId, Vec<TaskId>>::new();
+    for (&id, blocked) in graph.iter() {
+        for &blocker in &blocked.blockers {
+            waiters.entry(blocker).or_default().push(id);
+        }
+    }
+    let mut free: Vec<TaskId> = waiters
+        .keys()
+        .copied()
+        .filter(|id| !graph.contains_key(id))
+        .collect();
+    while let Some(id) = free.pop() {
+        let rescued = waiters.remove(&id).unwrap_or_default();
+        free.extend(rescued.into_iter().filter(|id| graph.remove(id).is_some()));
+    }
+}
+
+/// Every blocker is in the graph by now, so a walk along first blockers ends in a cycle.
+fn cycles(graph: &Graph) -> Vec<Vec<TaskId>> {
+    let mut visited = BTreeSet::new();
+    let mut cycles = Vec::new();
+    for &start in graph.keys() {
+        let (mut path, mut at) = (Vec::new(), start);
+        while visited.insert(at) {
+            path.push(at);
+            at = graph[&at].blockers[0];
+        }
+        if let Some(entry) = path.iter().position(|&id| id == at) {
+            cycles.push(path.split_off(entry));
+        }
+    }
+    cycles
+}

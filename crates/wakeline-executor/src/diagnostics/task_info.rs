@@ -1,0 +1,185 @@
+//! What is known of one task at one moment.
+
+use std::fmt;
+use std::panic::Location;
+use std::time::{Duration, Instant};
+
+use wakeline_core::wait::Wait;
+use wakeline_core::{Polling, Task, TaskId, TaskKind};
+
+/// One task in a [`Dump`](crate::Dump) or a [`Warning`](crate::Warning).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TaskInfo {
+    /// Its id.
+    pub id: TaskId,
+    /// Its name, if it was given one.
+    pub name: Option<String>,
+    /// Whether it was spawned, or stands for the future of a `block_on`.
+    pub kind: TaskKind,
+    /// Where it was spawned.
+    pub location: &'static Location<'static>,
+    /// What it was doing.
+    pub state: TaskState,
+    /// How often it has been polled.
+    pub polls: u32,
+    /// What it waits on. Empty if that is only futures from other libraries.
+    pub waits: Vec<WaitInfo>,
+}
+
+/// What a task was doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum TaskState {
+    /// A thread is polling it.
+    Running,
+    /// It is pending, and no waker is left.
+    Stranded,
+    /// It was woken, and is queued.
+    Ready,
+    /// It is pending.
+    Waiting,
+}
+
+/// One thing that a task waits on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WaitInfo {
+    /// The leaf's label.
+    pub label: Wait,
+    /// For a timer that will fire, the time until then.
+    pub time_left: Option<Duration>,
+    /// For a mutex, the task that locked it.
+    pub holder: Option<TaskId>,
+}
+
+impl TaskInfo {
+    /// `polled` says that a worker shows the task as the one that it is polling.
+    pub(super) fn of(task: &Task, polled: bool, now: Instant) -> Self {
+        let has = |label| task.waits().any(|wait| wait == label);
+        let state = if polled || has(Wait::BLOCK_IN_PLACE) {
+            TaskState::Running
+        } else if !task.is_suspended() {
+            // A guest has a thread to itself, and no key.
+            if task.key().is_none() {
+                TaskState::Running
+            } else {
+                TaskState::Ready
+            }
+        } else if task.wakers() == 0 && !has(Wait::FOREVER) {
+            TaskState::Stranded
+        } else {
+            TaskState::Waiting
+        };
+        let shown = |&label: &Wait| state == TaskState::Waiting || label == Wait::BLOCK_IN_PLACE;
+        let waits = task.waits().filter(shown).map(|label| WaitInfo {
+            label,
+            time_left: label
+                .deadline()
+                .map(|deadline| deadline.saturating_duration_since(now)),
+            holder: label.lock_holder(),
+        });
+        Self {
+            id: task.id(),
+            name: task.name().map(str::to_owned),
+            kind: task.kind(),
+            location: task.location(),
+            state,
+            polls: task.polls(),
+            waits: waits.collect(),
+        }
+    }
+
+    /// A task that is polled and is not in the pending map has no name, and has never been pending.
+    pub(super) fn in_first_poll(poll: Polling) -> Self {
+        Self {
+            id: poll.id,
+            name: None,
+            kind: TaskKind::Spawned,
+            location: poll.location,
+            state: TaskState::Running,
+            polls: 1,
+            waits: Vec::new(),
+        }
+    }
+
+    /// Which task this is: `task 7 "name" (spawned at src/main.rs:12)`.
+    pub(super) fn title(&self) -> impl fmt::Display {
+        Title(self)
+    }
+
+    /// What it is doing: `waiting on timer (1.5s left), channel receive`.
+    pub(super) fn activity(&self) -> impl fmt::Display {
+        Activity(self)
+    }
+}
+
+struct Title<'a>(&'a TaskInfo);
+
+impl fmt::Display for Title<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let TaskInfo {
+            id,
+            name,
+            kind,
+            location,
+            ..
+        } = self.0;
+        write!(f, "task {id}")?;
+        if let Some(name) = name {
+            // Escaped, so that a name can't forge a line or drive a terminal.
+            write!(f, " {name:?}")?;
+        }
+        let origin = if *kind == TaskKind::BlockOn {
+            "block_on"
+        } else {
+            "spawned"
+        };
+        write!(f, " ({origin} at {}:{})", location.file(), location.line())
+    }
+}
+
+struct Activity<'a>(&'a TaskInfo);
+
+impl fmt::Display for Activity<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let TaskInfo { state, waits, .. } = self.0;
+        let (words, unlabelled) = match state {
+            TaskState::Running if !waits.is_empty() => ("running in ", ""),
+            TaskState::Running => ("running", ""),
+            TaskState::Stranded => ("pending with no waker left", ""),
+            TaskState::Ready => ("ready to run", ""),
+            TaskState::Waiting => ("waiting on ", "a future from another library"),
+        };
+        f.write_str(words)?;
+        let Some((first, others)) = waits.split_first() else {
+            return f.write_str(unlabelled);
+        };
+        first.fmt(f)?;
+        others.iter().try_for_each(|wait| write!(f, ", {wait}"))
+    }
+}
+
+impl fmt::Display for TaskInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = if self.polls == 1 { "" } else { "s" };
+        write!(
+            f,
+            "{}, {} poll{plural}: {}",
+            self.title(),
+            self.polls,
+            self.activity()
+        )
+    }
+}
+
+impl fmt::Display for WaitInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.label.fmt(f)?;
+        if let Some(left) = self.time_left {
+            write!(f, " ({left:.1?} left)")?;
+        }
+        self.holder
+            .map_or(Ok(()), |holder| write!(f, " (held by task {holder})"))
+    }
+}

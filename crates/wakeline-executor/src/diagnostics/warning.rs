@@ -1,0 +1,153 @@
+//! Telling of a mistake that would otherwise be a silent hang.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::panic::Location;
+use std::time::{Duration, Instant};
+
+use wakeline_core::wait::Wait;
+use wakeline_core::{Polling, Task, contain_panic};
+
+use super::TaskInfo;
+use crate::Config;
+use crate::config::WarningHook;
+use crate::primitives::{Mutex, lock};
+use crate::scheduler::Shared;
+
+/// After this many causes an executor warns no more, so that the record of them is bounded.
+const MAX_CAUSES: usize = 1024;
+/// The tasks of a cycle that its message lists.
+const MAX_LISTED: usize = 16;
+
+/// A mistake that the executor has noticed. `Display` says which, where, and what to do.
+#[derive(Clone, Debug)]
+pub struct Warning {
+    kind: WarningKind,
+    tasks: Vec<TaskInfo>,
+    threshold: Duration,
+}
+
+/// The mistakes that an executor can notice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// A poll has run for longer than the threshold, and is still running.
+    LongPoll,
+    /// A task is pending, and no waker is left.
+    LostWake,
+    /// Tasks wait on each other, through mutexes and join handles.
+    Cycle,
+}
+
+impl Warning {
+    /// Which mistake it is.
+    pub fn kind(&self) -> WarningKind {
+        self.kind
+    }
+
+    /// The task at fault, or those of a cycle, each waiting on the next.
+    pub fn tasks(&self) -> &[TaskInfo] {
+        &self.tasks
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let task = self.tasks[0].title();
+        match self.kind {
+            WarningKind::LongPoll => write!(
+                f,
+                "{task} has blocked its thread for over {:?} in one poll, and is still running.\n\
+                 Await an async version of the call that blocks (`time::sleep`, not \
+                 `thread::sleep`), or move the work into `spawn_blocking`.",
+                self.threshold
+            ),
+            WarningKind::LostWake => write!(
+                f,
+                "{task} is pending and no waker is left, so nothing can wake it.\n\
+                 A future that returns `Pending` has to keep `cx.waker().clone()` and wake it \
+                 later. To wait forever on purpose, await wakeline's `future::pending()`."
+            ),
+            WarningKind::Cycle => {
+                f.write_str("deadlock: a cycle of waits that nothing can end.")?;
+                for task in self.tasks.iter().take(MAX_LISTED) {
+                    write!(f, "\n  {} is {}", task.title(), task.activity())?;
+                }
+                if self.tasks.len() > MAX_LISTED {
+                    write!(f, "\n  and {} more", self.tasks.len() - MAX_LISTED)?;
+                }
+                f.write_str(
+                    "\nDrop a guard before locking its mutex again or awaiting a task that needs \
+                     it, and take several locks in the same order everywhere.",
+                )
+            }
+        }
+    }
+}
+
+/// A cause is a kind of mistake at some places in the code. Names tell tasks from one place apart,
+/// but not by their digits: "client 1" and "client 2" run the same code.
+type Cause = (WarningKind, Vec<(&'static Location<'static>, String)>);
+
+pub(crate) struct Warnings {
+    hook: WarningHook,
+    pub(crate) long_poll: Duration,
+    told: Mutex<HashSet<Cause>>,
+}
+
+impl Warnings {
+    pub(crate) fn new(config: &Config) -> Option<Self> {
+        let hook = config.on_warning.clone()?;
+        Some(Self {
+            hook,
+            long_poll: config.long_poll,
+            told: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn lost_wake(&self, task: &Task) {
+        if !task.waits().any(|wait| wait == Wait::FOREVER) {
+            self.tell(
+                WarningKind::LostWake,
+                vec![TaskInfo::of(task, false, Instant::now())],
+            );
+        }
+    }
+
+    pub(crate) fn long_poll(&self, shared: &Shared, poll: Polling) {
+        let mut info = TaskInfo::in_first_poll(poll);
+        shared.pending.for_each(|task| {
+            if task.id() == poll.id {
+                info = TaskInfo::of(&task, true, Instant::now());
+            }
+        });
+        self.tell(WarningKind::LongPoll, vec![info]);
+    }
+
+    pub(super) fn tell(&self, kind: WarningKind, tasks: Vec<TaskInfo>) {
+        let place = |task: &TaskInfo| {
+            (
+                task.location,
+                task.name
+                    .as_deref()
+                    .unwrap_or_default()
+                    .replace(char::is_numeric, ""),
+            )
+        };
+        let mut places: Vec<_> = tasks.iter().map(place).collect();
+        places.sort_unstable();
+        places.dedup();
+        let mut told = lock(&self.told);
+        let is_new = told.len() < MAX_CAUSES && told.insert((kind, places));
+        drop(told);
+        if is_new {
+            contain_panic(|| {
+                (self.hook)(&Warning {
+                    kind,
+                    tasks,
+                    threshold: self.long_poll,
+                })
+            });
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Reaching an executor from anywhere, and knowing the current one.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::pin::pin;
+use std::sync::Arc;
+
+use wakeline_core::{JoinHandle, TaskBuilder, TaskId, TaskKind, context};
+
+use crate::block_on::{Root, root_task, run_as_guest};
+use crate::primitives::scoped_local;
+use crate::scheduler::Shared;
+use crate::{Dump, Metrics};
+
+scoped_local!(static CURRENT: Handle);
+
+/// Spawns a task on the current executor. Dropping the handle detaches the task.
+///
+/// # Panics
+///
+/// If there is no current executor.
+#[inline]
+#[track_caller]
+pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    Handle::current().shared.spawn(TaskBuilder::new(), future)
+}
+
+/// Spawns a task that need not be `Send` on the current executor, and ties that to this thread.
+///
+/// # Panics
+///
+/// If there is no current executor, it is a pool, or it belongs to another thread.
+#[track_caller]
+pub fn spawn_local<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
+    Handle::current().spawn_local(future)
+}
+
+/// The id of the task that is running.
+///
+/// # Panics
+///
+/// Outside a spawned task or blocking job.
+#[track_caller]
+pub fn id() -> TaskId {
+    try_id().expect("`task::id` was called outside a task; `task::try_id` allows that")
+}
+
+/// The id of the task that is running, if this is a spawned task or a blocking job.
+pub fn try_id() -> Option<TaskId> {
+    context::with_task(|task| (task.kind() != TaskKind::BlockOn).then(|| task.id()))?
+}
+
+/// A reference to an [`Executor`](crate::Executor) or a [`Pool`](crate::Pool).
+///
+/// It does not keep the executor running. A task that is spawned after the shutdown is cancelled
+/// at once.
+#[derive(Clone)]
+pub struct Handle {
+    pub(crate) shared: Arc<Shared>,
+}
+
+impl UnwindSafe for Handle {}
+impl RefUnwindSafe for Handle {}
+
+/// This thread is not running, and has not entered, an executor.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "no wakeline runtime is running on this thread: call this from a task or from `block_on`, \
+     or use a `Handle`"
+)]
+#[non_exhaustive]
+pub struct TryCurrentError;
+
+impl Handle {
+    /// The executor that this thread is running or has entered.
+    ///
+    /// # Panics
+    ///
+    /// If there is none.
+    #[inline]
+    #[track_caller]
+    pub fn current() -> Self {
+        match Self::try_current() {
+            Ok(handle) => handle,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// The executor that this thread is running or has entered, if any.
+    #[inline]
+    pub fn try_current() -> Result<Self, TryCurrentError> {
+        CURRENT
+            .with(|current| current.borrow().clone())
+            .ok_or(TryCurrentError)
+    }
+
+    /// Makes this the thread's current executor, until the guard is dropped.
+    pub fn enter(&self) -> EnterGuard {
+        let before = CURRENT.with(|current| current.replace(Some(self.clone())));
+        EnterGuard {
+            before,
+            not_send: PhantomData,
+        }
+    }
+
+    /// Spawns a task. Dropping the handle detaches it.
+    #[inline]
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        self.spawn_with(TaskBuilder::new(), future)
+    }
+
+    /// Spawns the task that `task` describes.
+    #[inline]
+    pub fn spawn_with<F>(&self, task: TaskBuilder, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        self.shared.clone().spawn(task, future)
+    }
+
+    /// Spawns a task that need not be `Send`, and ties the executor to this thread.
+    ///
+    /// # Panics
+    ///
+    /// If the executor is a pool, or belongs to another thread.
+    #[track_caller]
+    pub fn spawn_local<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
+        self.spawn_local_with(TaskBuilder::new(), future)
+    }
+
+    /// As [`spawn_local`](Self::spawn_local), for the task that `task` describes.
+    #[track_caller]
+    pub fn spawn_local_with<F: Future + 'static>(
+        &self,
+        task: TaskBuilder,
+        future: F,
+    ) -> JoinHandle<F::Output> {
+        if let Err(reason) = self.shared.seats.tie() {
+            panic!("{reason}");
+        }
+        self.shared.clone().spawn_local(task, future)
+    }
+
+    /// Runs `future` on this thread, with this as the current executor. It runs no other task, so
+    /// those of an [`Executor`](crate::Executor) go on only while some thread runs that.
+    ///
+    /// # Panics
+    ///
+    /// Inside one of our tasks, except under [`block_in_place`](crate::block_in_place).
+    #[track_caller]
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        let task = root_task();
+        let _current = self.enter();
+        Root::new(pin!(future)).run(|poll| run_as_guest(Some(&self.shared), task, poll))
+    }
+
+    /// Lists the live tasks. It waits for no worker, so it works while one is stuck.
+    pub fn dump(&self) -> Dump {
+        Dump::take(&self.shared)
+    }
+
+    /// The executor's counts, as of now.
+    pub fn metrics(&self) -> Metrics {
+        Metrics::take(&self.shared)
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handle")
+            .field("workers", &self.shared.workers.len())
+            .finish_non_exhaustive()
+    }
+}
+
+/// Keeps an executor as its thread's current one. Drop guards in the reverse of their order.
+#[derive(Debug)]
+#[must_use = "the thread leaves the executor when the guard is dropped"]
+pub struct EnterGuard {
+    before: Option<Handle>,
+    not_send: PhantomData<*const ()>,
+}
+
+impl Drop for EnterGuard {
+    fn drop(&mut self) {
+        CURRENT.with(|current| current.replace(self.before.take()));
+    }
+}
+
+impl AsRef<Self> for Handle {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}

@@ -1,0 +1,45 @@
+//! Runs tasks: on one thread with an [`Executor`], or on several with a work-stealing [`Pool`].
+//!
+//! This layer knows nothing of timers or sockets. It runs any future, and waits in a
+//! [`Park`](wakeline_core::Park) if it is given one.
+//!
+//! ```
+//! use wakeline_executor::{Executor, block_on, yield_now};
+//!
+//! let (executor, spawner) = Executor::new();
+//! let answer = spawner.spawn(async {
+//!     yield_now().await;
+//!     42
+//! });
+//! drop(spawner);
+//! executor.run(); // Returns when no `Spawner` and no task is left.
+//! assert_eq!(block_on(answer).unwrap(), 42);
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod block_on;
+mod config;
+mod diagnostics;
+mod executor;
+mod handle;
+mod join_set;
+#[cfg(all(test, wakeline_loom))]
+mod loom_models;
+mod pool;
+mod primitives;
+mod scheduler;
+mod spawner;
+mod task_local;
+
+pub use block_on::block_on;
+pub use config::Config;
+pub use diagnostics::{Dump, Metrics, TaskInfo, TaskState, WaitInfo, Warning, WarningKind};
+pub use executor::Executor;
+pub use handle::{EnterGuard, Handle, TryCurrentError, id, spawn, spawn_local, try_id};
+pub use join_set::JoinSet;
+pub use pool::{Pool, block_in_place};
+pub use spawner::Spawner;
+pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
+#[doc(no_inline)]
+pub use wakeline_core::{AbortHandle, JoinError, JoinHandle, TaskBuilder, TaskId, yield_now};
