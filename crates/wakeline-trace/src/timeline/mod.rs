@@ -1,0 +1,153 @@
+//! [`Timeline`]: events go into a `buffer`, are pieced together as a `history`, and come out
+//! through `chrome` or `svg`.
+
+mod buffer;
+mod chrome;
+mod history;
+mod svg;
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use wakeline_core::{Observer, Outcome, Task, TaskId, context};
+
+use self::buffer::{Buffer, Step};
+use self::history::History;
+
+/// Records what tasks do, to be saved as a trace or a picture.
+///
+/// Share it with an executor through an `Arc`. Any number of executors can feed one timeline, and
+/// it can be saved at any time, and again later.
+///
+/// It keeps the first events, up to its capacity, and counts the rest. Both formats then say how
+/// many were dropped.
+pub struct Timeline {
+    buffer: Buffer,
+    /// Keeps two threads that save to one path from mixing their output.
+    saving: Mutex<()>,
+}
+
+/// A way to write a [`Timeline`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Chrome's trace-event JSON, which Perfetto opens: the polls of each thread, and an arrow from
+    /// each spawn or wake to the poll that it caused.
+    Json,
+    /// A picture with one lane a task, for small runs. It shows the first 100 tasks.
+    Svg,
+}
+
+impl Format {
+    /// The format that the extension of `path` asks for: `.json` or `.svg`, in any case.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput), naming the path, for any other.
+    pub fn from_path(path: impl AsRef<Path>) -> io::Result<Self> {
+        let path = path.as_ref();
+        match path.extension() {
+            Some(extension) if extension.eq_ignore_ascii_case("json") => Ok(Self::Json),
+            Some(extension) if extension.eq_ignore_ascii_case("svg") => Ok(Self::Svg),
+            _ => {
+                let cause = "the name must end in .json (for Perfetto) or .svg";
+                Err(save_error(path, io::ErrorKind::InvalidInput, cause))
+            }
+        }
+    }
+}
+
+fn save_error(path: &Path, kind: io::ErrorKind, cause: impl fmt::Display) -> io::Error {
+    io::Error::new(kind, format!("save timeline to {path:?}: {cause}"))
+}
+
+impl Timeline {
+    /// A timeline with room for 500,000 events. A poll takes three: its wake, start and end.
+    pub fn new() -> Self {
+        Self::with_capacity(500_000)
+    }
+
+    /// A timeline with room for `events` events, of 40 bytes each. Memory is taken as they come.
+    pub fn with_capacity(events: usize) -> Self {
+        Self {
+            buffer: Buffer::new(events),
+            saving: Mutex::new(()),
+        }
+    }
+
+    /// How many events came after the buffer was full.
+    pub fn dropped(&self) -> u64 {
+        self.buffer.dropped()
+    }
+
+    /// Writes what has been recorded to a file, in the [format](Format::from_path) that its
+    /// extension asks for. It replaces a file that is there.
+    ///
+    /// # Errors
+    ///
+    /// If the extension is unknown, in which case no file is touched, or the file can't be written.
+    /// The error names the path.
+    pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        let path = path.as_ref();
+        let format = Format::from_path(path)?;
+        let _saving = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
+        File::create(path)
+            .and_then(|file| self.write(format, file))
+            .map_err(|error| save_error(path, error.kind(), error))
+    }
+
+    /// Writes what has been recorded to `writer`, which need not be buffered.
+    pub fn write(&self, format: Format, mut writer: impl Write) -> io::Result<()> {
+        let history = History::of(&self.buffer);
+        let mut out = BufWriter::new(&mut writer as &mut dyn Write);
+        match format {
+            Format::Json => chrome::write(&history, &mut out)?,
+            Format::Svg => svg::write(&history, &mut out)?,
+        }
+        out.flush()
+    }
+}
+
+impl Observer for Timeline {
+    fn on_spawn(&self, task: &Task) {
+        (self.buffer).record(task, || Step::Spawn(context::task_id()));
+    }
+
+    fn on_poll(&self, task: &Task, worker: Option<usize>) {
+        let worker = worker.and_then(|index| index.try_into().ok());
+        self.buffer.record(task, || Step::Poll(worker));
+    }
+
+    fn on_pending(&self, task: &Task) {
+        self.buffer.record(task, || match task.waits()[..] {
+            [] => Step::Pending,
+            [wait] => Step::PendingOn(wait),
+            [wait, ..] => Step::PendingOnSeveral(wait),
+        });
+    }
+
+    fn on_wake(&self, task: &Task, by: Option<TaskId>) {
+        self.buffer.record(task, || Step::Wake(by));
+    }
+
+    fn on_finish(&self, task: &Task, outcome: Outcome) {
+        self.buffer.record(task, || Step::Finish(outcome));
+    }
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Timeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Timeline")
+            .field("dropped", &self.dropped())
+            .finish_non_exhaustive()
+    }
+}
