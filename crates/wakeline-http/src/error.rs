@@ -1,0 +1,209 @@
+//! The one error type.
+
+use std::error::Error as StdError;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use http::StatusCode;
+use url::Url;
+
+use crate::proto::Fault;
+
+/// A `Result` whose error is this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Any error, as a caller's stream or resolver may return it.
+pub(crate) type BoxError = Box<dyn StdError + Send + Sync>;
+
+/// Why a request failed.
+///
+/// Its message is complete: it names the URL, without any password, what was being done, and the
+/// cause. [`source`](StdError::source) gives the cause as a value, such as an [`io::Error`].
+#[derive(Clone)]
+pub struct Error(Box<Inner>);
+
+#[derive(Clone)]
+struct Inner {
+    kind: ErrorKind,
+    url: Option<Url>,
+    message: String,
+    source: Option<Arc<dyn StdError + Send + Sync>>,
+}
+
+/// The kinds of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The URL is malformed, or its scheme is neither `http` nor `https`.
+    Url,
+    /// A header, query, form, certificate or other setting is invalid.
+    Builder,
+    /// The host's name did not resolve.
+    Dns,
+    /// No connection could be made, to the host or through the proxy.
+    Connect,
+    /// TLS failed: a bad certificate, for instance.
+    Tls,
+    /// A time limit passed.
+    Timeout,
+    /// The connection broke, or closed before any response.
+    Network,
+    /// The response is malformed or truncated.
+    Protocol,
+    /// The response is larger than a limit allows.
+    Limit,
+    /// A redirect cannot be followed, or there were too many.
+    Redirect,
+    /// The request's body failed, or its length was not the declared one.
+    Body,
+    /// The body's compression or JSON is invalid.
+    Decode,
+    /// [`Response::error_for_status`](crate::Response::error_for_status) met this status.
+    Status(StatusCode),
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Inner {
+            kind,
+            url: None,
+            message: message.into(),
+            source: None,
+        }))
+    }
+
+    /// An error that reads "`doing`: `cause`".
+    pub(crate) fn caused(
+        kind: ErrorKind,
+        doing: impl fmt::Display,
+        cause: impl Into<BoxError>,
+    ) -> Self {
+        let cause = cause.into();
+        let mut error = Self::new(kind, format!("{doing}: {cause}"));
+        error.0.source = Some(cause.into());
+        error
+    }
+
+    /// A failed read or write on an open connection.
+    pub(crate) fn transport(doing: &str, cause: io::Error) -> Self {
+        #[cfg(feature = "__tls")]
+        if crate::tls::cause_of(&cause).is_some() {
+            return crate::tls::failure(doing, cause);
+        }
+        Self::caused(ErrorKind::Network, doing, cause)
+    }
+
+    /// What kind of fault this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The URL that failed: after redirects, the last one. It has no password.
+    pub fn url(&self) -> Option<&Url> {
+        self.0.url.as_ref()
+    }
+
+    /// Sets the URL that the error names. A password in it is removed.
+    #[must_use]
+    pub fn with_url(mut self, mut url: Url) -> Self {
+        // This fails only for URLs that cannot have a password.
+        let _ = url.set_password(None);
+        self.0.url = Some(url);
+        self
+    }
+
+    /// Removes the URL, whose query may hold a secret.
+    #[must_use]
+    pub fn without_url(mut self) -> Self {
+        self.0.url = None;
+        self
+    }
+
+    /// The status, if the error came from `error_for_status`.
+    pub fn status(&self) -> Option<StatusCode> {
+        match self.kind() {
+            ErrorKind::Status(status) => Some(status),
+            _ => None,
+        }
+    }
+
+    /// Whether the error came from `error_for_status`.
+    pub fn is_status(&self) -> bool {
+        self.status().is_some()
+    }
+
+    /// Whether the request or client could not be built: [`ErrorKind::Url`] or `Builder`.
+    pub fn is_builder(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Url | ErrorKind::Builder)
+    }
+
+    /// Whether no usable connection was made: [`ErrorKind::Dns`], `Connect` or `Tls`.
+    pub fn is_connect(&self) -> bool {
+        use ErrorKind::{Connect, Dns, Tls};
+        matches!(self.kind(), Dns | Connect | Tls)
+    }
+
+    /// Whether the kind is [`ErrorKind::Dns`].
+    pub fn is_dns(&self) -> bool {
+        self.kind() == ErrorKind::Dns
+    }
+
+    /// Whether the kind is [`ErrorKind::Timeout`].
+    pub fn is_timeout(&self) -> bool {
+        self.kind() == ErrorKind::Timeout
+    }
+
+    /// Whether the kind is [`ErrorKind::Redirect`].
+    pub fn is_redirect(&self) -> bool {
+        self.kind() == ErrorKind::Redirect
+    }
+
+    /// Whether the kind is [`ErrorKind::Body`].
+    pub fn is_body(&self) -> bool {
+        self.kind() == ErrorKind::Body
+    }
+
+    /// Whether the kind is [`ErrorKind::Decode`].
+    pub fn is_decode(&self) -> bool {
+        self.kind() == ErrorKind::Decode
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        use Fault::*;
+        let kind = match fault {
+            HeadTooLarge(_) | TooManyHeaders | ChunkMetadataTooLarge(_) | TooManyCodings(_) => {
+                ErrorKind::Limit
+            }
+            Corrupt(..) | TruncatedCoding(_) => ErrorKind::Decode,
+            _ => ErrorKind::Protocol,
+        };
+        Self::new(kind, fault.to_string())
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(url) = self.url() {
+            write!(f, "{url}: ")?;
+        }
+        f.write_str(&self.0.message)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Error")
+            .field("kind", &self.kind())
+            .field("url", &self.url().map(Url::as_str))
+            .field("message", &self.0.message)
+            .finish()
+    }
+}
+
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        Some(self.0.source.as_deref()?)
+    }
+}

@@ -1,0 +1,86 @@
+//! An HTTP/1.1 client whose requests are plain futures.
+//!
+//! No task is spawned behind a request, so it runs on any executor, and one [`Client`] can be
+//! shared between several. The names are reqwest's, and the types are the `http` crate's.
+//!
+//! ```
+//! use std::io::{BufRead, BufReader, Write};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! // A server that answers one request.
+//! let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+//! let url = format!("http://{}/greeting", listener.local_addr()?);
+//! std::thread::spawn(move || {
+//!     let (mut socket, _) = listener.accept()?;
+//!     BufReader::new(&socket).lines().map_while(Result::ok).find(String::is_empty);
+//!     socket.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello")
+//! });
+//!
+//! let client = wakeline_http::Client::builder().no_proxy().build()?;
+//! let text = futures::executor::block_on(async {
+//!     let response = client.get(url).query(&[("lang", "en")]).send().await?;
+//!     response.error_for_status()?.text().await
+//! })?;
+//! assert_eq!(text, "hello");
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! [`ClientBuilder`] lists the time and size limits, which are on by default.
+//!
+//! | feature | default | adds |
+//! |---|---|---|
+//! | `tls` | yes | HTTPS through rustls with aws-lc-rs, verified against the system's roots |
+//! | `tls-ring` | no | the same with ring |
+//! | `json` | yes | `RequestBuilder::json` and `Response::json` |
+
+#![forbid(unsafe_code)]
+
+mod auth;
+mod body;
+mod builder;
+mod client;
+mod connect;
+pub mod dns;
+mod download;
+mod error;
+mod exchange;
+mod future;
+mod into_url;
+mod no_proxy;
+mod outgoing;
+mod pool;
+mod proto;
+mod proxy;
+pub mod redirect;
+mod request;
+mod response;
+#[cfg(feature = "__tls")]
+pub mod tls;
+mod transport;
+mod upload;
+mod watch;
+
+pub use body::Body;
+pub use builder::ClientBuilder;
+pub use bytes::Bytes;
+pub use client::Client;
+pub use error::{Error, ErrorKind, Result};
+pub use future::HttpFuture;
+pub use http::{Method, StatusCode, Version, header};
+pub use into_url::IntoUrl;
+pub use no_proxy::NoProxy;
+pub use proxy::Proxy;
+pub use request::{Request, RequestBuilder};
+pub use response::Response;
+#[cfg(feature = "__tls")]
+pub use tls::{Certificate, Identity};
+pub use url::Url;
+
+/// Sends a GET through a client with the default settings, which the whole process shares.
+///
+/// That client reads the proxy variables once, at its first use. See [`HttpFuture`] for cancel
+/// safety.
+pub fn get<U: IntoUrl>(url: U) -> HttpFuture {
+    Client::shared().get(url).send()
+}

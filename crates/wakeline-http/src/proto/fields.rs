@@ -1,0 +1,43 @@
+//! The values of fields that hold lists (RFC 9110 §5.6.1).
+
+use http::header::{CONTENT_LENGTH, HeaderMap, HeaderName};
+
+use super::Fault;
+
+/// The members of a list, over all lines of the field. Empty members are skipped.
+pub(super) fn members(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &[u8]> {
+    let lines = headers.get_all(name).into_iter();
+    lines
+        .flat_map(|line| line.as_bytes().split(|&byte| byte == b','))
+        .map(<[u8]>::trim_ascii)
+        .filter(|member| !member.is_empty())
+}
+
+/// Whether the list `name` holds `token`, in any case.
+pub(crate) fn has_token(headers: &HeaderMap, name: HeaderName, token: &str) -> bool {
+    members(headers, name).any(|member| member.eq_ignore_ascii_case(token.as_bytes()))
+}
+
+/// The `Content-Length`, which may be repeated as long as the values agree (RFC 9110 §8.6).
+pub(crate) fn content_length(headers: &HeaderMap) -> Result<Option<u64>, Fault> {
+    let mut agreed = None;
+    for member in members(headers, CONTENT_LENGTH) {
+        let length = decimal(member).ok_or_else(|| Fault::ContentLength(member.into()))?;
+        match agreed.replace(length) {
+            Some(other) if other != length => return Err(Fault::ConflictingLengths(other, length)),
+            _ => {}
+        }
+    }
+    if agreed.is_none() && headers.contains_key(CONTENT_LENGTH) {
+        return Err(Fault::ContentLength([].as_slice().into()));
+    }
+    Ok(agreed)
+}
+
+/// Digits only: `str::parse` would take a sign.
+fn decimal(digits: &[u8]) -> Option<u64> {
+    digits.iter().try_fold(0_u64, |value, &byte| {
+        let digit = char::from(byte).to_digit(10)?;
+        value.checked_mul(10)?.checked_add(digit.into())
+    })
+}

@@ -1,0 +1,114 @@
+//! RFC 9110 §8.4 and RFC 1952: compressed bodies.
+
+use std::io::Write;
+
+use flate2::write::{DeflateEncoder, ZlibEncoder};
+use flate2::{Compression, GzBuilder};
+
+use super::{is_refused, read, reads_ok};
+use crate::proto::inflate::{Coding, Inflater};
+
+fn gzip_with(builder: GzBuilder, data: &[u8]) -> Vec<u8> {
+    let mut encoder = builder.write(Vec::new(), Compression::default());
+    encoder.write_all(data).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn gzip(data: &[u8]) -> Vec<u8> {
+    gzip_with(GzBuilder::new(), data)
+}
+
+fn zlib(data: &[u8]) -> Vec<u8> {
+    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(data).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn encoded(codings: &str, body: &[u8]) -> Vec<u8> {
+    let length = body.len();
+    let head = format!(
+        "HTTP/1.1 200 OK\r\nContent-Encoding: {codings}\r\nContent-Length: {length}\r\n\r\n"
+    );
+    [head.as_bytes(), body].concat()
+}
+
+#[test]
+fn every_form_of_gzip_and_deflate_is_read() {
+    let labelled = GzBuilder::new().filename("a").comment("b").extra([1, 2]);
+    let mut raw = DeflateEncoder::new(Vec::new(), Compression::default());
+    raw.write_all(b"ok").unwrap();
+    let cases = [
+        ("gzip", gzip(b"ok")),
+        ("X-GZIP", gzip(b"ok")),
+        ("identity, gzip", gzip(b"ok")),
+        ("gzip", gzip_with(labelled, b"ok")),
+        ("gzip", [gzip(b"o"), gzip(b""), gzip(b"k")].concat()),
+        ("gzip", [gzip(b"ok"), vec![0; 9]].concat()),
+        ("gzip", [gzip(b"ok"), vec![b'\n']].concat()),
+        ("deflate", zlib(b"ok")),
+        ("deflate", raw.finish().unwrap()),
+        ("deflate, gzip", gzip(&zlib(b"ok"))),
+        ("gzip\r\nContent-Encoding: deflate", zlib(&gzip(b"ok"))),
+    ];
+    for (codings, body) in cases {
+        let whole = reads_ok(encoded(codings, &body));
+        assert!(whole.keep_alive && whole.head.headers.is_empty());
+    }
+}
+
+#[test]
+fn a_transfer_coding_is_undone_before_a_content_coding() {
+    let body = gzip(&zlib(b"ok"));
+    let fields = "Content-Encoding: deflate\r\nTransfer-Encoding: gzip, chunked";
+    let start = format!("HTTP/1.1 200 OK\r\n{fields}\r\n\r\n{:x}\r\n", body.len());
+    reads_ok([start.as_bytes(), &body, b"\r\n0\r\n\r\n"].concat());
+}
+
+#[test]
+fn an_empty_body_may_be_labelled_gzip() {
+    assert!(read(encoded("gzip", b"")).unwrap().body.is_empty());
+}
+
+#[test]
+fn what_cannot_be_undone_is_left_with_its_label() {
+    let partial = "HTTP/1.1 206 Part\r\nContent-Encoding: gzip\r\nContent-Length: 2\r\n\r\nok";
+    for wire in [
+        encoded("br", b"ok"),
+        encoded("br, gzip", b"ok"),
+        partial.into(),
+    ] {
+        assert_eq!(reads_ok(wire).head.headers.len(), 2);
+    }
+}
+
+#[test]
+fn every_cut_of_compressed_data_is_a_truncation() {
+    let two = [gzip(b"o"), gzip(b"k")].concat();
+    for (coding, body) in [("gzip", two), ("deflate", zlib(b"ok"))] {
+        for end in (1..body.len()).filter(|&end| body[..end] != gzip(b"o")) {
+            is_refused(encoded(coding, &body[..end]), "truncated");
+        }
+    }
+}
+
+#[test]
+fn corruption_is_reported() {
+    let mut body = gzip(b"ok");
+    let checksum = body.len() - 8;
+    body[checksum] ^= 1;
+    is_refused(encoded("gzip", &body), "corrupt");
+    is_refused(encoded("gzip", b"plain text"), "corrupt");
+    is_refused(encoded(&["gzip"; 5].join(","), b""), "limit");
+}
+
+#[test]
+fn a_step_is_bounded_however_well_the_data_is_compressed() {
+    let mut inflater = Inflater::new(&[Coding::Gzip, Coding::Gzip]).unwrap();
+    inflater.feed(gzip(&gzip(&vec![0; 1 << 20])).into());
+    let mut total = 0;
+    while let Some(data) = inflater.step().unwrap() {
+        assert!(data.len() <= 64 * 1024);
+        total += data.len();
+    }
+    assert_eq!((total, inflater.end()), (1 << 20, Ok(())));
+}

@@ -1,0 +1,128 @@
+//! Python's httpbin under gunicorn, which says what it understood of each request.
+
+use futures::stream;
+use serde_json::{Value, json};
+use wakeline_http::{Body, Method, RequestBuilder, Result};
+
+use crate::daemon::Daemon;
+use crate::{builder, run};
+
+pub(crate) fn httpbin() -> Daemon {
+    Daemon::start("gunicorn", |command, _, port| {
+        // With threads, gunicorn keeps connections alive.
+        command.args(["--threads", "2", "--graceful-timeout", "0", "httpbin:app"]);
+        command.arg(format!("--bind=127.0.0.1:{port}"));
+    })
+}
+
+pub(crate) async fn echo(request: RequestBuilder) -> Result<Value> {
+    request.send().await?.error_for_status()?.json().await
+}
+
+#[test]
+#[ignore = "needs gunicorn and httpbin"]
+fn methods_queries_and_bodies_are_understood() {
+    run(async {
+        let (server, client) = (httpbin(), builder().build()?);
+        let url = server.url("/anything");
+        for method in [
+            Method::GET,
+            Method::POST,
+            Method::PUT,
+            Method::PATCH,
+            Method::DELETE,
+        ] {
+            let seen = echo(client.request(method.clone(), &url).query(&[("q", "a&é")])).await?;
+            assert_eq!(
+                (&seen["method"], &seen["args"]),
+                (&json!(method.as_str()), &json!({"q": "a&é"}))
+            );
+        }
+        let form = echo(client.post(&url).form(&[("a b", "c=é")])).await?;
+        assert_eq!(form["form"], json!({"a b": "c=é"}));
+        let value = json!({"list": [1, "é", null]});
+        assert_eq!(echo(client.put(&url).json(&value)).await?["json"], value);
+        let parts = Body::wrap_stream(stream::iter(["ab", "c"].map(Ok::<_, std::io::Error>)));
+        assert_eq!(echo(client.post(&url).body(parts)).await?["data"], "abc");
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs gunicorn and httpbin"]
+fn credentials_are_accepted() {
+    run(async {
+        let (server, client) = (httpbin(), builder().build()?);
+        let get = || client.get(server.url("/basic-auth/me/a:b"));
+        assert_eq!(get().send().await?.status(), 401);
+        assert_eq!(
+            echo(get().basic_auth("me", Some("a:b"))).await?["user"],
+            "me"
+        );
+        let seen = echo(client.get(server.url("/headers")).bearer_auth("t")).await?;
+        assert_eq!(seen["headers"]["Authorization"], "Bearer t");
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs gunicorn and httpbin"]
+fn compressed_and_streamed_bodies_are_read() {
+    run(async {
+        let (server, client) = (httpbin(), builder().build()?);
+        let get = |path| client.get(server.url(path));
+        assert_eq!(echo(get("/gzip")).await?["gzipped"], true);
+        assert_eq!(echo(get("/deflate")).await?["deflated"], true);
+        assert_eq!(
+            get("/stream/20")
+                .send()
+                .await?
+                .text()
+                .await?
+                .lines()
+                .count(),
+            20
+        );
+        let whole = get("/bytes/5000?seed=1").send().await?.bytes().await?;
+        let chunked = get("/stream-bytes/5000?seed=1&chunk_size=7").send().await?;
+        assert_eq!((whole.len(), chunked.bytes().await?), (5000, whole));
+        assert_eq!(get("/base64/w6k=").send().await?.text().await?, "é");
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs gunicorn and httpbin"]
+fn redirects_statuses_and_delays_are_handled() {
+    run(async {
+        let (server, client) = (httpbin(), builder().build()?);
+        let get = |path| client.get(server.url(path));
+        assert_eq!(get("/redirect/10").send().await?.url().path(), "/get");
+        assert!(
+            get("/absolute-redirect/11")
+                .send()
+                .await
+                .unwrap_err()
+                .is_redirect()
+        );
+        for (status, method, data) in [(303, "GET", ""), (307, "POST", "abc")] {
+            let url = server.url(&format!("/redirect-to?url=/anything&status_code={status}"));
+            let seen = echo(client.post(url).body("abc")).await?;
+            assert_eq!(
+                (&seen["method"], &seen["data"]),
+                (&json!(method), &json!(data))
+            );
+        }
+        assert_eq!(
+            echo(get("/status/418"))
+                .await
+                .unwrap_err()
+                .status()
+                .unwrap(),
+            418
+        );
+        let slow = get("/delay/2").timeout(std::time::Duration::from_millis(50));
+        assert!(slow.send().await.unwrap_err().is_timeout());
+        Ok(())
+    });
+}

@@ -1,0 +1,221 @@
+//! Streamed bodies, in both directions.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use futures::channel::mpsc;
+use futures::{FutureExt, StreamExt, stream};
+use wakeline_http::{Body, ErrorKind};
+
+use crate::server::{CHUNKED, OK, Server};
+use crate::{SHORT, builder, client, fails, run, text};
+
+const BLOCK: &[u8] = &[b'x'; 1 << 16];
+/// 64 MiB of blocks: more than the kernel's buffers hold.
+const MANY: usize = 1024;
+
+pub(crate) fn streamed(parts: &'static [&'static str]) -> Body {
+    Body::wrap_stream(stream::iter(parts).map(|&part| Ok::<_, io::Error>(part)))
+}
+
+/// A body of `count` blocks, and the number that have been taken from it.
+fn blocks(count: usize) -> (Body, Arc<AtomicUsize>) {
+    let taken = Arc::<AtomicUsize>::default();
+    let counter = taken.clone();
+    let blocks = stream::repeat_with(move || {
+        counter.fetch_add(1, SeqCst);
+        Ok::<_, io::Error>(BLOCK)
+    });
+    (Body::wrap_stream(blocks.take(count)), taken)
+}
+
+#[test]
+fn a_stream_is_sent_in_chunks_unless_its_length_is_given() {
+    run(async {
+        let (server, client) = (Server::always(OK), client());
+        let post = || {
+            client
+                .post(server.url("/"))
+                .body(streamed(&["ab", "", "c"]))
+        };
+        let cases = [
+            (post(), Some("chunked"), None),
+            (
+                post().header("transfer-encoding", "chunked"),
+                Some("chunked"),
+                None,
+            ),
+            (post().header("content-length", 3), None, Some("3")),
+            (
+                post().body(Body::wrap_reader(&b"abc"[..])),
+                Some("chunked"),
+                None,
+            ),
+        ];
+        for (request, coding, length) in cases {
+            text(request).await.unwrap();
+            let seen = server.last();
+            assert_eq!(seen.body, b"abc");
+            assert_eq!(
+                (
+                    seen.header("transfer-encoding"),
+                    seen.header("content-length")
+                ),
+                (coding, length)
+            );
+        }
+        assert_eq!(server.connections(), 1);
+    });
+}
+
+#[test]
+fn a_body_that_belies_its_length_fails() {
+    run(async {
+        let server = Server::always(OK);
+        for length in [2, 4] {
+            for body in [streamed(&["abc"]), "abc".into()] {
+                let request = client()
+                    .post(server.url("/"))
+                    .header("content-length", length);
+                fails(
+                    text(request.body(body)).await,
+                    ErrorKind::Body,
+                    "gave 3 bytes",
+                );
+            }
+        }
+        assert!(server.requests().is_empty());
+    });
+}
+
+#[test]
+fn a_failed_stream_never_looks_complete_to_the_server() {
+    run(async {
+        let server = Server::always(OK);
+        let parts = stream::iter([Ok("ab"), Err(io::Error::other("disk on fire"))]);
+        let request = client()
+            .post(server.url("/"))
+            .body(Body::wrap_stream(parts));
+        fails(text(request).await, ErrorKind::Body, "disk on fire");
+        server.wait_ended(1);
+        assert!(server.requests().is_empty());
+    });
+}
+
+#[test]
+fn an_upload_goes_no_faster_than_the_server_reads() {
+    run(async {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/", listener.local_addr().unwrap());
+        let (body, taken) = blocks(MANY);
+        let client = builder().read_timeout(SHORT).build().unwrap();
+        fails(
+            text(client.post(url).body(body)).await,
+            ErrorKind::Timeout,
+            "sending the request",
+        );
+        assert!(taken.load(SeqCst) < MANY);
+    });
+}
+
+#[test]
+fn an_early_refusal_is_returned_and_stops_the_upload() {
+    run(async {
+        let (release, released) = std::sync::mpsc::channel::<()>();
+        let released = std::sync::Mutex::new(released);
+        let server = Server::start(move |mut peer| {
+            peer.head()?;
+            peer.send(OK.replace("200", "413"))?;
+            let _ = released.lock().unwrap().recv();
+            peer.drain()
+        });
+        let (client, (body, taken)) = (client(), blocks(MANY));
+        let response = client
+            .post(server.url("/"))
+            .body(body)
+            .send()
+            .await
+            .unwrap();
+        assert_eq!(response.status(), 413);
+        assert_eq!(response.text().await.unwrap(), "ok");
+        assert!(taken.load(SeqCst) < MANY);
+        drop(release);
+        server.wait_ended(1);
+    });
+}
+
+#[test]
+fn an_early_acceptance_still_gets_the_whole_upload() {
+    run(async {
+        let server = Server::start(|mut peer| {
+            let head = peer.head()?;
+            peer.send(OK)?;
+            peer.body_of(head).map(drop)
+        });
+        let request = client().post(server.url("/")).body(vec![1; 16 << 20]);
+        drop(request.send().await.unwrap());
+        server.wait_ended(1);
+        assert_eq!(server.last().body.len(), 16 << 20);
+    });
+}
+
+#[test]
+fn a_server_that_echoes_as_it_reads_causes_no_deadlock() {
+    run(async {
+        let server = Server::start(|mut peer| {
+            peer.head()?;
+            peer.send(CHUNKED)?;
+            loop {
+                let data = peer.chunk()?;
+                peer.send([format!("{:x}\r\n", data.len()).as_bytes(), &data, b"\r\n"].concat())?;
+            }
+        });
+        let response = client().post(server.url("/")).body(blocks(MANY).0).send();
+        let chunks = response.await.unwrap().bytes_stream();
+        let size = chunks.fold(0, async |size, chunk| size + chunk.unwrap().len());
+        assert_eq!(size.await, MANY * BLOCK.len());
+    });
+}
+
+#[test]
+fn chunks_are_handed_on_as_they_arrive_and_a_dropped_read_loses_none() {
+    run(async {
+        let server = Server::start(|mut peer| {
+            peer.head()?;
+            peer.send(CHUNKED)?;
+            loop {
+                let data = String::from_utf8(peer.chunk()?).unwrap();
+                peer.send(format!("{:x}\r\n{data}\r\n", data.len()))?;
+            }
+        });
+        let (words, stream) = mpsc::unbounded::<io::Result<&str>>();
+        let request = client()
+            .post(server.url("/"))
+            .body(Body::wrap_stream(stream));
+        let mut response = request.send().await.unwrap();
+        for word in ["one", "two"] {
+            assert!(response.chunk().now_or_never().is_none());
+            words.unbounded_send(Ok(word)).unwrap();
+            assert_eq!(response.chunk().await.unwrap().unwrap(), word);
+        }
+        drop(words);
+        assert_eq!(response.chunk().await.unwrap(), None);
+    });
+}
+
+#[test]
+fn a_download_goes_no_faster_than_the_caller_reads() {
+    run(async {
+        let server = Server::start(|mut peer| {
+            peer.request()?;
+            peer.send("HTTP/1.1 200 OK\r\n\r\n")?;
+            // Stops, and closes, at the first write that the client's buffers don't take.
+            peer.stream.get_ref().set_write_timeout(Some(SHORT))?;
+            (0..MANY).try_for_each(|_| peer.send(BLOCK))
+        });
+        let response = client().get(server.url("/")).send().await.unwrap();
+        server.wait_ended(1);
+        assert!(response.bytes().await.unwrap().len() < MANY * BLOCK.len());
+    });
+}

@@ -1,0 +1,232 @@
+//! Limits on size and time.
+
+use std::time::Duration;
+
+use wakeline_http::ErrorKind;
+
+use crate::framing::gzip;
+use crate::server::{CHUNKED, OK, Server, reply};
+use crate::{SHORT, builder, client, fails, run, text};
+
+/// Sends `start`, and then `repeated` after each `pause` until the client leaves.
+fn endless(start: &'static str, repeated: Vec<u8>, pause: Duration) -> Server {
+    Server::start(move |mut peer| {
+        peer.request()?;
+        peer.send(start)?;
+        loop {
+            peer.send(&repeated)?;
+            std::thread::sleep(pause);
+        }
+    })
+}
+
+#[test]
+fn a_head_without_end_is_refused_at_the_default_limit() {
+    run(async {
+        let server = endless(
+            "HTTP/1.1 200 OK\r\n",
+            b"X: y\r\n".repeat(1000),
+            Duration::ZERO,
+        );
+        fails(
+            text(client().get(server.url("/"))).await,
+            ErrorKind::Limit,
+            "262144 bytes",
+        );
+    });
+}
+
+#[test]
+fn a_body_that_inflates_without_end_is_refused_at_the_limit() {
+    run(async {
+        let head = "HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n";
+        let server = endless(head, gzip(&[0; 1 << 18]), Duration::ZERO);
+        let client = builder().max_body_size(1 << 20).build().unwrap();
+        fails(
+            text(client.get(server.url("/"))).await,
+            ErrorKind::Limit,
+            "1048576 bytes",
+        );
+    });
+}
+
+#[test]
+fn the_body_limit_is_exact_and_spares_streaming() {
+    run(async {
+        let client = builder().max_body_size(2).build().unwrap();
+        let server = Server::always(OK);
+        assert_eq!(text(client.get(server.url("/"))).await.unwrap(), "ok");
+        for wire in [
+            reply("", "abc"),
+            format!("{CHUNKED}3\r\nabc\r\n0\r\n\r\n").into(),
+        ] {
+            let server = Server::always(wire);
+            fails(
+                text(client.get(server.url("/"))).await,
+                ErrorKind::Limit,
+                "2 bytes",
+            );
+            let mut response = client.get(server.url("/")).send().await.unwrap();
+            assert_eq!(response.chunk().await.unwrap().unwrap(), "abc");
+        }
+    });
+}
+
+#[test]
+fn a_huge_declared_length_is_refused_at_once_and_never_allocated() {
+    run(async {
+        let wire = format!(
+            "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\nok",
+            1_u64 << 62
+        );
+        let server = Server::always(wire.clone());
+        fails(
+            text(client().get(server.url("/"))).await,
+            ErrorKind::Limit,
+            "268435456 bytes",
+        );
+
+        let server = Server::closing_after(wire);
+        let client = builder().max_body_size(usize::MAX).build().unwrap();
+        fails(
+            text(client.get(server.url("/"))).await,
+            ErrorKind::Protocol,
+            "truncated",
+        );
+    });
+}
+
+#[test]
+fn silence_is_a_timeout_that_names_the_phase() {
+    run(async {
+        let server = Server::always("");
+        let client = builder().read_timeout(SHORT).build().unwrap();
+        let words = "timed out after 30ms waiting for the response head";
+        assert!(
+            fails(
+                text(client.get(server.url("/"))).await,
+                ErrorKind::Timeout,
+                words
+            )
+            .is_timeout()
+        );
+        server.wait_ended(1);
+    });
+}
+
+/// Repeats a request with ever longer limits until one is reached in `phase`. On a loaded machine
+/// a short limit may be reached in an earlier phase.
+async fn times_out_in(phase: &str, request: impl Fn(Duration) -> wakeline_http::RequestBuilder) {
+    for limit in (0..).map(|doublings| SHORT * (1 << doublings)) {
+        let error = fails(
+            text(request(limit)).await,
+            ErrorKind::Timeout,
+            &format!("{limit:?}"),
+        );
+        if error.to_string().ends_with(phase) {
+            return;
+        }
+    }
+}
+
+#[test]
+fn silence_inside_the_body_is_a_timeout() {
+    run(async {
+        let server = Server::always(&OK[..OK.len() - 1]);
+        let get = |limit| {
+            builder()
+                .read_timeout(limit)
+                .build()
+                .unwrap()
+                .get(server.url("/"))
+        };
+        times_out_in("reading the response body", get).await;
+    });
+}
+
+#[test]
+fn a_drip_is_stopped_by_the_total_deadline() {
+    run(async {
+        let drips = [
+            ("HTTP/1.1 200 OK\r\nX: ", "waiting for the response head"),
+            ("HTTP/1.1 200 OK\r\n\r\n", "reading the response body"),
+        ];
+        for (start, phase) in drips {
+            let server = endless(start, b"x".into(), Duration::from_millis(2));
+            let get = |limit| {
+                builder()
+                    .timeout(limit)
+                    .build()
+                    .unwrap()
+                    .get(server.url("/"))
+            };
+            times_out_in(phase, get).await;
+        }
+    });
+}
+
+#[test]
+fn the_total_deadline_holds_when_data_is_always_ready() {
+    run(async {
+        let server = endless("HTTP/1.1 200 OK\r\n\r\n", vec![0; 1 << 16], Duration::ZERO);
+        let outcome: wakeline_http::Result<()> = async {
+            let mut response = client().get(server.url("/")).timeout(SHORT).send().await?;
+            loop {
+                response.chunk().await?;
+                std::thread::sleep(Duration::from_millis(1));
+            }
+        }
+        .await;
+        fails(outcome, ErrorKind::Timeout, "total deadline of 30ms");
+    });
+}
+
+#[test]
+fn the_total_deadline_spans_redirects() {
+    run(async {
+        let server =
+            Server::always("HTTP/1.1 302 Found\r\nLocation: /\r\nContent-Length: 0\r\n\r\n");
+        let client = builder().redirect(wakeline_http::redirect::Policy::limited(usize::MAX));
+        let request = client.timeout(SHORT).build().unwrap().get(server.url("/"));
+        fails(text(request).await, ErrorKind::Timeout, "total deadline");
+    });
+}
+
+#[test]
+fn progress_renews_the_time_limit() {
+    run(async {
+        // Under load a pause may overrun the limit, so try longer ones. Without renewal, none works.
+        for limit in (0..).map(|doublings| SHORT * (1 << doublings)) {
+            let server = Server::start(move |mut peer| {
+                peer.request()?;
+                OK.bytes().try_for_each(|byte| {
+                    std::thread::sleep(limit / 10);
+                    peer.send([byte])
+                })
+            });
+            let client = builder().read_timeout(limit).build().unwrap();
+            if text(client.get(server.url("/"))).await.is_ok() {
+                return;
+            }
+        }
+    });
+}
+
+#[test]
+fn the_largest_limits_mean_none() {
+    run(async {
+        let (server, never) = (Server::always(OK), Duration::MAX);
+        let client = builder()
+            .timeout(never)
+            .read_timeout(never)
+            .connect_timeout(never);
+        let client = client
+            .pool_idle_timeout(never)
+            .pool_max_per_host(usize::MAX);
+        let client = client.max_head_size(usize::MAX).build().unwrap();
+        for _ in 0..2 {
+            assert_eq!(text(client.get(server.url("/"))).await.unwrap(), "ok");
+        }
+        assert_eq!(server.connections(), 1);
+    });
+}

@@ -1,0 +1,84 @@
+//! The client against scripted servers on loopback.
+
+mod bodies;
+mod connecting;
+mod executors;
+mod framing;
+mod limits;
+mod load;
+mod pool;
+mod proxies;
+mod redirects;
+mod requests;
+mod server;
+#[cfg(feature = "__tls")]
+mod tls;
+
+#[cfg(feature = "__tls")]
+#[path = "../support/authority.rs"]
+mod authority;
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use static_assertions::assert_impl_all;
+use wakeline_http::{
+    Body, Client, ClientBuilder, Error, ErrorKind, HttpFuture, Request, RequestBuilder, Response,
+    Result,
+};
+
+assert_impl_all!(HttpFuture: Send, Unpin);
+assert_impl_all!(Client: Send, Sync, Clone);
+assert_impl_all!(ClientBuilder: Send, Sync);
+assert_impl_all!(Request: Send, Sync);
+assert_impl_all!(RequestBuilder: Send, Sync);
+assert_impl_all!(Body: Send, Sync);
+assert_impl_all!(Response: Send, Sync, Unpin);
+assert_impl_all!(Error: Send, Sync, std::error::Error);
+
+/// A limit for tests in which it is sure to be reached.
+const SHORT: Duration = Duration::from_millis(30);
+
+/// Runs a test under the watchdog.
+#[track_caller]
+fn run(test: impl Future<Output = ()> + Send + 'static) {
+    wakeline_testkit::watchdog(|| futures::executor::block_on(test));
+}
+
+fn builder() -> ClientBuilder {
+    Client::builder().no_proxy()
+}
+
+fn client() -> Client {
+    builder().build().unwrap()
+}
+
+/// Sends a request and reads its body.
+async fn text(request: RequestBuilder) -> Result<String> {
+    request.send().await?.text().await
+}
+
+/// Asserts that `outcome` is an error of `kind` whose message holds `words`.
+#[track_caller]
+fn fails<T: Debug>(outcome: Result<T>, kind: ErrorKind, words: &str) -> Error {
+    let error = outcome.expect_err(words);
+    assert_eq!(error.kind(), kind, "{error}");
+    assert!(error.to_string().contains(words), "{error}");
+    error
+}
+
+/// Replaces the proxy variables of a test that runs `in_own_process`.
+#[allow(unsafe_code)]
+fn set_proxy_variables(variables: &[(&str, &str)]) {
+    for name in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
+        for name in [name.to_owned(), name.to_uppercase()] {
+            // SAFETY: the process runs one test, whose other threads read the environment only
+            // through `std`, under its lock.
+            unsafe { std::env::remove_var(name) };
+        }
+    }
+    for (name, value) in variables {
+        // SAFETY: as above.
+        unsafe { std::env::set_var(name, value) };
+    }
+}
