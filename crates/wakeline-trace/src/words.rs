@@ -21,7 +21,7 @@ pub(crate) fn name(task: &Task) -> Option<&str> {
 
 /// What the task's last poll waits on, such as `timer, socket read`. Empty if it didn't say.
 pub(crate) fn waits(task: &Task) -> String {
-    let mut waits: Vec<_> = task.waits().iter().map(ToString::to_string).collect();
+    let mut waits: Vec<_> = task.waits().map(|wait| wait.to_string()).collect();
     waits.dedup();
     waits.join(", ")
 }

@@ -122,10 +122,13 @@ impl Observer for Timeline {
     }
 
     fn on_pending(&self, task: &Task) {
-        self.buffer.record(task, || match task.waits()[..] {
-            [] => Step::Pending,
-            [wait] => Step::PendingOn(wait),
-            [wait, ..] => Step::PendingOnSeveral(wait),
+        self.buffer.record(task, || {
+            let mut waits = task.waits();
+            match (waits.next(), waits.len()) {
+                (None, _) => Step::Pending,
+                (Some(wait), 0) => Step::PendingOn(wait),
+                (Some(wait), _) => Step::PendingOnSeveral(wait),
+            }
         });
     }
 
