@@ -68,7 +68,7 @@ impl UnwindSafe for Handle {}
 impl RefUnwindSafe for Handle {}
 
 /// This thread is not running, and has not entered, an executor.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Default, thiserror::Error)]
 #[error(
     "no wakeline runtime is running on this thread: call this from a task or from `block_on`, \
      or use a `Handle`"

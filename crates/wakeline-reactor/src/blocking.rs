@@ -24,15 +24,7 @@ use crate::util::lock;
 pub fn spawn_blocking<R: Send + 'static>(
     job: impl FnOnce() -> R + Send + 'static,
 ) -> io::Result<JoinHandle<R>> {
-    static GLOBAL: LazyLock<BlockingPool> = LazyLock::new(|| {
-        let starter = ThreadStarter::named("wakeline-block");
-        BlockingPool::new(
-            BlockingPool::DEFAULT_MAX_THREADS,
-            BlockingPool::DEFAULT_KEEP_ALIVE,
-            starter,
-        )
-    });
-    GLOBAL.spawn(TaskBuilder::new(), job)
+    BlockingPool::global().spawn(TaskBuilder::new(), job)
 }
 
 /// A bounded set of threads that start when there is a job and retire when there is none.
@@ -78,6 +70,19 @@ impl BlockingPool {
     pub const DEFAULT_MAX_THREADS: usize = 512;
     /// How long a thread of the process-wide pool stays idle before it retires.
     pub const DEFAULT_KEEP_ALIVE: Duration = Duration::from_secs(10);
+
+    /// The process-wide pool.
+    pub fn global() -> &'static Self {
+        static GLOBAL: LazyLock<BlockingPool> = LazyLock::new(|| {
+            let starter = ThreadStarter::named("wakeline-block");
+            BlockingPool::new(
+                BlockingPool::DEFAULT_MAX_THREADS,
+                BlockingPool::DEFAULT_KEEP_ALIVE,
+                starter,
+            )
+        });
+        &GLOBAL
+    }
 
     /// A pool with no thread yet. Jobs beyond `max_threads` wait their turn.
     ///
@@ -144,7 +149,15 @@ impl BlockingPool {
     }
 
     /// Cancels the jobs that have not started, and waits for the others, up to `timeout`.
+    ///
+    /// # Panics
+    ///
+    /// For the [`global`](Self::global) pool, which other code relies on.
     pub fn shutdown(&self, timeout: Option<Duration>) {
+        assert!(
+            !Arc::ptr_eq(&self.0, &Self::global().0),
+            "the process-wide pool can't be shut down"
+        );
         let mut state = lock(&self.0.state);
         state.closed = true;
         let cancelled = mem::take(&mut state.queue);

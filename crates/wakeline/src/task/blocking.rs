@@ -1,0 +1,58 @@
+//! Sending a closure to the right blocking pool.
+
+use std::{io, panic};
+
+use wakeline_core::{JoinHandle, Runnable, Schedule, TaskBuilder};
+use wakeline_reactor::BlockingPool;
+
+use crate::runtime::Handle;
+
+/// Runs `job` on a thread where it may block, under any executor.
+///
+/// Inside a runtime that is the runtime's pool, and shutdown waits for a job that has started.
+/// Elsewhere it is the process's. An abort cancels the job only until it starts.
+///
+/// If no thread is idle and the system refuses a new one, the handle reports a panic that says so.
+#[track_caller]
+pub fn spawn_blocking<F, R>(job: F) -> JoinHandle<R>
+where
+    F: FnOnce() -> R + Send + 'static,
+    R: Send + 'static,
+{
+    spawn_on(Handle::try_current().ok().as_ref(), TaskBuilder::new(), job)
+}
+
+pub(crate) fn spawn_on<R: Send + 'static>(
+    runtime: Option<&Handle>,
+    task: TaskBuilder,
+    job: impl FnOnce() -> R + Send + 'static,
+) -> JoinHandle<R> {
+    // The pool holds back the clock of the runtime that the caller is in.
+    let _runtime = runtime.map(Handle::enter);
+    let pool = match runtime {
+        Some(runtime) => &runtime.services.blocking,
+        None => BlockingPool::global(),
+    };
+    let runtime = runtime.cloned();
+    let job = move || {
+        let _runtime = runtime.as_ref().map(Handle::enter);
+        job()
+    };
+    pool.spawn(task, job).unwrap_or_else(failed)
+}
+
+/// The handle of a task that has failed with `error`.
+fn failed<R: Send + 'static>(error: io::Error) -> JoinHandle<R> {
+    struct Inline;
+
+    impl Schedule for Inline {
+        fn schedule(task: Runnable<Self>) {
+            task.run();
+        }
+    }
+
+    let reason = Box::new(format!("`spawn_blocking` could not {error}"));
+    let (task, handle) = TaskBuilder::new().build(async { panic::resume_unwind(reason) }, Inline);
+    task.schedule();
+    handle
+}

@@ -1,0 +1,80 @@
+//! Tasks with names.
+
+use wakeline_core::TaskBuilder;
+use wakeline_executor as executor;
+
+use super::{JoinHandle, blocking};
+use crate::runtime::Handle;
+
+/// Spawns a task with a name, which dumps, warnings and traces show.
+///
+/// ```
+/// # wakeline::block_on(async {
+/// let task = wakeline::task::Builder::new().name("answer").spawn(async { 42 });
+/// assert_eq!(task.await.unwrap(), 42);
+/// # });
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Builder<'a> {
+    name: Option<&'a str>,
+}
+
+impl<'a> Builder<'a> {
+    /// A builder with no name.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the name.
+    pub fn name(self, name: &'a str) -> Self {
+        Self { name: Some(name) }
+    }
+
+    #[track_caller]
+    fn task(self) -> TaskBuilder {
+        self.name
+            .into_iter()
+            .fold(TaskBuilder::new(), TaskBuilder::name)
+    }
+
+    /// As [`spawn`](super::spawn).
+    #[track_caller]
+    pub fn spawn<F>(self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        self.spawn_on(future, &executor::Handle::current())
+    }
+
+    /// Spawns through a [`Handle`] or a [`Spawner`](crate::runtime::Spawner).
+    #[track_caller]
+    pub fn spawn_on<F>(
+        self,
+        future: F,
+        handle: &impl AsRef<executor::Handle>,
+    ) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        handle.as_ref().spawn_with(self.task(), future)
+    }
+
+    /// As [`spawn_local`](super::spawn_local).
+    #[track_caller]
+    pub fn spawn_local<F: Future + 'static>(self, future: F) -> JoinHandle<F::Output> {
+        executor::Handle::current().spawn_local_with(self.task(), future)
+    }
+
+    /// As [`spawn_blocking`](super::spawn_blocking).
+    #[track_caller]
+    pub fn spawn_blocking<F, R>(self, job: F) -> JoinHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        blocking::spawn_on(Handle::try_current().ok().as_ref(), self.task(), job)
+    }
+}
