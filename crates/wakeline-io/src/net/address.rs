@@ -170,6 +170,25 @@ mod tests {
     }
 
     #[test]
+    fn a_blocked_lookup_delays_neither_shutdown_nor_exit() {
+        wakeline_testkit::in_own_process(|| {
+            let (started, has_started) = futures::channel::oneshot::channel();
+            let never_answers = |_: &str, _| {
+                started.send(()).unwrap();
+                loop {
+                    std::thread::park();
+                }
+            };
+            let runtime = wakeline::runtime::Runtime::new().unwrap();
+            let target = "slow.invalid:80".target();
+            let lookup = runtime.spawn(async move { target.resolve_with(never_answers).await });
+            block_on(has_started).unwrap();
+            drop(runtime);
+            assert!(block_on(lookup).unwrap_err().is_cancelled());
+        });
+    }
+
+    #[test]
     fn numeric_addresses_never_reach_the_resolver() {
         for target in ["[::1]:80".target(), ("::1", 80).target()] {
             let resolved = block_on(target.resolve_with(|host, _| panic!("looked up {host}")));

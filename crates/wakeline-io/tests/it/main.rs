@@ -5,6 +5,12 @@ macro_rules! on_every_executor {
     ($(async fn $name:ident() $body:block)*) => {
         wakeline_testkit::on_foreign_executors! { $(async fn $name() $body)* }
 
+        mod on_wakeline {$(
+            #[test]
+            fn $name() {
+                wakeline_testkit::watchdog(|| wakeline::block_on(super::$name()));
+            }
+        )*}
     };
 }
 
@@ -16,6 +22,7 @@ mod descriptors;
 mod fs;
 #[cfg(all(unix, feature = "process"))]
 mod process;
+mod runtime;
 #[cfg(unix)]
 mod short_reads;
 #[cfg(all(unix, feature = "signal"))]

@@ -25,6 +25,7 @@ fn ctrl_c_is_heard_on_every_executor() {
         on_futures(ctrl_c_is_heard());
         on_tokio(ctrl_c_is_heard());
         on_smol(ctrl_c_is_heard());
+        wakeline::block_on(ctrl_c_is_heard());
     });
 }
 

@@ -49,8 +49,12 @@ pub(crate) fn silent() -> (impl Sized, SocketAddr) {
 
 /// Bytes in which a lost, repeated or misplaced piece shows.
 pub(crate) fn noise(len: usize) -> Vec<u8> {
-    let mut bytes = vec![0; len];
-    fastrand::Rng::with_seed(len as u64).fill(&mut bytes);
+    // Random numbers are slow in a debug build. A prime period lines up with no buffer's size.
+    const PERIOD: usize = 65_521;
+    let mut block = vec![0; len.min(PERIOD)];
+    fastrand::Rng::with_seed(len as u64).fill(&mut block);
+    let mut bytes = block.repeat(len.div_ceil(PERIOD));
+    bytes.truncate(len);
     bytes
 }
 

@@ -139,7 +139,9 @@ fn a_stream_moves_from_executor_to_executor() {
     watchdog(|| {
         let (mut stream, mut peer) = on_tokio(tcp_with_std_peer());
         on_smol(wait_for_a_byte(&mut stream, &mut peer));
+        wakeline::block_on(wait_for_a_byte(&mut stream, &mut peer));
         on_tokio(wait_for_a_byte(&mut stream, &mut peer));
+        wakeline::block_on(wait_for_a_byte(&mut stream, &mut peer));
         on_futures(wait_for_a_byte(&mut stream, &mut peer));
     });
 }
