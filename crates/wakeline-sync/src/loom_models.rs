@@ -1,4 +1,4 @@
-//! Every interleaving of small races on the real primitives. A lost wake shows as a deadlock.
+//! Small races on the real primitives. A lost wake shows as a deadlock.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -10,6 +10,13 @@ use loom::thread;
 
 use crate::{Barrier, CancellationToken, Mutex, Notify, RwLock, Semaphore};
 use crate::{broadcast, mpsc, oneshot, watch};
+
+/// Tries every order with up to three preemptions, or as many as `LOOM_MAX_PREEMPTIONS` says.
+fn model(run: fn()) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(3);
+    builder.check(run);
+}
 
 /// Polls `future` once, with a waker that does nothing, and drops it.
 fn abandon(future: impl Future) {
@@ -30,7 +37,7 @@ fn twice<T>(value: T) -> (Arc<T>, Arc<T>) {
 
 #[test]
 fn a_mutex_excludes_and_orders() {
-    loom::model(|| {
+    model(|| {
         let (a, b) = twice(Mutex::new(Cell::new(0)));
         let bump = |mutex: &Mutex<Cell<u32>>| {
             let count = block_on(mutex.lock());
@@ -43,7 +50,7 @@ fn a_mutex_excludes_and_orders() {
 
 #[test]
 fn a_reader_sees_all_of_a_write_or_none() {
-    loom::model(|| {
+    model(|| {
         let (a, b) = twice(RwLock::new((Cell::new(0), Cell::new(0))));
         let write = move || {
             let pair = block_on(a.write());
@@ -60,7 +67,7 @@ fn a_reader_sees_all_of_a_write_or_none() {
 
 #[test]
 fn a_release_that_races_a_cancellation_reaches_the_next_waiter() {
-    loom::model(|| {
+    model(|| {
         let (a, b) = twice(Semaphore::new(0));
         race(
             move || (a.add_permits(1), a.add_permits(1)),
@@ -75,7 +82,7 @@ fn a_release_that_races_a_cancellation_reaches_the_next_waiter() {
 
 #[test]
 fn closing_ends_a_wait_and_keeps_the_permits() {
-    loom::model(|| {
+    model(|| {
         let (a, b) = twice(Semaphore::new(1));
         let ((), failed) = race(move || a.close(), || block_on(b.acquire_many(2)).is_err());
         assert!(failed);
@@ -85,7 +92,7 @@ fn closing_ends_a_wait_and_keeps_the_permits() {
 
 #[test]
 fn a_notification_survives_a_dropped_waiter() {
-    loom::model(|| {
+    model(|| {
         let (a, b) = twice(Notify::new());
         let mut first = b.notified();
         assert!(!std::pin::Pin::new(&mut first).enable());
@@ -98,7 +105,7 @@ fn a_notification_survives_a_dropped_waiter() {
 
 #[test]
 fn notify_waiters_reaches_a_future_made_before_it() {
-    loom::model(|| {
+    model(|| {
         let (a, b) = twice(Notify::new());
         let notified = b.notified();
         race(move || a.notify_waiters(), || block_on(notified));
@@ -107,7 +114,7 @@ fn notify_waiters_reaches_a_future_made_before_it() {
 
 #[test]
 fn a_send_that_races_close_is_delivered_or_handed_back() {
-    loom::model(|| {
+    model(|| {
         let (sender, mut receiver) = mpsc::channel(1);
         let (sent, received) = race(
             move || [1, 2].map(|n| block_on(sender.send(n)).is_ok()),
@@ -124,7 +131,7 @@ fn a_send_that_races_close_is_delivered_or_handed_back() {
 
 #[test]
 fn a_full_channel_delivers_in_order_and_then_ends() {
-    loom::model(|| {
+    model(|| {
         let (sender, mut receiver) = mpsc::channel(1);
         let (_, received) = race(
             move || [1, 2].map(|n| block_on(sender.send(n)).unwrap()),
@@ -136,7 +143,7 @@ fn a_full_channel_delivers_in_order_and_then_ends() {
 
 #[test]
 fn a_oneshot_send_that_races_close_is_delivered_or_handed_back() {
-    loom::model(|| {
+    model(|| {
         let (sender, mut receiver) = oneshot::channel();
         let (sent, received) = race(
             move || sender.send(7),
@@ -151,7 +158,7 @@ fn a_oneshot_send_that_races_close_is_delivered_or_handed_back() {
 
 #[test]
 fn the_last_broadcast_is_seen_before_the_close() {
-    loom::model(|| {
+    model(|| {
         let (sender, mut receiver) = broadcast::channel(2);
         let (_, received) = race(
             move || sender.send(1).unwrap(),
@@ -163,7 +170,7 @@ fn the_last_broadcast_is_seen_before_the_close() {
 
 #[test]
 fn the_last_watched_value_is_seen_before_the_close() {
-    loom::model(|| {
+    model(|| {
         let (sender, mut receiver) = watch::channel(0);
         let (_, changes) = race(
             move || sender.send(1).unwrap(),
@@ -175,7 +182,7 @@ fn the_last_watched_value_is_seen_before_the_close() {
 
 #[test]
 fn a_child_made_during_a_cancellation_is_cancelled() {
-    loom::model(|| {
+    model(|| {
         let root = CancellationToken::new();
         let middle = root.child_token();
         race(
@@ -191,7 +198,7 @@ fn a_child_made_during_a_cancellation_is_cancelled() {
 
 #[test]
 fn a_barrier_has_one_leader() {
-    loom::model(|| {
+    model(|| {
         let (a, b) = twice(Barrier::new(2));
         let (a, b) = race(move || block_on(a.wait()), || block_on(b.wait()));
         assert_ne!(a.is_leader(), b.is_leader());

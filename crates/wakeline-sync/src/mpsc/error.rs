@@ -52,6 +52,16 @@ send_error! {
     }
 }
 
+#[cfg(feature = "timer")]
+send_error! {
+    /// Why [`send_timeout`](super::Sender::send_timeout) failed.
+    SendTimeoutError {
+        /// No room came in time.
+        #[error("timed out waiting for room in the channel")]
+        Timeout
+    }
+}
+
 impl<T> TrySendError<T> {
     pub(super) fn new(cause: crate::TryAcquireError, message: T) -> Self {
         match cause {

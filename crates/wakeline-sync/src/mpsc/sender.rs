@@ -44,6 +44,23 @@ impl<T> Sender<T> {
         self.0.try_send(message)
     }
 
+    /// [`send`](Self::send), but hands `value` back if no room comes within `timeout`. Cancelling
+    /// it drops the message unsent.
+    #[cfg(feature = "timer")]
+    pub async fn send_timeout(
+        &self,
+        value: T,
+        timeout: std::time::Duration,
+    ) -> Result<(), super::error::SendTimeoutError<T>> {
+        use super::error::SendTimeoutError::{Closed, Timeout};
+        match wakeline_timer::timeout(timeout, self.reserve()).await {
+            Ok(Ok(permit)) => permit.send(value),
+            Ok(Err(_)) => return Err(Closed(value)),
+            Err(_) => return Err(Timeout(value)),
+        }
+        Ok(())
+    }
+
     /// [`send`](Self::send), blocking the thread. Panics inside a wakeline task.
     #[track_caller]
     pub fn blocking_send(&self, value: T) -> Result<(), SendError<T>> {

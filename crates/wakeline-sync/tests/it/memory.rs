@@ -1,0 +1,81 @@
+//! What is allocated, and what is given back. Counts are per thread, so tests don't disturb them.
+
+use allocation_counter::measure;
+use wakeline_sync::{CancellationToken, Semaphore, broadcast, mpsc, oneshot};
+use wakeline_testkit::WakeCount;
+
+use crate::waiting;
+
+const BURST: u64 = 20_000;
+
+#[track_caller]
+fn assert_little_is_kept(burst: impl FnOnce()) {
+    let usage = measure(burst);
+    assert!(usage.bytes_max >= BURST * 8, "{usage:?}");
+    assert!(usage.bytes_current <= 32 * 1024, "{usage:?}");
+}
+
+#[test]
+fn channels_give_memory_back_after_a_burst() {
+    let (sender, mut receiver) = mpsc::channel(usize::MAX >> 3);
+    assert_little_is_kept(|| {
+        (0..BURST).for_each(|n| sender.try_send(n).unwrap());
+        while receiver.try_recv().is_ok() {}
+    });
+    let (sender, mut receiver) = mpsc::unbounded_channel();
+    assert_little_is_kept(|| {
+        (0..BURST).for_each(|n| sender.send(n).unwrap());
+        while receiver.try_recv().is_ok() {}
+    });
+    let (sender, mut receiver) = broadcast::channel(usize::MAX / 2);
+    assert_little_is_kept(|| {
+        assert!((0..BURST).all(|n| sender.send(n).is_ok()));
+        while receiver.try_recv().is_ok() {}
+    });
+}
+
+#[test]
+fn wait_lists_and_token_trees_give_memory_back_after_a_burst() {
+    let (semaphore, root) = (Semaphore::new(0), CancellationToken::new());
+    assert_little_is_kept(|| {
+        drop(Vec::from_iter(
+            (0..BURST).map(|_| waiting(semaphore.acquire())),
+        ));
+    });
+    assert_little_is_kept(|| drop(Vec::from_iter((0..BURST).map(|_| root.child_token()))));
+}
+
+#[test]
+fn a_token_replaced_by_its_child_again_and_again_does_not_grow() {
+    let mut token = CancellationToken::new();
+    let usage = measure(|| (0..BURST).for_each(|_| token = token.child_token()));
+    assert!(usage.bytes_max < 1024, "{usage:?}");
+}
+
+#[test]
+fn steady_traffic_allocates_nothing() {
+    let (sender, mut receiver) = mpsc::channel(1);
+    let task = WakeCount::default();
+    let mut round = || {
+        assert!(task.poll(&mut std::pin::pin!(receiver.recv())).is_pending());
+        sender.try_send(1).unwrap();
+        let mut blocked = std::pin::pin!(sender.send(2));
+        assert!(task.poll(&mut blocked).is_pending());
+        assert_eq!(receiver.try_recv(), Ok(1));
+        assert!(task.poll(&mut blocked).is_ready());
+        assert_eq!(receiver.try_recv(), Ok(2));
+    };
+    round();
+    assert_eq!(measure(|| (0..100).for_each(|_| round())).count_total, 0);
+}
+
+#[test]
+fn a_oneshot_is_one_small_allocation() {
+    // The first use of a mutex allocates on some platforms, so this only makes the channel.
+    let mut channel = None;
+    let usage = measure(|| channel = Some(oneshot::channel::<u64>()));
+    assert!(
+        usage.count_total == 1 && usage.bytes_total <= 72,
+        "{usage:?}"
+    );
+}
