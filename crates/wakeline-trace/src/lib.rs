@@ -20,6 +20,7 @@
 
 #![forbid(unsafe_code)]
 
+mod joins;
 mod narrator;
 #[cfg(feature = "tracing")]
 mod spans;

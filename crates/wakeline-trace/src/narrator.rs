@@ -8,16 +8,16 @@ use std::time::Instant;
 
 use wakeline_core::{Observer, Outcome, Task, TaskId};
 
-use crate::words;
+use crate::{joins, words};
 
 /// Writes a line for each step of each task, with the time since the narrator was made.
 ///
 /// ```text
 ///     0.021 ms  task 1 "fetch"         spawned at src/main.rs:12
-///     0.048 ms  task 1 "fetch"         polled
+///     0.048 ms  task 1 "fetch"         polled on worker 0
 ///     0.102 ms  task 1 "fetch"         pending on timer
 ///   500.161 ms  task 1 "fetch"         woken
-///   500.170 ms  task 1 "fetch"         polled
+///   500.170 ms  task 1 "fetch"         polled on worker 0
 ///   500.188 ms  task 1 "fetch"         completed
 /// ```
 ///
@@ -105,7 +105,7 @@ impl Observer for Narrator {
     }
 
     fn on_wake(&self, task: &Task, by: Option<TaskId>) {
-        match by {
+        match joins::waker_of(task, by) {
             Some(by) if by == task.id() => self.say(task, format_args!("woken during its poll")),
             Some(by) => self.say(task, format_args!("woken by task {by}")),
             None => self.say(task, format_args!("woken")),
@@ -113,6 +113,7 @@ impl Observer for Narrator {
     }
 
     fn on_finish(&self, task: &Task, outcome: Outcome) {
+        joins::note_finish(task);
         self.say(task, format_args!("{}", words::outcome(outcome)));
     }
 

@@ -16,6 +16,7 @@ use wakeline_core::{Observer, Outcome, Task, TaskId, context};
 
 use self::buffer::{Buffer, Step};
 use self::history::History;
+use crate::joins;
 
 /// Records what tasks do, to be saved as a trace or a picture.
 ///
@@ -133,10 +134,12 @@ impl Observer for Timeline {
     }
 
     fn on_wake(&self, task: &Task, by: Option<TaskId>) {
-        self.buffer.record(task, || Step::Wake(by));
+        self.buffer
+            .record(task, || Step::Wake(joins::waker_of(task, by)));
     }
 
     fn on_finish(&self, task: &Task, outcome: Outcome) {
+        joins::note_finish(task);
         self.buffer.record(task, || Step::Finish(outcome));
     }
 }
