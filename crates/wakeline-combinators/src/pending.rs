@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 use wakeline_core::wait::{self, Wait};
 
@@ -14,19 +14,28 @@ use wakeline_core::wait::{self, Wait};
 ///
 /// # Cancel safety
 ///
-/// Cancel safe: it holds nothing.
+/// Cancel safe: it makes no progress to lose.
 pub fn pending<T>() -> Pending<T> {
-    Pending(PhantomData)
+    Pending {
+        waker: None,
+        output: PhantomData,
+    }
 }
 
 /// The future of [`pending`].
 #[must_use = "futures do nothing unless awaited"]
-pub struct Pending<T>(PhantomData<fn() -> T>);
+pub struct Pending<T> {
+    /// Never woken. A collection that finds no child holding a waker reports a lost wake-up, and
+    /// it cannot see the label of a child that it did not just poll.
+    waker: Option<Waker>,
+    output: PhantomData<fn() -> T>,
+}
 
 impl<T> Future for Pending<T> {
     type Output = T;
 
-    fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<T> {
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        self.waker = Some(cx.waker().clone());
         wait::note(Wait::FOREVER);
         Poll::Pending
     }

@@ -100,6 +100,10 @@ impl<F: Future> Children<F> {
         while !self.is_empty() {
             let Some(&key) = self.batch.front() else {
                 if refilled {
+                    // Holding the task's waker for nobody would hide a lost wake-up.
+                    if self.wakers.all_lost() {
+                        self.wakers.queue().forget_parent();
+                    }
                     return Poll::Pending;
                 }
                 self.wakers.queue().take(&mut self.batch, cx.waker());

@@ -65,6 +65,17 @@ impl Wakers {
         self.pages.push(Arc::new(Page { first_key, queue }));
     }
 
+    /// Whether no waker is left, so that no wake can come. Beyond one page it does not look, which
+    /// would cost every poll a walk over them all.
+    #[inline]
+    pub(super) fn all_lost(&mut self) -> bool {
+        // The count is the cheap test. `get_mut` then orders us after the last waker's wake.
+        let [page] = &mut self.pages[..] else {
+            return false;
+        };
+        Arc::strong_count(page) == 1 && Arc::get_mut(page).is_some()
+    }
+
     /// Runs `poll` with the waker of `key`, at no cost unless it is cloned.
     pub(super) fn lend<R>(&self, key: usize, poll: impl FnOnce(&mut Context<'_>) -> R) -> R {
         let page = Arc::as_ptr(&self.pages[key / KEYS_PER_PAGE]);
