@@ -8,6 +8,9 @@ use cargo_metadata::camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{Metadata, MetadataCommand, Package};
 use xshell::{Cmd, Shell};
 
+/// The second TLS provider. It is a long C build, and goes unused whenever the first is on too.
+pub(crate) const TLS_RING: &str = "tls-ring";
+
 pub(crate) struct Workspace {
     /// Starts in the root of the checkout.
     pub(crate) sh: Shell,
@@ -56,6 +59,12 @@ pub(crate) fn select<'a>(packages: impl IntoIterator<Item = &'a Package>) -> Vec
     packages.into_iter().map(argument).collect()
 }
 
+/// The features of `package` that a user may name.
+pub(crate) fn public_features(package: &Package) -> impl Iterator<Item = &str> {
+    let names = package.features.keys().map(String::as_str);
+    names.filter(|name| *name != "default" && !name.starts_with("__"))
+}
+
 /// Cargo's argument to turn on the features of `packages`, apart from those in `except`.
 pub(crate) fn features<'a>(
     packages: impl IntoIterator<Item = &'a Package>,
@@ -63,8 +72,7 @@ pub(crate) fn features<'a>(
 ) -> String {
     let mut list = Vec::new();
     for package in packages {
-        let names = package.features.keys();
-        let wanted = names.filter(|name| *name != "default" && !except.contains(&name.as_str()));
+        let wanted = public_features(package).filter(|name| !except.contains(name));
         list.extend(wanted.map(|name| format!("{}/{name}", package.name)));
     }
     format!("--features={}", list.join(","))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
-use crate::workspace::{Workspace, features, select};
+use crate::workspace::{TLS_RING, Workspace, features, select};
 
 /// Each target, with the only crates to check for it, or none to check them all.
 const TARGETS: &[(&str, &[&str])] = &[
@@ -18,7 +18,7 @@ const TARGETS: &[(&str, &[&str])] = &[
 ];
 
 /// Features that need the target's C compiler.
-const TLS: &[&str] = &["tls", "ring", "aws-lc-rs"];
+const TLS: &[&str] = &["tls", TLS_RING];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -7,7 +7,7 @@ use cargo_metadata::Package;
 use xshell::cmd;
 
 use crate::scratch::Scratch;
-use crate::workspace::{Workspace, select};
+use crate::workspace::{Workspace, public_features, select};
 
 const DEMO_JOB: &str = include_str!("../../programs/demo_job.rs");
 const THREE_LAYERS: &str = include_str!("../../programs/three_layers.rs");
@@ -52,7 +52,7 @@ fn check_metadata(package: &Package) -> Result<()> {
 fn check_each_feature(workspace: &Workspace) -> Result<()> {
     for package in workspace.libraries() {
         let name = package.name.as_str();
-        for feature in package.features.keys() {
+        for feature in public_features(package) {
             cmd!(
                 workspace.sh,
                 "cargo clippy -p {name} --no-default-features --features {feature} -- -D warnings"

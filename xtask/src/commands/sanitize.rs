@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use cargo_metadata::camino::Utf8Path;
 use xshell::cmd;
 
-use crate::workspace::{Workspace, directory, features, run_some_tests, select};
+use crate::workspace::{TLS_RING, Workspace, directory, features, run_some_tests, select};
 
 /// Their tests are what exercises the unsafe code of wakeline-core.
 const ALWAYS: &[&str] = &["wakeline-executor", "wakeline"];
@@ -43,8 +43,7 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         packages.extend(wanted.then_some(package));
     }
     ensure!(!packages.is_empty(), "no such library: {:?}", args.package);
-    // The second TLS provider is a long C build, and brings in no code of ours.
-    let features = features(packages.iter().copied(), &["ring"]);
+    let features = features(packages.iter().copied(), &[TLS_RING]);
     let packages = select(packages);
 
     // Naming the target keeps the sanitizer out of build scripts and procedural macros.

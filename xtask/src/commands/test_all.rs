@@ -14,7 +14,7 @@ use xshell::cmd;
 use super::{bench, loom};
 use crate::layers;
 use crate::scratch::Scratch;
-use crate::workspace::{Workspace, features, select};
+use crate::workspace::{TLS_RING, Workspace, features, select};
 
 type Step = fn(&Workspace) -> Result<()>;
 
@@ -66,9 +66,9 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// Cargo's arguments for every member with every feature, but for the benchmark's extra peers.
+/// Cargo's arguments for every member with every feature, but for two that are slow to build.
 pub(super) fn everything(workspace: &Workspace) -> [String; 2] {
-    let features = features(workspace.members(), &[bench::ALL_PEERS]);
+    let features = features(workspace.members(), &[bench::ALL_PEERS, TLS_RING]);
     ["--workspace".to_owned(), features]
 }
 
@@ -162,9 +162,7 @@ fn no_std(workspace: &Workspace) -> Result<()> {
 
 fn doc(workspace: &Workspace) -> Result<()> {
     let packages = select(workspace.libraries());
-    let command = cmd!(
-        workspace.sh,
-        "cargo doc {packages...} --all-features --no-deps"
-    );
+    let features = features(workspace.libraries(), &[TLS_RING]);
+    let command = cmd!(workspace.sh, "cargo doc {packages...} {features} --no-deps");
     Ok(command.env("RUSTDOCFLAGS", "-D warnings").run()?)
 }
