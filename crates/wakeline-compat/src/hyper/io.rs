@@ -1,0 +1,70 @@
+//! Between hyper's I/O traits and those of `futures-io`.
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use futures_io::{AsyncRead, AsyncWrite};
+use hyper::rt::{Read, ReadBuf, ReadBufCursor, Write};
+
+use super::cursor;
+use crate::wrapper::{Window, accessors, forward_writes};
+
+pin_project_lite::pin_project! {
+    /// Gives a `futures-io` stream hyper's I/O traits, and one of hyper's, such as an upgraded
+    /// connection, those of `futures-io`.
+    ///
+    /// Reads go straight into the caller's buffer, and vectored writes stay vectored.
+    #[derive(Debug)]
+    pub struct HyperIo<T> {
+        #[pin]
+        inner: T,
+        window: Window,
+    }
+}
+
+impl<T> HyperIo<T> {
+    /// Wraps `inner`.
+    pub fn new(inner: T) -> Self {
+        let window = Window::new();
+        Self { inner, window }
+    }
+}
+
+accessors!(HyperIo);
+
+impl<T: AsyncRead> Read for HyperIo<T> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: ReadBufCursor<'_>,
+    ) -> Poll<io::Result<()>> {
+        let this = self.project();
+        cursor::fill(buf, this.window, |buf| this.inner.poll_read(cx, buf))
+    }
+}
+
+impl<T: AsyncWrite> Write for HyperIo<T> {
+    forward_writes!(poll_shutdown => poll_close);
+
+    /// `futures-io` has no way to ask. Saying no would make hyper copy each body.
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+}
+
+impl<T: Read> AsyncRead for HyperIo<T> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        let mut buf = ReadBuf::new(buf);
+        ready!(self.project().inner.poll_read(cx, buf.unfilled()))?;
+        Poll::Ready(Ok(buf.filled().len()))
+    }
+}
+
+impl<T: Write> AsyncWrite for HyperIo<T> {
+    forward_writes!(poll_close => poll_shutdown);
+}
