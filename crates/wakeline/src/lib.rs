@@ -34,6 +34,9 @@ pub use {
     wakeline_sync as sync, wakeline_timer as time, wakeline_trace as trace,
 };
 
+#[cfg(any(feature = "hyper", feature = "tokio"))]
+#[doc(inline)]
+pub use wakeline_compat as compat;
 #[cfg(feature = "http")]
 #[doc(inline)]
 pub use wakeline_http as http;

@@ -24,6 +24,8 @@ pub struct Builder {
     start_paused: bool,
     config: Config,
     has_warning_hook: bool,
+    #[cfg(feature = "tokio")]
+    tokio_context: bool,
     #[cfg(all(unix, feature = "signal"))]
     dump_signal: Option<crate::signal::unix::SignalKind>,
 }
@@ -49,6 +51,8 @@ impl Builder {
             start_paused: false,
             config: Config::new(),
             has_warning_hook: false,
+            #[cfg(feature = "tokio")]
+            tokio_context: false,
             #[cfg(all(unix, feature = "signal"))]
             dump_signal: None,
         }
@@ -162,6 +166,19 @@ impl Builder {
         self
     }
 
+    /// Gives the workers, `block_on` and blocking jobs a tokio context, so that libraries that call
+    /// tokio's runtime, such as reqwest, work unchanged.
+    ///
+    /// It costs one more thread, which runs tokio's timers and sockets and whatever is given to
+    /// `tokio::spawn`. Each of their events reaches our tasks as a wake from another thread. They
+    /// keep real time under a paused clock, are absent from dumps, and do not go with a
+    /// [`seed`](Self::seed). Shutdown cancels them, and does not wait.
+    #[cfg(feature = "tokio")]
+    pub fn tokio_context(&mut self) -> &mut Self {
+        self.tokio_context = true;
+        self
+    }
+
     /// Builds the runtime.
     ///
     /// # Errors
@@ -169,7 +186,10 @@ impl Builder {
     /// If the system refuses a thread or a descriptor, if a `WAKELINE_` variable is malformed, or
     /// if a multi-thread runtime was given a seed or a paused clock.
     pub fn build(&mut self) -> io::Result<Runtime> {
-        let services = Arc::new(self.services()?);
+        let services = self.services()?;
+        #[cfg(feature = "tokio")]
+        let (services, tokio) = services.with_tokio(self.tokio_context)?;
+        let services = Arc::new(services);
         let config = self.config(&services)?;
         let scheduler = match self.flavor {
             RuntimeFlavor::CurrentThread => {
@@ -178,6 +198,10 @@ impl Builder {
             RuntimeFlavor::MultiThread => Scheduler::MultiThread(self.pool(&services, &config)?),
         };
         let runtime = Runtime::from_parts(scheduler, services);
+        #[cfg(feature = "tokio")]
+        if let Some(driver) = tokio {
+            super::tokio::start(driver, runtime.handle().clone())?;
+        }
         #[cfg(all(unix, feature = "signal"))]
         let runtime = runtime.dumping_on(self.dump_signal)?;
         Ok(runtime)
@@ -202,6 +226,8 @@ impl Builder {
             flavor: self.flavor,
             reactor,
             blocking,
+            #[cfg(feature = "tokio")]
+            tokio: None,
         })
     }
 

@@ -21,6 +21,8 @@ mod recording;
 mod seeds;
 pub(crate) mod services;
 mod threads;
+#[cfg(feature = "tokio")]
+mod tokio;
 
 pub use builder::Builder;
 pub use handle::{EnterGuard, Handle, RuntimeFlavor};

@@ -184,6 +184,10 @@ impl Runtime {
         services
             .blocking
             .shutdown(timeout.map(|timeout| timeout.saturating_sub(start.elapsed())));
+        #[cfg(feature = "tokio")]
+        if let Some(tokio) = &services.tokio {
+            tokio.stop();
+        }
     }
 }
 

@@ -20,12 +20,16 @@ pub(crate) struct Services {
     pub(super) flavor: RuntimeFlavor,
     pub(super) reactor: Reactor,
     pub(crate) blocking: BlockingPool,
+    #[cfg(feature = "tokio")]
+    pub(super) tokio: Option<wakeline_compat::TokioContext>,
 }
 
 #[derive(Debug)]
 pub(super) struct Entered<'a> {
     before: Option<Arc<Services>>,
     _reactor: wakeline_reactor::EnterGuard,
+    #[cfg(feature = "tokio")]
+    _tokio: Option<wakeline_compat::TokioGuard<'a>>,
     services: PhantomData<&'a Services>,
 }
 
@@ -38,6 +42,8 @@ impl Services {
         Entered {
             before: CURRENT.with(|current| current.replace(Some(self.clone()))),
             _reactor: self.reactor.enter(),
+            #[cfg(feature = "tokio")]
+            _tokio: self.tokio.as_ref().map(|tokio| tokio.enter()),
             services: PhantomData,
         }
     }
