@@ -42,7 +42,7 @@ impl Connector {
             None => (url, authority(url)),
         };
         let addresses = self.resolve(first, &mut watch).await?;
-        let stream = self.dial(&addresses, &first_name);
+        let stream = self.dial(&addresses, proxy.map(|_| first_name.as_str()));
         let stream = watch.limit(Phase::Connect(&first_name), stream).await?;
         let peer = stream.peer_addr().ok();
         let mut transport = Transport::Tcp(stream);
@@ -85,8 +85,11 @@ impl Connector {
         Ok(addresses)
     }
 
-    async fn dial(&self, addresses: &[SocketAddr], name: &str) -> Result<TcpStream> {
-        let failed = |cause| Error::caused(ErrorKind::Connect, format!("connect to {name}"), cause);
+    async fn dial(&self, addresses: &[SocketAddr], proxy: Option<&str>) -> Result<TcpStream> {
+        let failed = |cause| match proxy {
+            Some(proxy) => Error::caused(ErrorKind::Connect, proxy, cause),
+            None => Error::from_io(ErrorKind::Connect, cause),
+        };
         let stream = TcpStream::connect(addresses).await.map_err(failed)?;
         stream.set_nodelay(self.nodelay).map_err(failed)?;
         Ok(stream)

@@ -1,9 +1,10 @@
 //! Replacing the system's resolver.
 
-use std::fmt;
+use std::error::Error as _;
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use crate::error::BoxError;
 
@@ -51,7 +52,12 @@ pub(crate) struct System;
 impl Resolve for System {
     fn resolve(&self, name: Name) -> Resolving {
         Box::pin(async move {
-            let found = wakeline_io::net::lookup_host((name.as_str(), 0)).await?;
+            let found = wakeline_io::net::lookup_host((name.as_str(), 0)).await;
+            // Only the cause is kept: the caller names the host, and the port 0 is not real.
+            let found = found.map_err(|error| match error.source() {
+                Some(cause) => io::Error::new(error.kind(), cause.to_string()),
+                None => error,
+            })?;
             Ok(Box::new(Vec::from_iter(found).into_iter()) as Addrs)
         })
     }

@@ -84,6 +84,13 @@ impl Error {
         error
     }
 
+    /// An error whose cause says what was being done.
+    pub(crate) fn from_io(kind: ErrorKind, cause: io::Error) -> Self {
+        let mut error = Self::new(kind, cause.to_string());
+        error.0.source = Some(Arc::new(cause));
+        error
+    }
+
     /// A failed read or write on an open connection.
     pub(crate) fn transport(doing: &str, cause: io::Error) -> Self {
         #[cfg(feature = "__tls")]
@@ -173,9 +180,11 @@ impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         use Fault::*;
         let kind = match fault {
-            HeadTooLarge(_) | TooManyHeaders | ChunkMetadataTooLarge(_) | TooManyCodings(_) => {
-                ErrorKind::Limit
-            }
+            HeadTooLarge(_)
+            | Barren
+            | TooManyHeaders
+            | ChunkMetadataTooLarge(_)
+            | TooManyCodings(_) => ErrorKind::Limit,
             Corrupt(..) | TruncatedCoding(_) => ErrorKind::Decode,
             _ => ErrorKind::Protocol,
         };

@@ -1,7 +1,7 @@
 //! A request from start to response head: the pool, the retry and the redirects.
 
 use std::fmt;
-use std::future::poll_fn;
+use std::future::{poll_fn, ready};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -13,6 +13,7 @@ use crate::error::{ErrorKind, Result};
 use crate::exchange::Exchange;
 use crate::outgoing::Outgoing;
 use crate::proto::{HeadReader, Plan};
+use crate::response::Reply;
 use crate::watch::{Deadline, Watch};
 use crate::{Request, Response, into_url, redirect};
 
@@ -42,10 +43,17 @@ impl HttpFuture {
     }
 
     pub(crate) fn start(client: Client, request: Result<Request>) -> Self {
+        let mut outgoing = match request {
+            Ok(request) => Outgoing::new(request),
+            Err(error) => return Self(Box::pin(ready(Err(error)))),
+        };
         Self(Box::pin(async move {
-            let mut outgoing = Outgoing::new(request?);
-            let response = follow_redirects(&client.0, &mut outgoing).await;
-            response.map_err(|error| error.with_url(outgoing.request.url))
+            let reply = follow_redirects(&client.0, &mut outgoing).await;
+            let url = outgoing.request.url;
+            match reply {
+                Ok(reply) => Ok(Response { url, reply }),
+                Err(error) => Err(error.with_url(url)),
+            }
         }))
     }
 }
@@ -64,18 +72,19 @@ impl fmt::Debug for HttpFuture {
     }
 }
 
-async fn follow_redirects(client: &Shared, outgoing: &mut Outgoing) -> Result<Response> {
+async fn follow_redirects(client: &Shared, outgoing: &mut Outgoing) -> Result<Box<Reply>> {
     into_url::check_scheme(&outgoing.request.url)?;
     let total = outgoing.request.timeout.or(client.settings.timeout);
     let total = total.and_then(Deadline::after);
     let mut followed = 0;
     loop {
-        let mut response = round_trip(client, outgoing, total).await?;
-        let Some(target) = client.settings.redirect.target(&response, followed)? else {
-            poll_fn(|cx| response.body.poll_settle(cx)).await?;
-            return Ok(response);
+        let mut reply = round_trip(client, outgoing, total).await?;
+        let policy = &client.settings.redirect;
+        let Some(target) = policy.target(&reply.head, &outgoing.request.url, followed)? else {
+            poll_fn(|cx| reply.body.poll_settle(cx)).await?;
+            return Ok(reply);
         };
-        redirect::follow(outgoing, response.status(), target)?;
+        redirect::follow(outgoing, reply.head.status, target)?;
         followed += 1;
     }
 }
@@ -85,7 +94,7 @@ async fn round_trip(
     client: &Shared,
     outgoing: &mut Outgoing,
     total: Option<Deadline>,
-) -> Result<Response> {
+) -> Result<Box<Reply>> {
     let Shared {
         settings,
         pool,
@@ -116,13 +125,12 @@ async fn round_trip(
                 let mut plan =
                     Plan::new(method, &mut head, settings.accepted, settings.max_head_size)?;
                 plan.keep_alive &= !outgoing.closes(&settings.headers);
-                return Ok(Response {
+                return Ok(Box::new(Reply {
                     head,
-                    url: url.clone(),
-                    peer,
                     body: Download::new(exchange, plan, input),
+                    peer,
                     max_body_size: settings.max_body_size,
-                });
+                }));
             }
             // RFC 9112 §9.3.1: the server closed the idle connection just as it was reused.
             Err(error)

@@ -1,8 +1,9 @@
 //! From what callers write to URLs that can be requested.
 
+use std::cell::Cell;
 use std::net::Ipv6Addr;
 
-use url::{Host, Url};
+use url::{Host, Position, Url};
 
 use crate::error::{BoxError, Error, ErrorKind, Result};
 
@@ -40,13 +41,46 @@ fn parse(text: &str) -> Result<Url> {
     if memchr::memchr3(b'\r', b'\n', b'\t', text.trim_ascii().as_bytes()).is_some() {
         return Err(invalid(text, "it holds a line break or a tab"));
     }
-    match Url::parse(text) {
+    match parse_after_last(text) {
         Ok(url) if url.has_host() => Ok(url),
         Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
             Err(invalid(text, "it must start with http:// or https://"))
         }
         Err(cause) => Err(invalid(text, cause)),
     }
+}
+
+/// The same as `Url::parse`, but quicker when the origin is that of the thread's last URL.
+///
+/// Most of a parse goes to the host, and most requests go where the one before went.
+fn parse_after_last(text: &str) -> Result<Url, url::ParseError> {
+    thread_local! {
+        static LAST_ORIGIN: Cell<Option<Url>> = const { Cell::new(None) };
+    }
+    let mut origin = LAST_ORIGIN.try_with(Cell::take).ok().flatten();
+    let url = match origin
+        .as_ref()
+        .and_then(|url| Some((url, path_on(url, text)?)))
+    {
+        Some((origin, path)) => origin.join(path),
+        None => Url::parse(text).inspect(|url| origin = bare_origin(url)),
+    };
+    // A thread that is exiting has no next URL.
+    let _ = LAST_ORIGIN.try_with(|last| last.set(origin));
+    url
+}
+
+/// What follows `origin` in `text`, if that can only be read as a path.
+fn path_on<'a>(origin: &Url, text: &'a str) -> Option<&'a str> {
+    let path = text.strip_prefix(&origin[..Position::BeforePath])?;
+    let after_slash = path.strip_prefix('/')?;
+    (!after_slash.starts_with(['/', '\\'])).then_some(path)
+}
+
+/// `scheme://host:port/`, so that no secret outlives its request.
+fn bare_origin(url: &Url) -> Option<Url> {
+    let is_plain = url.scheme().starts_with("http") && !url.authority().contains('@');
+    is_plain.then(|| url.join("/").ok())?
 }
 
 /// The URL of `path` on a server. Each part is checked alone, so none can change another.
@@ -95,5 +129,33 @@ pub(crate) fn redact(text: &str) -> String {
     match colons.find(|colon| !is_scheme_end(colon)) {
         Some((at, _)) => format!("{}:***@{after}", &before[..at]),
         None => text.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_origin_never_changes_what_a_url_means() {
+        let origins = [
+            "http://a.test",
+            "http://a.test:81",
+            "https://[::1]",
+            "http://u:p@a.test",
+            "httpx://a",
+        ];
+        let parts = [
+            "/", "/", "\\", ".", "..", "%2e", "?", "#", "@", ":", "1", "b", "C|", " ", "é", "\0",
+        ];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for origin in origins {
+            for _ in 0..2000 {
+                parse_after_last(&format!("{origin}/earlier/path?query#fragment")).unwrap();
+                let rest = (0..rng.usize(..7)).map(|_| parts[rng.usize(..parts.len())]);
+                let text = origin.to_owned() + &String::from_iter(rest);
+                assert_eq!(parse_after_last(&text), Url::parse(&text), "{text:?}");
+            }
+        }
     }
 }

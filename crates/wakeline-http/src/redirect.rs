@@ -5,10 +5,10 @@ use http::{Method, StatusCode};
 use percent_encoding::{CONTROLS, percent_encode};
 use url::Url;
 
-use crate::Response;
 use crate::error::{BoxError, Error, ErrorKind, Result};
 use crate::into_url::{check_scheme, redact};
 use crate::outgoing::Outgoing;
+use crate::proto::Head;
 
 /// How many redirects a client follows. The default is 10.
 #[derive(Clone, Debug)]
@@ -27,12 +27,12 @@ impl Policy {
         Self { limit: None }
     }
 
-    /// Where `response` leads, after `followed` earlier redirects. `None` if it is the answer.
-    pub(crate) fn target(&self, response: &Response, followed: usize) -> Result<Option<Url>> {
-        if !matches!(response.status().as_u16(), 301..=303 | 307 | 308) {
+    /// Where the response from `from` leads, after `followed` earlier redirects. `None` if it is the answer.
+    pub(crate) fn target(&self, head: &Head, from: &Url, followed: usize) -> Result<Option<Url>> {
+        if !matches!(head.status.as_u16(), 301..=303 | 307 | 308) {
             return Ok(None);
         }
-        let location = response.headers().get(header::LOCATION);
+        let location = head.headers.get(header::LOCATION);
         let (Some(limit), Some(location)) = (self.limit, location) else {
             return Ok(None);
         };
@@ -46,14 +46,11 @@ impl Policy {
             let doing = format!("follow the redirect to {:?}", redact(&location));
             Error::caused(ErrorKind::Redirect, doing, cause)
         };
-        let mut url = response
-            .url()
-            .join(&location)
-            .map_err(|e| failed(e.into()))?;
+        let mut url = from.join(&location).map_err(|e| failed(e.into()))?;
         check_scheme(&url).map_err(|e| failed(e.into()))?;
         if url.fragment().is_none() {
             // RFC 9110 §10.2.2: the fragment is inherited.
-            url.set_fragment(response.url().fragment());
+            url.set_fragment(from.fragment());
         }
         Ok(Some(url))
     }

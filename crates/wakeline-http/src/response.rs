@@ -21,32 +21,38 @@ use crate::proto::Head;
 ///
 /// Dropping it before the body has arrived closes the connection.
 pub struct Response {
-    pub(crate) head: Head,
     pub(crate) url: Url,
-    pub(crate) peer: Option<SocketAddr>,
+    /// Boxed, because a response is moved many times on its way to the caller.
+    pub(crate) reply: Box<Reply>,
+}
+
+/// What a server sent for one request, which may be a redirect.
+pub(crate) struct Reply {
+    pub(crate) head: Head,
     pub(crate) body: Download,
+    pub(crate) peer: Option<SocketAddr>,
     pub(crate) max_body_size: usize,
 }
 
 impl Response {
     /// The status. 404 and 500 are responses too: see [`error_for_status`](Self::error_for_status).
     pub fn status(&self) -> StatusCode {
-        self.head.status
+        self.reply.head.status
     }
 
     /// The version of HTTP that the server spoke.
     pub fn version(&self) -> Version {
-        self.head.version
+        self.reply.head.version
     }
 
     /// The headers. A body that is decompressed loses `Content-Encoding` and `Content-Length`.
     pub fn headers(&self) -> &HeaderMap {
-        &self.head.headers
+        &self.reply.head.headers
     }
 
     /// The headers, to change.
     pub fn headers_mut(&mut self) -> &mut HeaderMap {
-        &mut self.head.headers
+        &mut self.reply.head.headers
     }
 
     /// The URL that answered: after redirects, the last one.
@@ -56,12 +62,12 @@ impl Response {
 
     /// The address of the server, or of the proxy.
     pub fn remote_addr(&self) -> Option<SocketAddr> {
-        self.peer
+        self.reply.peer
     }
 
     /// The size that the body was declared to have. `None` if it is chunked or compressed.
     pub fn content_length(&self) -> Option<u64> {
-        self.body.declared_length()
+        self.reply.body.declared_length()
     }
 
     /// Turns a status from 400 to 599 into an error.
@@ -166,7 +172,7 @@ impl Response {
     }
 
     fn check_size(&self, size: u64) -> Result<()> {
-        let limit = self.max_body_size;
+        let limit = self.reply.max_body_size;
         if size > limit as u64 {
             let message = format!(
                 "the body is larger than the limit of {limit} bytes: \
@@ -178,7 +184,10 @@ impl Response {
     }
 
     fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
-        self.body.poll_chunk(cx).map_err(|error| self.named(error))
+        self.reply
+            .body
+            .poll_chunk(cx)
+            .map_err(|error| self.named(error))
     }
 
     fn named(&self, error: Error) -> Error {

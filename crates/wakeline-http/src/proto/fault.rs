@@ -39,6 +39,8 @@ pub(crate) enum Fault {
     ChunkMetadataTooLarge(usize),
     #[error("the body is compressed more times than the limit of {0}")]
     TooManyCodings(usize),
+    #[error("the body is compressed in layers that inflate far beyond what they yield")]
+    Barren,
 
     #[error("the {0} body is corrupt: {1}")]
     Corrupt(&'static str, String),

@@ -5,10 +5,12 @@ use http::header::{CONTENT_LENGTH, HeaderMap, HeaderName};
 use super::Fault;
 
 /// The members of a list, over all lines of the field. Empty members are skipped.
+///
+/// A head has few fields, so comparing each name costs less than hashing one.
 pub(super) fn members(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &[u8]> {
-    let lines = headers.get_all(name).into_iter();
+    let lines = headers.iter().filter(move |(other, _)| **other == name);
     lines
-        .flat_map(|line| line.as_bytes().split(|&byte| byte == b','))
+        .flat_map(|(_, line)| line.as_bytes().split(|&byte| byte == b','))
         .map(<[u8]>::trim_ascii)
         .filter(|member| !member.is_empty())
 }

@@ -61,7 +61,9 @@ impl Plan {
         };
         keep_alive &= deframer.is_some();
 
-        codings.splice(..0, take_content_codings(head, accepted));
+        // Content codings were applied first.
+        let transfer = mem::replace(&mut codings, take_content_codings(head, accepted));
+        codings.extend(transfer);
         Ok(Self {
             length: match deframer {
                 Some(Deframer::Length(length)) if codings.is_empty() => Some(length),
@@ -95,7 +97,7 @@ fn transfer_codings(headers: &HeaderMap) -> Result<(Vec<Coding>, bool), Fault> {
 /// The codings in `Content-Encoding`, if all can be undone. Otherwise that is left to the caller.
 fn take_content_codings(head: &mut Head, accepted: Accepted) -> Vec<Coding> {
     // RFC 9110 §14.1.2: a range is a slice of the compressed bytes.
-    if head.status == StatusCode::PARTIAL_CONTENT {
+    if head.status == StatusCode::PARTIAL_CONTENT || !head.headers.contains_key(CONTENT_ENCODING) {
         return Vec::new();
     }
     let codings: Vec<_> = members(&head.headers, CONTENT_ENCODING)

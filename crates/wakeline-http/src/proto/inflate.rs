@@ -9,6 +9,8 @@ use super::Fault;
 const STEP: usize = 64 * 1024;
 /// Each layer costs a window and multiplies the expansion. Real servers use one, or two by mistake.
 const MAX_CODINGS: usize = 4;
+/// How much more than twice its output an inner layer may take in.
+const INNER_SLACK: u64 = 1 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -99,7 +101,16 @@ impl Inflater {
     pub(crate) fn step(&mut self) -> Result<Option<Bytes>, Fault> {
         // The last layer that can work goes first, so that no layer is fed before it is empty.
         if let Some(index) = self.layers.iter().rposition(Layer::has_work) {
-            let output = self.layers[index].step()?;
+            let layer = &mut self.layers[index];
+            let waiting = layer.input.len();
+            let output = layer.step()?;
+            layer.consumed += (waiting - layer.input.len()) as u64;
+            layer.produced += output.len() as u64;
+            // An inner layer's input is inflated data, which neither the network nor the limit on
+            // the body bounds. As padding or empty blocks, it could keep us busy for hours.
+            if index > 0 && layer.consumed > 2 * layer.produced + INNER_SLACK {
+                return Err(Fault::Barren);
+            }
             self.feed_layer(index + 1, output);
         } else if self.output.is_empty() {
             return Ok(None);
@@ -130,6 +141,8 @@ struct Layer {
     coding: Coding,
     input: Bytes,
     state: State,
+    consumed: u64,
+    produced: u64,
 }
 
 #[derive(Debug)]
@@ -152,6 +165,8 @@ impl Layer {
             coding,
             input: Bytes::new(),
             state: State::Start,
+            consumed: 0,
+            produced: 0,
         }
     }
 

@@ -73,6 +73,7 @@ fn a_refusal_names_the_address_and_keeps_its_cause() {
             ErrorKind::Connect,
             &format!("http://{address}/: connect to {address}"),
         );
+        assert_eq!(error.to_string().matches("connect to").count(), 1);
         let cause = error.source().unwrap().downcast_ref::<io::Error>().unwrap();
         assert_eq!(cause.kind(), io::ErrorKind::ConnectionRefused);
     });

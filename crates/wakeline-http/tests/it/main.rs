@@ -10,6 +10,7 @@ mod pool;
 mod proxies;
 mod redirects;
 mod requests;
+mod runtimes;
 mod server;
 #[cfg(feature = "__tls")]
 mod tls;

@@ -1,7 +1,7 @@
 //! A loopback server that does what a test's script says, on a thread for each connection.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -84,7 +84,12 @@ impl Server {
     /// Answers a connection's first request with `wire`, and closes it.
     pub(crate) fn closing_after(wire: impl Into<Vec<u8>>) -> Self {
         let wire = wire.into();
-        Self::start(move |mut peer| peer.request().and_then(|_| peer.send(&wire)))
+        Self::start(move |mut peer| {
+            peer.request()?;
+            peer.send(&wire)?;
+            // A close alone is delayed while another test's child process shares the descriptor.
+            peer.stream.get_ref().shutdown(Shutdown::Write)
+        })
     }
 
     pub(crate) fn url(&self, path: &str) -> String {

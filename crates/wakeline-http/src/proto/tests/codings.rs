@@ -4,9 +4,11 @@ use std::io::Write;
 
 use flate2::write::{DeflateEncoder, ZlibEncoder};
 use flate2::{Compression, GzBuilder};
+use http::Method;
 
-use super::{is_refused, read, reads_ok};
+use super::{LIMIT, is_refused, read, reads_ok};
 use crate::proto::inflate::{Coding, Inflater};
+use crate::proto::{Fault, whole};
 
 fn gzip_with(builder: GzBuilder, data: &[u8]) -> Vec<u8> {
     let mut encoder = builder.write(Vec::new(), Compression::default());
@@ -111,4 +113,12 @@ fn a_step_is_bounded_however_well_the_data_is_compressed() {
         total += data.len();
     }
     assert_eq!((total, inflater.end()), (1 << 20, Ok(())));
+}
+
+#[test]
+fn an_inner_layer_cannot_swallow_data_without_end() {
+    let padded = [gzip(b"ok"), vec![0; 2 << 20]].concat();
+    let wire = encoded("gzip, gzip", &gzip(&padded));
+    let outcome = whole::read(&Method::GET, LIMIT, [&wire[..]]);
+    assert_eq!(outcome.unwrap_err(), Fault::Barren);
 }

@@ -1,0 +1,109 @@
+//! On wakeline's own executor, whose reactor can stop, close, or pause its clock.
+
+use futures::executor::block_on;
+use wakeline_executor::{Config, Executor, yield_now};
+use wakeline_http::ErrorKind;
+use wakeline_reactor::Reactor;
+use wakeline_testkit::{WakeCount, watchdog};
+use wakeline_timer::pause;
+
+use crate::connecting::Fake;
+use crate::server::{OK, Server};
+use crate::{SHORT, builder, client, fails, text};
+
+/// Runs `future` on a new executor that drives `reactor`.
+fn on<F: Future>(reactor: &Reactor, future: F) -> F::Output {
+    let _entered = reactor.enter();
+    let executor = Executor::with_config(Config::new().park(reactor.clone()));
+    executor.unwrap().block_on(future)
+}
+
+/// Polls `request` until `server` has read it.
+async fn until_sent(mut request: impl Future + Unpin, server: &Server) {
+    while server.requests().is_empty() {
+        assert!(futures::poll!(&mut request).is_pending());
+        yield_now().await;
+    }
+}
+
+#[test]
+fn a_request_and_its_connection_outlive_a_runtime_that_stops_or_closes() {
+    watchdog(|| {
+        for closes in [false, true] {
+            let (go, gate) = std::sync::mpsc::channel::<()>();
+            let gate = std::sync::Mutex::new(gate);
+            let server = Server::answering(move |_| {
+                let _ = gate.lock().unwrap().recv();
+                OK
+            });
+            let (client, first) = (client(), Reactor::new().unwrap());
+            let mut request = Box::pin(text(client.get(server.url("/"))));
+            on(&first, until_sent(&mut request, &server));
+            if closes {
+                first.close();
+            }
+            drop(go);
+            assert_eq!(on(&Reactor::new().unwrap(), request).unwrap(), "ok");
+            assert_eq!(block_on(text(client.get(server.url("/")))).unwrap(), "ok");
+            assert_eq!(server.connections(), 1);
+        }
+    });
+}
+
+#[test]
+fn a_deadline_follows_its_request_to_another_runtime() {
+    watchdog(|| {
+        let (server, first) = (Server::always(""), Reactor::new().unwrap());
+        let mut request = client().get(server.url("/")).timeout(SHORT).send();
+        let entered = first.enter();
+        let outcome = match WakeCount::default().poll(&mut request) {
+            std::task::Poll::Ready(overran) => overran,
+            std::task::Poll::Pending => {
+                drop(entered);
+                block_on(request)
+            }
+        };
+        fails(outcome, ErrorKind::Timeout, "total deadline");
+    });
+}
+
+#[test]
+fn a_dropped_request_leaves_the_reactor_at_once() {
+    watchdog(|| {
+        let (server, client, reactor) = (Server::always(""), client(), Reactor::new().unwrap());
+        let mut request = client.get(server.url("/")).send();
+        on(&reactor, until_sent(&mut request, &server));
+        assert_eq!((reactor.sources(), reactor.timers()), (1, 1));
+        drop(request);
+        assert_eq!((reactor.sources(), reactor.timers()), (0, 0));
+    });
+}
+
+#[test]
+fn idle_connections_still_expire_after_their_runtime_has_closed() {
+    watchdog(|| {
+        let (server, reactor) = (Server::always(OK), Reactor::new().unwrap());
+        let client = builder().pool_idle_timeout(SHORT).build().unwrap();
+        on(&reactor, text(client.get(server.url("/")))).unwrap();
+        reactor.close();
+        server.wait_ended(1);
+    });
+}
+
+#[test]
+fn the_default_time_limits_are_10_and_30_seconds() {
+    watchdog(|| {
+        let server = Server::answering(|request| if request.target() == "/" { OK } else { "" });
+        let client = builder().dns_resolver(Fake(vec![])).build().unwrap();
+        let reactor = Reactor::new().unwrap();
+        reactor.allow_pausing();
+        on(&reactor, async {
+            let get = |path| text(client.get(server.url(path)));
+            get("/").await.unwrap();
+            pause();
+            fails(get("/silent").await, ErrorKind::Timeout, "after 30s");
+            let slow = text(client.get("http://slow.test/")).await;
+            fails(slow, ErrorKind::Timeout, "after 10s");
+        });
+    });
+}
