@@ -8,6 +8,7 @@ use loom::cell::Cell;
 use loom::future::block_on;
 use loom::thread;
 
+use crate::raw::latch::Latch;
 use crate::{Barrier, CancellationToken, Mutex, Notify, RwLock, Semaphore};
 use crate::{broadcast, mpsc, oneshot, watch};
 
@@ -33,6 +34,16 @@ fn race<A: 'static, B>(there: impl FnOnce() -> A + 'static, here: impl FnOnce() 
 fn twice<T>(value: T) -> (Arc<T>, Arc<T>) {
     let shared = Arc::new(value);
     (shared.clone(), shared)
+}
+
+#[test]
+fn a_latch_excludes_and_orders() {
+    model(|| {
+        let (a, b) = twice(Latch::new(Cell::new(0)));
+        let bump = |latch: &Latch<Cell<u32>>| latch.with(|count| count.set(count.get() + 1));
+        race(move || bump(&a), || (bump(&b), bump(&b)));
+        assert_eq!(b.with(|count| count.get()), 3);
+    });
 }
 
 #[test]

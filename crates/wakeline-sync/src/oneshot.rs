@@ -40,6 +40,7 @@ pub mod error {
 }
 
 /// Makes a channel, in one small allocation.
+#[inline]
 pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
     let shared = Arc::new(Lock::new(State::Open {
         receiver: None,
@@ -60,15 +61,15 @@ enum State<T> {
 }
 
 impl<T> State<T> {
-    /// The sender's last step. Returns `last` if the receiver had closed the channel.
-    fn finish(&mut self, last: Self, deferred: &mut Deferred) -> Option<Self> {
+    /// The sender's last step. Returns false if the receiver had closed the channel.
+    #[inline]
+    fn hang_up(&mut self, deferred: &mut Deferred) -> bool {
         let Self::Open { receiver, sender } = self else {
-            return Some(last);
+            return false;
         };
         deferred.wake(receiver.take());
         deferred.discard(sender.take().and_then(|waker| *waker));
-        *self = last;
-        None
+        true
     }
 
     /// Refuses a value from now on, but keeps one that has come.
@@ -81,6 +82,7 @@ impl<T> State<T> {
     }
 
     /// Ends the channel and gives up its value. It must not be open.
+    #[inline]
     fn take(&mut self) -> Option<T> {
         match mem::replace(self, Self::Closed) {
             Self::Sent(value) => Some(value),
@@ -94,11 +96,16 @@ pub struct Sender<T>(Option<Arc<Lock<State<T>>>>);
 
 impl<T> Sender<T> {
     /// Sends `value` without waiting, or hands it back if the receiver is closed or dropped.
+    #[inline]
     pub fn send(mut self, value: T) -> Result<(), T> {
-        match self.finish(State::Sent(value)) {
-            Some(State::Sent(value)) => Err(value),
-            _ => Ok(()),
-        }
+        let shared = self.0.take().expect("only sending takes it");
+        shared.with(|state, deferred| {
+            if !state.hang_up(deferred) {
+                return Err(value);
+            }
+            *state = State::Sent(value);
+            Ok(())
+        })
     }
 
     /// Whether the receiver is closed or dropped.
@@ -126,17 +133,19 @@ impl<T> Sender<T> {
     }
 
     fn shared(&self) -> &Lock<State<T>> {
-        self.0.as_ref().expect("only sending or dropping takes it")
-    }
-
-    fn finish(&mut self, last: State<T>) -> Option<State<T>> {
-        (self.0.take()?).with(|state, deferred| state.finish(last, deferred))
+        self.0.as_ref().expect("only sending takes it")
     }
 }
 
 impl<T> Drop for Sender<T> {
+    #[inline]
     fn drop(&mut self) {
-        self.finish(State::Closed);
+        if let Some(shared) = &self.0 {
+            shared.with(|state, deferred| {
+                state.hang_up(deferred);
+                *state = State::Closed;
+            });
+        }
     }
 }
 
@@ -191,6 +200,7 @@ impl<T> Receiver<T> {
 impl<T> Future for Receiver<T> {
     type Output = Result<T, RecvError>;
 
+    #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let shared = (self.0.as_ref()).expect("a oneshot receiver was polled after it finished");
         let outcome = poll_leaf(cx, Wait::CHANNEL_RECEIVE, |cx| {
@@ -210,6 +220,7 @@ impl<T> Future for Receiver<T> {
 }
 
 impl<T> Drop for Receiver<T> {
+    #[inline]
     fn drop(&mut self) {
         if let Some(shared) = &self.0 {
             let _unreceived = shared.with(|state, deferred| {

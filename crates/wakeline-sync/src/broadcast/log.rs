@@ -1,31 +1,34 @@
 //! The messages of a broadcast channel that somebody has yet to read.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::error::TryRecvError;
-use crate::raw::{Lock, WaitList, buffer};
+use crate::raw::{WaitList, buffer};
 
 /// A message, which receivers clone after they have let go of the channel's lock.
 ///
 /// Its own lock is what lets a `T` that is not `Sync` be cloned from several threads.
-pub(super) struct Message<T>(Arc<Lock<T>>);
+pub(super) struct Message<T>(Arc<Mutex<T>>);
 
 impl<T> Message<T> {
     pub(super) fn new(value: T) -> Self {
-        Self(Arc::new(Lock::new(value)))
+        Self(Arc::new(Mutex::new(value)))
     }
 
     /// The value itself, if nobody else has this message.
     pub(super) fn try_unwrap(self) -> Result<T, Self> {
-        Arc::try_unwrap(self.0).map(Lock::into_inner).map_err(Self)
+        let value = Arc::try_unwrap(self.0).map_err(Self)?.into_inner();
+        Ok(value.unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(super) fn into_value(self) -> T
     where
         T: Clone,
     {
-        (self.try_unwrap()).unwrap_or_else(|shared| shared.0.peek(|value| value.clone()))
+        (self.try_unwrap()).unwrap_or_else(|shared| {
+            T::clone(&shared.0.lock().unwrap_or_else(PoisonError::into_inner))
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The pointers inside guards, and the only unsafe code of the crate.
+//! The pointers inside guards.
 //!
 //! Invariants:
 //!

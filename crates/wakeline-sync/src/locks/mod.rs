@@ -1,4 +1,4 @@
-//! `Mutex` and `RwLock`: a gate in front of a value. All of the crate's unsafe code is in
+//! `Mutex` and `RwLock`: a gate in front of a value. Their unsafe code is in
 //! [`access`].
 
 mod access;

@@ -197,6 +197,13 @@ impl<'a, T> Request<'a, T> {
         }
     }
 
+    #[cold]
+    fn cancel(&mut self) {
+        self.channel.state.with(|state, deferred| {
+            state.room.cancel(&mut self.ticket, self.places, deferred);
+        });
+    }
+
     /// Once there is room, lets `fill` use it without letting go of the lock.
     #[inline]
     pub(super) fn poll(
@@ -218,9 +225,7 @@ impl<T> Drop for Request<'_, T> {
     #[inline]
     fn drop(&mut self) {
         if self.ticket.is_issued() {
-            self.channel.state.with(|state, deferred| {
-                state.room.cancel(&mut self.ticket, self.places, deferred);
-            });
+            self.cancel();
         }
     }
 }

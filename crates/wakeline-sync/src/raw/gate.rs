@@ -134,6 +134,12 @@ impl Attempt<'_> {
         })
     }
 
+    #[cold]
+    fn cancel(&mut self) {
+        let (ticket, count) = (&mut self.ticket, self.count);
+        (self.gate).with(|permits, deferred| permits.cancel(ticket, count, deferred));
+    }
+
     #[inline]
     pub(crate) fn is_waiting(&self) -> bool {
         self.ticket.is_issued()
@@ -144,8 +150,7 @@ impl Drop for Attempt<'_> {
     #[inline]
     fn drop(&mut self) {
         if self.is_waiting() {
-            let (ticket, count) = (&mut self.ticket, self.count);
-            (self.gate).with(|permits, deferred| permits.cancel(ticket, count, deferred));
+            self.cancel();
         }
     }
 }

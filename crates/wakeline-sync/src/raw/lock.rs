@@ -1,17 +1,17 @@
 //! The short, blocking lock around a primitive's state.
 
-use std::sync::PoisonError;
+use std::mem::{self, ManuallyDrop};
 use std::task::Waker;
 
-use super::primitives::{Mutex, const_fn};
+use super::primitives::{Exclusion, const_fn};
 
 /// A mutex that keeps wakers from being woken or dropped while it is held.
-pub(crate) struct Lock<S>(Mutex<S>);
+pub(crate) struct Lock<S>(Exclusion<S>);
 
 impl<S> Lock<S> {
     const_fn! {
         pub(crate) fn new(state: S) -> Self {
-            Self(Mutex::new(state))
+            Self(Exclusion::new(state))
         }
     }
 
@@ -27,32 +27,26 @@ impl<S> Lock<S> {
     /// Runs a `step` that has nothing to defer.
     #[inline]
     pub(crate) fn peek<R>(&self, step: impl FnOnce(&mut S) -> R) -> R {
-        // Steps do what can panic before they change anything, so poison means nothing.
-        step(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        self.0.with(step)
     }
 
     #[inline]
     pub(crate) fn get_mut(&mut self) -> &mut S {
-        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub(crate) fn into_inner(self) -> S {
-        self.0.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.0.get_mut()
     }
 }
 
 /// Wakers to wake or to drop once the lock is free, since either may call back into its owner.
 ///
-/// The work is done by dropping the fields, so one waker that panics doesn't silence the rest.
+/// The fields are dropped by hand, which keeps the usual case of one wake small enough to inline.
 #[derive(Default)]
 pub(crate) struct Deferred {
-    /// Apart from `rest`, so that waking one task allocates nothing.
-    first: Due,
-    rest: Vec<Due>,
-    stale: Option<Waker>,
+    first: ManuallyDrop<Option<Waker>>,
+    rest: ManuallyDrop<Vec<Due>>,
+    stale: ManuallyDrop<Option<Waker>>,
 }
 
-#[derive(Default)]
+/// Wakes when dropped, so that one waker that panics doesn't silence the rest.
 struct Due(Option<Waker>);
 
 impl Drop for Due {
@@ -64,12 +58,29 @@ impl Drop for Due {
     }
 }
 
+impl Drop for Deferred {
+    #[inline]
+    fn drop(&mut self) {
+        if self.rest.is_empty() && self.stale.is_none() {
+            drop(Due(self.first.take()));
+        } else {
+            self.run_all();
+        }
+    }
+}
+
 impl Deferred {
+    #[cold]
+    fn run_all(&mut self) {
+        let (first, rest) = (Due(self.first.take()), mem::take(&mut *self.rest));
+        drop((first, rest, self.stale.take()));
+    }
+
     /// Wakes `waker` later, after those that came before it.
     #[inline]
     pub(crate) fn wake(&mut self, waker: Option<Waker>) {
-        if self.first.0.is_none() {
-            self.first.0 = waker;
+        if self.first.is_none() {
+            *self.first = waker;
         } else if waker.is_some() {
             self.rest.push(Due(waker));
         }
@@ -80,7 +91,7 @@ impl Deferred {
     pub(crate) fn discard(&mut self, waker: Option<Waker>) {
         if waker.is_some() {
             debug_assert!(self.stale.is_none());
-            self.stale = waker;
+            *self.stale = waker;
         }
     }
 

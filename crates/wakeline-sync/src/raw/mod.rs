@@ -1,4 +1,4 @@
-//! What every lock and channel is made of. None of it is unsafe.
+//! What every lock and channel is made of.
 //!
 //! A [`WaitList`] is a queue of wakers, kept under a [`Lock`]. There are two ways to wait in one:
 //! for a share of something countable ([`Permits`], or a [`Gate`] when they need a lock of their
@@ -9,6 +9,8 @@ pub(crate) mod buffer;
 mod census;
 mod event;
 mod gate;
+#[cfg_attr(wakeline_loom, allow(dead_code))]
+pub(crate) mod latch;
 pub(crate) mod list;
 mod lock;
 mod permits;

@@ -70,6 +70,19 @@ impl Permits {
         waker: &Waker,
         deferred: &mut Deferred,
     ) -> Poll<Result<(), AcquireError>> {
+        if !ticket.is_issued() && self.try_acquire(count).is_ok() {
+            return Poll::Ready(Ok(()));
+        }
+        self.poll_in_queue(ticket, count, waker, deferred)
+    }
+
+    fn poll_in_queue(
+        &mut self,
+        ticket: &mut Ticket,
+        count: usize,
+        waker: &Waker,
+        deferred: &mut Deferred,
+    ) -> Poll<Result<(), AcquireError>> {
         if self.closed {
             self.cancel(ticket, count, deferred);
             return Poll::Ready(Err(AcquireError(())));
@@ -95,21 +108,29 @@ impl Permits {
 
     #[inline]
     pub(crate) fn release(&mut self, mut count: usize, deferred: &mut Deferred) {
-        while count > 0
-            && let Some(lacking) = self.waiters.front()
-        {
-            if *lacking > count {
-                *lacking -= count;
-                return;
-            }
-            count -= mem::take(lacking);
-            self.waiters.wake_front(deferred);
+        if self.has_waiters() {
+            count = self.serve(count, deferred);
         }
         assert!(
             count <= Self::MAX - self.free,
             "a semaphore cannot hold more than Semaphore::MAX_PERMITS permits"
         );
         self.free += count;
+    }
+
+    /// Hands `count` permits to the waiters, and returns those that are left over.
+    fn serve(&mut self, mut count: usize, deferred: &mut Deferred) -> usize {
+        while count > 0
+            && let Some(lacking) = self.waiters.front()
+        {
+            if *lacking > count {
+                *lacking -= count;
+                return 0;
+            }
+            count -= mem::take(lacking);
+            self.waiters.wake_front(deferred);
+        }
+        count
     }
 
     /// Fails every wait, now and later. That includes waiters that were chosen but have not run.

@@ -72,7 +72,7 @@ impl Lane<'_> {
                 let indent = CHAR_WIDTH * id.len().max(7) as f64 + 4.0;
                 canvas.text("muted", "start", (MARGIN, self.y), &id)?;
                 name.as_ref().map_or(Ok(()), |name| {
-                    let name = fit(name, LEFT - MARGIN - indent - 20.0);
+                    let name = fit(name, LEFT - MARGIN - indent - 28.0);
                     canvas.text("name", "start", (MARGIN + indent, self.y), &name)
                 })
             },
