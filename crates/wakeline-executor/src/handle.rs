@@ -20,6 +20,22 @@ scoped_local!(static CURRENT: Handle);
 /// # Panics
 ///
 /// If there is no current executor.
+///
+/// # What is refused
+///
+/// The task may move to another thread, so it can't hold an `Rc` across an await:
+///
+/// ```compile_fail
+/// let local = std::rc::Rc::new(());
+/// wakeline_executor::spawn(async move { drop(local) });
+/// ```
+///
+/// It may outlive the caller, so it can't borrow:
+///
+/// ```compile_fail,E0373
+/// let text = String::new();
+/// wakeline_executor::spawn(async { text.len() });
+/// ```
 #[inline]
 #[track_caller]
 pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
@@ -35,6 +51,15 @@ where
 /// # Panics
 ///
 /// If there is no current executor, it is a pool, or it belongs to another thread.
+///
+/// # What is refused
+///
+/// The task may outlive the caller, so it can't borrow:
+///
+/// ```compile_fail,E0373
+/// let text = String::new();
+/// wakeline_executor::spawn_local(async { text.len() });
+/// ```
 #[track_caller]
 pub fn spawn_local<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
     Handle::current().spawn_local(future)

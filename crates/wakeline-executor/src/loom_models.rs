@@ -1,1 +1,190 @@
-//! Models of the scheduler.
+//! Models of the scheduler: its real loop, channel, map and sleep protocol, on loom's threads.
+//!
+//! There is no watchdog here to paper over a lost wake-up. One shows as a deadlock.
+
+use std::future::{pending, poll_fn};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::task::Poll;
+use std::time::Duration;
+
+use loom::sync::{Notify, mpsc};
+use loom::thread;
+use wakeline_core::Park;
+use wakeline_testkit::DropCount;
+
+use crate::primitives::AtomicBool;
+use crate::scheduler::seats::Seats;
+use crate::scheduler::worker::{Sitting, Worker};
+use crate::scheduler::{Shared, run};
+use crate::{Config, Executor, Handle, block_on};
+
+fn model(preemptions: usize, scenario: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound = Some(preemptions);
+    builder.max_branches = 10_000;
+    builder.check(scenario);
+}
+
+/// A pool's workers, with no crew.
+struct Workers {
+    handle: Handle,
+    threads: Vec<thread::JoinHandle<()>>,
+}
+
+impl Workers {
+    fn start(count: usize, config: &Config) -> Self {
+        let shared = Shared::new(
+            (0..count).map(Worker::in_pool).collect(),
+            Seats::new(None),
+            config,
+        );
+        let workers = std::mem::take(&mut shared.seats.lock().vacant);
+        let start = |worker| {
+            let shared = shared.clone();
+            thread::spawn(move || {
+                let _sitting = Sitting::new(&shared, worker);
+                run::serve(&shared, || false);
+                run::wind_down(&shared);
+            })
+        };
+        Self {
+            threads: workers.into_iter().map(start).collect(),
+            handle: Handle { shared },
+        }
+    }
+
+    fn stop(self) {
+        self.handle.shared.close();
+        self.threads
+            .into_iter()
+            .for_each(|thread| thread.join().unwrap());
+    }
+}
+
+struct NotifyPark(Notify);
+
+impl Park for NotifyPark {
+    fn park(&self, timeout: Option<Duration>) {
+        if timeout.is_none() {
+            self.0.wait();
+        }
+    }
+
+    fn unpark(&self) {
+        self.0.notify();
+    }
+}
+
+fn spawns_reach_a_sleepy_worker(config: &Config) {
+    let workers = Workers::start(1, config);
+    for _ in 0..2 {
+        let (done, finished) = mpsc::channel();
+        workers.handle.spawn(async move { done.send(()).unwrap() });
+        finished.recv().unwrap();
+    }
+    workers.stop();
+}
+
+#[test]
+fn a_spawn_wakes_a_worker_that_is_going_to_sleep() {
+    model(2, || spawns_reach_a_sleepy_worker(&Config::new()));
+}
+
+#[test]
+fn a_spawn_unparks_a_worker_that_is_going_to_park() {
+    model(2, || {
+        spawns_reach_a_sleepy_worker(Config::new().park(NotifyPark(Notify::new())))
+    });
+}
+
+#[test]
+fn the_child_of_a_blocked_task_is_stolen() {
+    model(1, || {
+        let workers = Workers::start(2, &Config::new());
+        let (handle, (done, finished)) = (workers.handle.clone(), mpsc::channel());
+        workers.handle.spawn(async move {
+            let (ran, has_run) = mpsc::channel();
+            handle.spawn(async move { ran.send(()).unwrap() });
+            has_run.recv().unwrap();
+            done.send(()).unwrap();
+        });
+        finished.recv().unwrap();
+        workers.stop();
+    });
+}
+
+/// Pending until another thread has set a flag and woken it.
+fn woken_remotely() -> impl Future<Output = ()> + Send {
+    let (flag, mut started) = (Arc::new(AtomicBool::new(false)), false);
+    poll_fn(move |cx| {
+        if !std::mem::replace(&mut started, true) {
+            let (flag, waker) = (flag.clone(), cx.waker().clone());
+            thread::spawn(move || {
+                flag.store(true, Release);
+                waker.wake();
+            });
+        }
+        if flag.load(Acquire) {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
+    })
+}
+
+#[test]
+fn run_returns_after_a_remote_wake_and_the_last_spawner() {
+    model(2, || {
+        let (executor, spawner) = Executor::new();
+        let task = spawner.spawn(woken_remotely());
+        thread::spawn(|| drop(spawner));
+        executor.run();
+        assert!(task.is_finished());
+    });
+}
+
+#[test]
+fn a_remote_wake_reaches_block_on() {
+    model(3, || block_on(woken_remotely()));
+}
+
+#[test]
+fn a_spawn_that_races_shutdown_is_dropped_once() {
+    model(2, || {
+        let (workers, count) = (Workers::start(1, &Config::new()), DropCount::default());
+        let (handle, guard) = (workers.handle.clone(), count.guard());
+        let spawner =
+            thread::spawn(move || handle.spawn(async move { (pending::<()>().await, guard) }));
+        workers.stop();
+        assert!(spawner.join().unwrap().is_finished());
+        assert_eq!(count.drops(), 1);
+    });
+}
+
+#[test]
+fn shutdown_waits_for_a_task_that_a_remote_wake_has_claimed() {
+    model(3, || {
+        let (executor, spawner) = Executor::new();
+        let task = spawner.spawn(async {
+            woken_remotely().await;
+            pending::<()>().await;
+        });
+        executor.block_on(async {});
+        drop(executor);
+        assert!(task.is_finished());
+    });
+}
+
+#[test]
+fn an_abort_that_races_a_worker_leaves_nothing_in_the_map() {
+    model(2, || {
+        let workers = Workers::start(1, &Config::new());
+        let task = workers.handle.spawn(wakeline_core::yield_now());
+        task.abort();
+        let result = block_on(task);
+        assert!(result.is_ok() || result.is_err_and(|error| error.is_cancelled()));
+        assert!(workers.handle.shared.pending.is_empty());
+        workers.stop();
+    });
+}

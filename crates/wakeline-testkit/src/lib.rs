@@ -4,10 +4,12 @@
 
 mod counters;
 mod example;
+mod panics;
 #[cfg(feature = "peers")]
 pub mod peers;
 mod watchdog;
 
 pub use counters::{DropCount, DropGuard, WakeCount};
 pub use example::example;
+pub use panics::{message_of, panic_message};
 pub use watchdog::{eventually, in_own_process, watchdog};

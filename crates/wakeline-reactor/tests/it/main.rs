@@ -1,0 +1,6 @@
+//! The reactor, turned by hand.
+
+mod alarm;
+mod blocking;
+#[cfg(unix)]
+mod source;
