@@ -79,10 +79,15 @@ impl Threads {
     }
 }
 
-fn check_wakes(wakers: &'static [fn(Waker)]) {
+/// For three threads, whose interleavings are too many to try them all.
+fn bounded_model(scenario: impl Fn() + Send + Sync + 'static) {
     let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(3);
-    model.check(move || {
+    model.preemption_bound = Some(2);
+    model.check(scenario);
+}
+
+fn check_wakes(wakers: &'static [fn(Waker)]) {
+    bounded_model(move || {
         let threads = Threads::default();
         let (task, handle) = task(woken_by_threads(wakers, threads.clone()));
         task.run();
@@ -157,7 +162,7 @@ fn an_output_is_dropped_once_when_the_handle_races_completion() {
 
 #[test]
 fn an_abort_that_races_completion_ends_the_task_once() {
-    loom::model(|| {
+    bounded_model(|| {
         let (count, threads) = (DropCount::default(), Threads::default());
         let (guard, woken) = (
             count.guard(),

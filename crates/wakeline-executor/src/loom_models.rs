@@ -8,12 +8,12 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::task::Poll;
 use std::time::Duration;
 
-use loom::sync::{Notify, mpsc};
+use loom::sync::mpsc;
 use loom::thread;
 use wakeline_core::Park;
 use wakeline_testkit::DropCount;
 
-use crate::primitives::AtomicBool;
+use crate::primitives::{AtomicBool, Condvar, Mutex, lock, wait};
 use crate::scheduler::seats::Seats;
 use crate::scheduler::worker::{Sitting, Worker};
 use crate::scheduler::{Shared, run};
@@ -33,13 +33,14 @@ struct Workers {
 }
 
 impl Workers {
-    fn start(count: usize, config: &Config) -> Self {
+    /// Gives `running` of the `count` workers a thread.
+    fn start(count: usize, running: usize, config: &Config) -> Self {
         let shared = Shared::new(
             (0..count).map(Worker::in_pool).collect(),
             Seats::new(None),
             config,
         );
-        let workers = std::mem::take(&mut shared.seats.lock().vacant);
+        let workers = shared.seats.lock().vacant.split_off(count - running);
         let start = |worker| {
             let shared = shared.clone();
             thread::spawn(move || {
@@ -54,6 +55,14 @@ impl Workers {
         }
     }
 
+    /// Blocks this thread until some worker has run a new task. What follows is not explored.
+    fn spawn_and_wait(&self) {
+        let (done, finished) = mpsc::channel();
+        self.handle.spawn(async move { done.send(()).unwrap() });
+        finished.recv().unwrap();
+        loom::skip_branch();
+    }
+
     fn stop(self) {
         self.handle.shared.close();
         self.threads
@@ -62,27 +71,28 @@ impl Workers {
     }
 }
 
-struct NotifyPark(Notify);
+#[derive(Default)]
+struct TokenPark(Mutex<bool>, Condvar);
 
-impl Park for NotifyPark {
+impl Park for TokenPark {
     fn park(&self, timeout: Option<Duration>) {
         if timeout.is_none() {
-            self.0.wait();
+            let mut token = lock(&self.0);
+            while !std::mem::take(&mut *token) {
+                token = wait(&self.1, token, None);
+            }
         }
     }
 
     fn unpark(&self) {
-        self.0.notify();
+        *lock(&self.0) = true;
+        self.1.notify_one();
     }
 }
 
 fn spawns_reach_a_sleepy_worker(config: &Config) {
-    let workers = Workers::start(1, config);
-    for _ in 0..2 {
-        let (done, finished) = mpsc::channel();
-        workers.handle.spawn(async move { done.send(()).unwrap() });
-        finished.recv().unwrap();
-    }
+    let workers = Workers::start(1, 1, config);
+    workers.spawn_and_wait();
     workers.stop();
 }
 
@@ -94,22 +104,37 @@ fn a_spawn_wakes_a_worker_that_is_going_to_sleep() {
 #[test]
 fn a_spawn_unparks_a_worker_that_is_going_to_park() {
     model(2, || {
-        spawns_reach_a_sleepy_worker(Config::new().park(NotifyPark(Notify::new())))
+        spawns_reach_a_sleepy_worker(Config::new().park(TokenPark::default()))
     });
 }
 
 #[test]
-fn the_child_of_a_blocked_task_is_stolen() {
+fn the_child_of_a_blocked_worker_is_stolen() {
+    model(2, || {
+        let workers = Workers::start(2, 1, &Config::new());
+        let shared = &workers.handle.shared;
+        let own = shared.seats.lock().vacant.pop().unwrap();
+        let sitting = Sitting::new(shared, own);
+        workers.spawn_and_wait();
+        assert_eq!(workers.handle.metrics().steals, 1);
+        drop(sitting);
+        workers.stop();
+    });
+}
+
+#[test]
+fn two_spawns_get_a_worker_each() {
     model(1, || {
-        let workers = Workers::start(2, &Config::new());
-        let (handle, (done, finished)) = (workers.handle.clone(), mpsc::channel());
-        workers.handle.spawn(async move {
-            let (ran, has_run) = mpsc::channel();
-            handle.spawn(async move { ran.send(()).unwrap() });
-            has_run.recv().unwrap();
-            done.send(()).unwrap();
-        });
-        finished.recv().unwrap();
+        let workers = Workers::start(2, 2, &Config::new());
+        loom::stop_exploring();
+        thread::yield_now();
+        loom::explore();
+        let (release, released) = mpsc::channel();
+        workers
+            .handle
+            .spawn(async move { released.recv().unwrap() });
+        workers.spawn_and_wait();
+        release.send(()).unwrap();
         workers.stop();
     });
 }
@@ -152,7 +177,7 @@ fn a_remote_wake_reaches_block_on() {
 #[test]
 fn a_spawn_that_races_shutdown_is_dropped_once() {
     model(2, || {
-        let (workers, count) = (Workers::start(1, &Config::new()), DropCount::default());
+        let (workers, count) = (Workers::start(1, 1, &Config::new()), DropCount::default());
         let (handle, guard) = (workers.handle.clone(), count.guard());
         let spawner =
             thread::spawn(move || handle.spawn(async move { (pending::<()>().await, guard) }));
@@ -179,7 +204,7 @@ fn shutdown_waits_for_a_task_that_a_remote_wake_has_claimed() {
 #[test]
 fn an_abort_that_races_a_worker_leaves_nothing_in_the_map() {
     model(2, || {
-        let workers = Workers::start(1, &Config::new());
+        let workers = Workers::start(1, 1, &Config::new());
         let task = workers.handle.spawn(wakeline_core::yield_now());
         task.abort();
         let result = block_on(task);

@@ -36,7 +36,9 @@ fn labels(poll: fn()) -> Vec<String> {
 #[test]
 fn labels_keep_their_order_and_can_be_taken_back() {
     let seen = labels(|| {
-        [Wait::SOCKET_READ, Wait::BARRIER, Wait::children(3)].into_iter().for_each(wait::note);
+        [Wait::SOCKET_READ, Wait::BARRIER, Wait::children(3)]
+            .into_iter()
+            .for_each(wait::note);
         let mark = wait::mark();
         wait::note(Wait::SIGNAL);
         mark.rewind();

@@ -29,6 +29,16 @@ pub(crate) fn serve_root(
     root: &JoinHandle<()>,
     poll_root: &mut dyn FnMut(&mut Context<'_>) -> Poll<()>,
 ) {
+    /// A stall unwinds from here and drops the caller's future, which is no lost wake-up.
+    struct AbortOnDrop<'a>(&'a JoinHandle<()>);
+
+    impl Drop for AbortOnDrop<'_> {
+        fn drop(&mut self) {
+            self.0.abort();
+        }
+    }
+
+    let _root = AbortOnDrop(root);
     let (mut woken, root_id) = (None, root.id());
     while let Some((job, index)) = next_job(shared, woken, &|| false) {
         let is_root = job.task().id() == root_id;

@@ -18,6 +18,13 @@ pub(crate) fn paused() -> (Reactor, EnterGuard) {
     (reactor, entered)
 }
 
+/// Lets a paused clock run until it has nothing more to fire.
+fn settle(reactor: &Reactor) -> Idle {
+    std::iter::repeat_with(|| reactor.on_idle())
+        .find(|&idle| idle != Idle::Progress)
+        .unwrap()
+}
+
 #[test]
 fn an_alarm_has_an_entry_only_while_it_is_pending() {
     let ((reactor, _entered), waker) = (paused(), WakeCount::default());
@@ -26,7 +33,10 @@ fn an_alarm_has_an_entry_only_while_it_is_pending() {
     assert!(waker.poll(&mut alarm).is_pending());
     assert_eq!((reactor.timers(), waker.held()), (1, 1));
     drop(alarm);
-    assert_eq!((reactor.timers(), waker.held(), reactor.on_idle()), (0, 0, Idle::Stalled));
+    assert_eq!(
+        (reactor.timers(), waker.held(), settle(&reactor)),
+        (0, 0, Idle::Stalled)
+    );
 }
 
 #[test]
@@ -94,9 +104,13 @@ fn a_waker_that_panics_does_not_keep_the_next_from_waking() {
     let ((reactor, _entered), waker) = (paused(), WakeCount::default());
     let [mut first, mut second] = [(); 2].map(|()| Alarm::new(clock::now() + HOUR));
     let panics = Waker::from(Arc::new(Panics));
-    assert!(first.poll_unpin(&mut Context::from_waker(&panics)).is_pending());
+    assert!(
+        first
+            .poll_unpin(&mut Context::from_waker(&panics))
+            .is_pending()
+    );
     assert!(waker.poll(&mut second).is_pending());
-    assert_eq!((reactor.on_idle(), waker.wakes()), (Idle::Progress, 1));
+    assert_eq!((settle(&reactor), waker.wakes()), (Idle::Stalled, 1));
 }
 
 #[test]
@@ -119,11 +133,15 @@ fn a_waker_may_call_back_into_the_reactor() {
         let mut alarms = [(); 2].map(|()| Alarm::new(clock::now() + HOUR));
         for index in [0, 0, 1] {
             let waker = futures::task::waker(Arc::new(PollsAnAlarm));
-            assert!(alarms[index].poll_unpin(&mut Context::from_waker(&waker)).is_pending());
+            assert!(
+                alarms[index]
+                    .poll_unpin(&mut Context::from_waker(&waker))
+                    .is_pending()
+            );
         }
         let [dropped, fired] = alarms;
         drop(dropped);
-        assert_eq!(reactor.on_idle(), Idle::Progress);
+        assert_eq!(settle(&reactor), Idle::Stalled);
         assert!(fired.now_or_never().is_some());
     });
 }

@@ -19,16 +19,28 @@ fn read_byte(source: &Source<UnixStream>) -> impl Future<Output = u8> + Unpin {
         let mut byte = [0];
         socket.read_exact(&mut byte).map(|()| byte[0])
     };
-    Box::pin(async move { source.io(Direction::Read, Wait::SOCKET_READ, read).await.unwrap() })
+    Box::pin(async move {
+        source
+            .io(Direction::Read, Wait::SOCKET_READ, read)
+            .await
+            .unwrap()
+    })
 }
 
 #[test]
 fn a_source_binds_only_when_it_has_to_wait() {
-    let (reactor, (source, mut peer), waker) = (Reactor::new().unwrap(), pair(), WakeCount::default());
+    let (reactor, (source, mut peer), waker) =
+        (Reactor::new().unwrap(), pair(), WakeCount::default());
     let _entered = reactor.enter();
     peer.write_all(&[7]).unwrap();
-    assert_eq!((waker.poll(&mut read_byte(&source)), reactor.sources()), (Poll::Ready(7), 0));
-    assert_eq!((waker.poll(&mut read_byte(&source)), reactor.sources()), (Poll::Pending, 1));
+    assert_eq!(
+        (waker.poll(&mut read_byte(&source)), reactor.sources()),
+        (Poll::Ready(7), 0)
+    );
+    assert_eq!(
+        (waker.poll(&mut read_byte(&source)), reactor.sources()),
+        (Poll::Pending, 1)
+    );
     assert_eq!(waker.held(), 0, "a cancelled wait leaves no waker");
     drop(source);
     assert_eq!(reactor.sources(), 0);
@@ -36,14 +48,18 @@ fn a_source_binds_only_when_it_has_to_wait() {
 
 #[test]
 fn every_waiter_is_woken() {
-    let (reactor, (source, mut peer), waker) = (Reactor::new().unwrap(), pair(), WakeCount::default());
+    let (reactor, (source, mut peer), waker) =
+        (Reactor::new().unwrap(), pair(), WakeCount::default());
     let _entered = reactor.enter();
     let mut reads = [read_byte(&source), read_byte(&source)];
     assert!(reads.iter_mut().all(|read| waker.poll(read).is_pending()));
     peer.write_all(&[1, 2]).unwrap();
     reactor.park(Some(Duration::ZERO));
     assert_eq!(waker.wakes(), 2);
-    assert_eq!(reads.each_mut().map(|read| waker.poll(read)), [1, 2].map(Poll::Ready));
+    assert_eq!(
+        reads.each_mut().map(|read| waker.poll(read)),
+        [1, 2].map(Poll::Ready)
+    );
 }
 
 #[test]
@@ -60,5 +76,8 @@ fn an_event_that_the_first_reactor_never_fetched_reaches_the_second() {
     let _second = second.enter();
     assert!(waker.poll(&mut read).is_pending());
     second.park(Some(Duration::ZERO));
-    assert_eq!((waker.poll(&mut read), first.sources()), (Poll::Ready(7), 0));
+    assert_eq!(
+        (waker.poll(&mut read), first.sources()),
+        (Poll::Ready(7), 0)
+    );
 }

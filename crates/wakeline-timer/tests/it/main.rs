@@ -68,7 +68,11 @@ fn ten_thousand_timers_share_one_thread() {
         let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
         let (before, waker) = (threads(), WakeCount::default());
         let mut timers: Vec<_> = (0..10_000).map(|_| sleep(HOUR)).collect();
-        assert!(timers.iter_mut().all(|timer| waker.poll(timer).is_pending()));
+        assert!(
+            timers
+                .iter_mut()
+                .all(|timer| waker.poll(timer).is_pending())
+        );
         assert_eq!(threads(), before + 1);
         drop(timers);
         assert_eq!(waker.held(), 0);
@@ -81,7 +85,14 @@ fn a_timer_works_with_no_descriptor_left_and_the_driver_starts_later() {
     use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
     wakeline_testkit::in_own_process(|| {
         let limit = getrlimit(Nofile);
-        setrlimit(Nofile, Rlimit { current: Some(0), ..limit }).unwrap();
+        setrlimit(
+            Nofile,
+            Rlimit {
+                current: Some(0),
+                ..limit
+            },
+        )
+        .unwrap();
         let start = Instant::now();
         on_futures(sleep(3 * MILLI));
         assert!(start.elapsed() >= 3 * MILLI);

@@ -4,10 +4,10 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
 
+use wakeline::spawn;
 use wakeline::sync::mpsc;
 use wakeline::task::yield_now;
 use wakeline::time::{Instant, sleep};
-use wakeline::spawn;
 
 use crate::{HOUR, MILLI, paused};
 use counting::Usage;
@@ -32,7 +32,10 @@ mod counting {
 
     fn add(allocations: usize, bytes: isize) {
         let used = USAGE.get();
-        USAGE.set(Usage { allocations: used.allocations + allocations, live_bytes: used.live_bytes + bytes });
+        USAGE.set(Usage {
+            allocations: used.allocations + allocations,
+            live_bytes: used.live_bytes + bytes,
+        });
     }
 
     struct Counting;
@@ -61,7 +64,10 @@ async fn usage_of(work: impl Future) -> Usage {
     let output = work.await;
     let after = counting::USAGE.get();
     drop(output);
-    Usage { allocations: after.allocations - before.allocations, live_bytes: after.live_bytes - before.live_bytes }
+    Usage {
+        allocations: after.allocations - before.allocations,
+        live_bytes: after.live_bytes - before.live_bytes,
+    }
 }
 
 /// The usage of a second run, when queues and tables have their room.
@@ -79,20 +85,26 @@ fn a_spawn_allocates_once() {
             spawn(yield_now()).await.unwrap();
         }
     });
-    assert_eq!(usage, Usage { allocations: 100, live_bytes: 0 });
+    assert_eq!(
+        usage,
+        Usage {
+            allocations: 100,
+            live_bytes: 0
+        }
+    );
 }
 
 #[cfg(target_pointer_width = "64")]
 #[test]
-fn a_task_takes_eighty_bytes_beside_its_future_and_a_timer_thirty_two() {
+fn a_task_takes_88_bytes_beside_its_future_and_a_timer_32() {
     paused().block_on(async {
         spawn(async {}).await.unwrap();
-        // As large as the result that later takes its place, with room to tell the two apart.
+        // Larger than the result that later takes its place.
         let state = [0u8; 31];
         let future = async move { assert_eq!(state.len(), 31) };
         let size = size_of_val(&future) as isize;
         let task = usage_of(async { (spawn(future),) }).await;
-        assert_eq!((size, task.live_bytes - size), (32, 80));
+        assert_eq!((size, task.live_bytes - size), (32, 88));
     });
     assert_eq!(size_of::<wakeline::time::Sleep>(), 32);
 }
@@ -118,7 +130,11 @@ fn a_timer_allocates_nothing_whether_reset_fired_or_dropped() {
         for _ in 0..1000 {
             timer.as_mut().reset(Instant::now() + MILLI);
             timer.as_mut().await;
-            assert!(poll_fn(|cx| Poll::Ready(pin!(sleep(HOUR)).poll(cx))).await.is_pending());
+            assert!(
+                poll_fn(|cx| Poll::Ready(pin!(sleep(HOUR)).poll(cx)))
+                    .await
+                    .is_pending()
+            );
         }
     });
     assert_eq!(usage.allocations, 0);

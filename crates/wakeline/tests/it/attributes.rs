@@ -17,7 +17,10 @@ fn main_is_multi_thread_by_default() {
 
 #[wakeline::test]
 async fn a_test_is_current_thread_by_default() -> Result<(), wakeline::task::JoinError> {
-    assert_eq!(*wakeline::task::spawn_local(async { std::rc::Rc::new(7) }).await?, 7);
+    assert_eq!(
+        *wakeline::task::spawn_local(async { std::rc::Rc::new(7) }).await?,
+        7
+    );
     Ok(())
 }
 

@@ -7,10 +7,10 @@ use std::sync::mpsc;
 use wakeline::io::AsyncReadExt;
 use wakeline::net::TcpListener;
 use wakeline::runtime::{Builder, Handle};
+use wakeline::spawn;
 use wakeline::sync::oneshot;
 use wakeline::task::{block_in_place, yield_now};
 use wakeline::time::sleep;
-use wakeline::spawn;
 use wakeline_testkit::{message_of, watchdog};
 
 use crate::MILLI;
@@ -19,7 +19,11 @@ use crate::MILLI;
 fn on_two_workers<F: Future<Output = ()> + Send + 'static>(task: fn() -> F) {
     for busy_tasks in [0, 2] {
         watchdog(move || {
-            let runtime = Builder::new_multi_thread().worker_threads(2).on_warning(|_| {}).build().unwrap();
+            let runtime = Builder::new_multi_thread()
+                .worker_threads(2)
+                .on_warning(|_| {})
+                .build()
+                .unwrap();
             for _ in 0..busy_tasks {
                 runtime.spawn(async {
                     loop {
@@ -72,11 +76,21 @@ fn sockets_are_served_while_the_worker_that_had_the_poller_is_blocked() {
         let (address, (read, has_read)) = (listener.local_addr().unwrap(), mpsc::channel());
         spawn(async move {
             let mut byte = [0];
-            listener.accept().await.unwrap().0.read_exact(&mut byte).await.unwrap();
+            listener
+                .accept()
+                .await
+                .unwrap()
+                .0
+                .read_exact(&mut byte)
+                .await
+                .unwrap();
             read.send(byte)
         });
         sleep(MILLI).await;
-        std::net::TcpStream::connect(address).unwrap().write_all(&[7]).unwrap();
+        std::net::TcpStream::connect(address)
+            .unwrap()
+            .write_all(&[7])
+            .unwrap();
         assert_eq!(has_read.recv().unwrap(), [7]);
     });
 }

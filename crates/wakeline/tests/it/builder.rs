@@ -10,14 +10,29 @@ fn threads_get_their_name_their_stack_and_both_hooks() {
     let log = Arc::new(Mutex::new(Vec::new()));
     let hook = |what: &'static str| {
         let log = log.clone();
-        move || log.lock().unwrap().push(format!("{what} {}", thread::current().name().unwrap()))
+        move || {
+            log.lock()
+                .unwrap()
+                .push(format!("{what} {}", thread::current().name().unwrap()))
+        }
     };
     let mut builder = Builder::new_multi_thread();
-    builder.worker_threads(2).thread_name("mine").thread_stack_size(32 << 20);
-    let runtime = builder.on_thread_start(hook("start")).on_thread_stop(hook("stop")).build().unwrap();
+    builder
+        .worker_threads(2)
+        .thread_name("mine")
+        .thread_stack_size(32 << 20);
+    let runtime = builder
+        .on_thread_start(hook("start"))
+        .on_thread_stop(hook("stop"))
+        .build()
+        .unwrap();
     let needs_stack = || std::hint::black_box(&mut [0u8; 4 << 20]).len();
-    runtime.block_on(runtime.spawn(async move { needs_stack() })).unwrap();
-    runtime.block_on(runtime.spawn_blocking(needs_stack)).unwrap();
+    runtime
+        .block_on(runtime.spawn(async move { needs_stack() }))
+        .unwrap();
+    runtime
+        .block_on(runtime.spawn_blocking(needs_stack))
+        .unwrap();
     drop(runtime);
 
     let mut log = log.lock().unwrap();
@@ -33,13 +48,19 @@ fn settings_that_cannot_work_are_refused_with_the_reason() {
         error.to_string()
     };
     assert!(refusal(Builder::new_multi_thread().seed(1)).contains("a seed needs"));
-    assert!(refusal(Builder::new_multi_thread().start_paused(true)).contains("`start_paused` needs"));
+    assert!(
+        refusal(Builder::new_multi_thread().start_paused(true)).contains("`start_paused` needs")
+    );
     assert!(refusal(Builder::new_multi_thread().thread_name("a\0b")).contains("NUL"));
 }
 
 #[test]
 fn entering_nests_and_is_undone() {
-    let flavor = || Handle::try_current().map(|handle| handle.runtime_flavor()).ok();
+    let flavor = || {
+        Handle::try_current()
+            .map(|handle| handle.runtime_flavor())
+            .ok()
+    };
     let (single, multi) = (crate::paused(), wakeline::runtime::Runtime::new().unwrap());
     let outer = single.enter();
     let inner = multi.enter();
@@ -56,7 +77,10 @@ pub(crate) struct Log(pub(crate) Mutex<Vec<String>>);
 
 impl Log {
     fn add(&self, task: &Task, step: &str) {
-        self.0.lock().unwrap().extend(task.name().map(|name| format!("{name} {step}")));
+        self.0
+            .lock()
+            .unwrap()
+            .extend(task.name().map(|name| format!("{name} {step}")));
     }
 }
 
@@ -74,7 +98,14 @@ impl Observer for Log {
     }
 
     fn on_wake(&self, task: &Task, by: Option<Id>) {
-        self.add(task, if by == Some(task.id()) { "self-wake" } else { "wake" });
+        self.add(
+            task,
+            if by == Some(task.id()) {
+                "self-wake"
+            } else {
+                "wake"
+            },
+        );
     }
 
     fn on_finish(&self, task: &Task, outcome: Outcome) {

@@ -13,14 +13,21 @@ use wakeline_testkit::watchdog;
 use crate::{HOUR, paused, until};
 
 #[track_caller]
-pub(crate) fn named<F: Future<Output: Send> + Send + 'static>(name: &str, future: F) -> JoinHandle<F::Output> {
+pub(crate) fn named<F: Future<Output: Send> + Send + 'static>(
+    name: &str,
+    future: F,
+) -> JoinHandle<F::Output> {
     task::Builder::new().name(name).spawn(future)
 }
 
 /// What the current dump says that the task is doing.
 fn activity(name: &str) -> String {
     let dump = Handle::current().dump();
-    let task = dump.tasks().iter().find(|task| task.name.as_deref() == Some(name)).unwrap();
+    let task = dump
+        .tasks()
+        .iter()
+        .find(|task| task.name.as_deref() == Some(name))
+        .unwrap();
     task.to_string().split_once(": ").unwrap().1.to_owned()
 }
 
@@ -43,7 +50,9 @@ fn a_line_has_the_id_the_name_the_place_the_polls_and_the_time_left() {
 fn each_kind_of_wait_is_named() {
     paused().block_on(async {
         let (_sender, mut receiver) = mpsc::channel::<()>(1);
-        let selecting = named("select", async move { select! { biased; _ = receiver.recv() => {}, () = sleep(HOUR) => {} } });
+        let selecting = named("select", async move {
+            select! { biased; _ = receiver.recv() => {}, () = sleep(HOUR) => {} }
+        });
         let joined = selecting.id();
         named("join", selecting);
         named("after a select", async {
@@ -56,10 +65,16 @@ fn each_kind_of_wait_is_named() {
         yield_now().await;
         named("fresh", async {});
 
-        assert_eq!(activity("select"), "waiting on channel receive, timer (3600.0s left)");
+        assert_eq!(
+            activity("select"),
+            "waiting on channel receive, timer (3600.0s left)"
+        );
         assert_eq!(activity("join"), format!("waiting on task {joined}"));
         assert_eq!(activity("after a select"), "waiting on nothing, on purpose");
-        assert_eq!(activity("foreign"), "waiting on a future from another library");
+        assert_eq!(
+            activity("foreign"),
+            "waiting on a future from another library"
+        );
         assert_eq!(activity("lost"), "pending with no waker left");
         assert_eq!(activity("fresh"), "ready to run");
     });
@@ -69,10 +84,21 @@ fn each_kind_of_wait_is_named() {
 fn a_mutex_is_shown_with_its_current_holder() {
     paused().block_on(async {
         let mutex = Arc::new(Mutex::new(()));
-        let hold = |name, mutex: Arc<Mutex<()>>| named(name, async move { drop((mutex.lock().await, sleep(HOUR).await)) });
-        for holder in ["first", "second", "third"].map(|name| hold(name, mutex.clone())).into_iter().take(2) {
+        let hold = |name, mutex: Arc<Mutex<()>>| {
+            named(name, async move {
+                drop((mutex.lock().await, sleep(HOUR).await))
+            })
+        };
+        for holder in ["first", "second", "third"]
+            .map(|name| hold(name, mutex.clone()))
+            .into_iter()
+            .take(2)
+        {
             sleep(HOUR / 2).await;
-            assert_eq!(activity("third"), format!("waiting on mutex (held by task {})", holder.id()));
+            assert_eq!(
+                activity("third"),
+                format!("waiting on mutex (held by task {})", holder.id())
+            );
             holder.await.unwrap();
         }
     });
@@ -87,14 +113,20 @@ fn many_like_tasks_read_as_a_few_lines() {
         let dump = Handle::current().dump();
         assert_eq!((dump.tasks().len(), dump.unpolled()), (100_001, 5));
         let text = dump.to_string();
-        assert!(text.lines().count() == 6 && text.contains("100000 like tasks"), "{text}");
+        assert!(
+            text.lines().count() == 6 && text.contains("100000 like tasks"),
+            "{text}"
+        );
     });
 }
 
 #[test]
 fn a_task_in_block_in_place_is_listed() {
     watchdog(|| {
-        let runtime = Builder::new_multi_thread().worker_threads(1).build().unwrap();
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .build()
+            .unwrap();
         let task = runtime.spawn(async { task::block_in_place(|| Handle::current().dump()) });
         let dump = runtime.block_on(task).unwrap().to_string();
         assert!(dump.contains("running in block_in_place"), "{dump}");

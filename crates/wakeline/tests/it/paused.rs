@@ -3,7 +3,9 @@ use std::sync::{Arc, Mutex};
 
 use futures::FutureExt;
 use wakeline::task::{spawn_blocking, yield_now};
-use wakeline::time::{self, Duration, Instant, MissedTickBehavior, advance, interval, sleep, timeout};
+use wakeline::time::{
+    self, Duration, Instant, MissedTickBehavior, advance, interval, sleep, timeout,
+};
 use wakeline::{future, spawn};
 use wakeline_testkit::{panic_message, watchdog};
 
@@ -12,7 +14,7 @@ use crate::{HOUR, MILLI, paused};
 const NANO: Duration = Duration::from_nanos(1);
 const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 
-fn run<F: Future<Output = ()>>(test: fn() -> F) {
+fn run<F: Future<Output = ()> + 'static>(test: fn() -> F) {
     watchdog(move || paused().block_on(async { test().await }));
 }
 
@@ -20,7 +22,13 @@ fn run<F: Future<Output = ()>>(test: fn() -> F) {
 fn sleeps_are_exact_to_the_nanosecond() {
     run(|| async {
         let start = Instant::now();
-        let durations = [Duration::ZERO, NANO, 999_999 * NANO, HOUR + 7 * NANO, 100 * YEAR + NANO];
+        let durations = [
+            Duration::ZERO,
+            NANO,
+            999_999 * NANO,
+            HOUR + 7 * NANO,
+            100 * YEAR + NANO,
+        ];
         let measure = |duration| spawn(sleep(duration).map(move |()| start.elapsed()));
         for (task, duration) in durations.map(measure).into_iter().zip(durations) {
             assert_eq!(task.await.unwrap(), duration);
@@ -57,7 +65,11 @@ fn timers_due_together_fire_in_the_order_in_which_they_began_to_wait() {
 #[test]
 fn far_deadlines_never_fire_and_never_overflow() {
     run(|| async {
-        for far in [Duration::MAX, Duration::from_secs(u64::MAX >> 2), 600 * YEAR] {
+        for far in [
+            Duration::MAX,
+            Duration::from_secs(u64::MAX >> 2),
+            600 * YEAR,
+        ] {
             assert!(timeout(YEAR, sleep(far)).await.is_err());
             assert_eq!(timeout(far, sleep(YEAR)).await, Ok(()));
 
@@ -66,7 +78,11 @@ fn far_deadlines_never_fire_and_never_overflow() {
             reset.as_mut().reset(Instant::now() + far + far);
             assert!(timeout(YEAR, reset).await.is_err());
 
-            for missed in [MissedTickBehavior::Burst, MissedTickBehavior::Delay, MissedTickBehavior::Skip] {
+            for missed in [
+                MissedTickBehavior::Burst,
+                MissedTickBehavior::Delay,
+                MissedTickBehavior::Skip,
+            ] {
                 let mut ticks = interval(far);
                 ticks.set_missed_tick_behavior(missed);
                 advance(HOUR).await;
@@ -103,7 +119,10 @@ fn the_clock_does_not_jump_past_a_blocking_job() {
     run(|| async {
         let start = Instant::now();
         for _ in 0..200 {
-            timeout(NANO, spawn_blocking(std::thread::yield_now)).await.unwrap().unwrap();
+            timeout(NANO, spawn_blocking(std::thread::yield_now))
+                .await
+                .unwrap()
+                .unwrap();
         }
         assert_eq!(start.elapsed(), Duration::ZERO);
     });
@@ -125,7 +144,11 @@ fn a_resumed_clock_runs_on_from_where_it_stood() {
 
 #[test]
 fn pausing_where_it_cannot_work_says_why() {
-    let on_pool = || wakeline::runtime::Runtime::new().unwrap().block_on(async { time::pause() });
+    let on_pool = || {
+        wakeline::runtime::Runtime::new()
+            .unwrap()
+            .block_on(async { time::pause() })
+    };
     assert!(panic_message(on_pool).contains("only a current-thread"));
     assert!(panic_message(time::pause).contains("only a current-thread"));
     assert!(panic_message(|| wakeline::block_on(advance(NANO))).contains("not paused"));

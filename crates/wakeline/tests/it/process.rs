@@ -12,11 +12,17 @@ use crate::{HOUR, MILLI};
 
 /// For each of the runtime's threads, how often it has left a core and how long it has been on one.
 fn activity() -> Vec<String> {
-    let threads = fs::read_dir("/proc/self/task").unwrap().map(|entry| entry.unwrap().path());
-    let read = |thread: &std::path::Path, file| fs::read_to_string(thread.join(file)).unwrap_or_default();
+    let threads = fs::read_dir("/proc/self/task")
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let read =
+        |thread: &std::path::Path, file| fs::read_to_string(thread.join(file)).unwrap_or_default();
     let ours = threads.filter(|thread| read(thread, "comm").starts_with("wakeline-"));
     ours.map(|thread| {
-        let switches = read(&thread, "status").lines().filter(|line| line.contains("ctxt_switches")).collect::<String>();
+        let switches = read(&thread, "status")
+            .lines()
+            .filter(|line| line.contains("ctxt_switches"))
+            .collect::<String>();
         switches + &read(&thread, "schedstat")
     })
     .collect()
@@ -25,10 +31,20 @@ fn activity() -> Vec<String> {
 fn check_idle(mut builder: Builder) {
     let runtime = builder.on_warning(|_| {}).build().unwrap();
     let runner = thread::Builder::new().name("wakeline-test".into());
-    runner.spawn(move || runtime.block_on(runtime.spawn(async { (sleep(MILLI).await, sleep(HOUR).await) }))).unwrap();
+    runner
+        .spawn(move || {
+            runtime.block_on(runtime.spawn(async { (sleep(MILLI).await, sleep(HOUR).await) }))
+        })
+        .unwrap();
     eventually("a whole second passes with no wake-up", || {
         let before = activity();
-        [100, 900].into_iter().all(|millis| (thread::sleep(millis * MILLI), before.len() >= 2 && activity() == before).1)
+        [100, 900].into_iter().all(|millis| {
+            (
+                thread::sleep(millis * MILLI),
+                before.len() >= 2 && activity() == before,
+            )
+                .1
+        })
     });
 }
 
@@ -45,12 +61,19 @@ fn an_idle_multi_thread_runtime_never_wakes() {
 #[test]
 fn a_dropped_runtime_leaves_no_thread_or_descriptor() {
     in_own_process(|| {
-        let count = || ["task", "fd"].map(|what| fs::read_dir(format!("/proc/self/{what}")).unwrap().count());
+        let count = || {
+            ["task", "fd"].map(|what| fs::read_dir(format!("/proc/self/{what}")).unwrap().count())
+        };
         let before = count();
         for mut builder in [Builder::new_current_thread(), Builder::new_multi_thread()] {
             let runtime = builder.build().unwrap();
             runtime.spawn(sleep(HOUR));
-            runtime.block_on(async { (sleep(MILLI).await, runtime.spawn_blocking(|| ()).await.unwrap()) });
+            runtime.block_on(async {
+                (
+                    sleep(MILLI).await,
+                    runtime.spawn_blocking(|| ()).await.unwrap(),
+                )
+            });
         }
         eventually("they are all gone", || count() == before);
     });
@@ -59,7 +82,12 @@ fn a_dropped_runtime_leaves_no_thread_or_descriptor() {
 /// Runs one of the `program_` functions below in a process of its own.
 fn run(program: &str, variables: &[(&str, &str)]) -> Output {
     let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", &format!("process::program_{program}"), "--ignored", "--nocapture"]);
+    command.args([
+        "--exact",
+        &format!("process::program_{program}"),
+        "--ignored",
+        "--nocapture",
+    ]);
     for name in ["WARN", "TRACE", "SEED", "WORKER_THREADS"] {
         command.env_remove(format!("WAKELINE_{name}"));
     }
@@ -85,7 +113,9 @@ fn with_no_hook_warnings_go_to_stderr_as_the_build_and_the_variable_say() {
     assert_eq!(warns(&[]), cfg!(debug_assertions));
     assert!(warns(&[("WAKELINE_WARN", "1")]));
     assert_eq!(stderr("loses_a_waker", &[("WAKELINE_WARN", "0")]), "");
-    assert!(stderr("loses_a_waker", &[("WAKELINE_WARN", "loud")]).contains("WAKELINE_WARN=\"loud\""));
+    assert!(
+        stderr("loses_a_waker", &[("WAKELINE_WARN", "loud")]).contains("WAKELINE_WARN=\"loud\"")
+    );
 }
 
 #[test]
@@ -93,13 +123,23 @@ fn the_trace_variable_records_a_timeline() {
     let folder = tempfile::tempdir().unwrap();
     let trace = |name| {
         let path = folder.path().join(name);
-        let errors = stderr("loses_a_waker", &[("WAKELINE_TRACE", path.to_str().unwrap()), ("WAKELINE_WARN", "0")]);
+        let errors = stderr(
+            "loses_a_waker",
+            &[
+                ("WAKELINE_TRACE", path.to_str().unwrap()),
+                ("WAKELINE_WARN", "0"),
+            ],
+        );
         fs::read_to_string(path).map_err(|_| errors)
     };
     let json: serde_json::Value = serde_json::from_str(&trace("run.json").unwrap()).unwrap();
     let events = json["traceEvents"].as_array().unwrap();
-    assert!(events.iter().any(|event| event["name"].as_str().is_some_and(|name| name.contains("<lost>"))));
-    assert!(trace("run.svg").unwrap().contains("&lt;lost&gt;"));
+    assert!(events.iter().any(|event| {
+        event["name"]
+            .as_str()
+            .is_some_and(|name| name.contains("<lost>"))
+    }));
+    assert!(trace("run.svg").unwrap().contains("&#60;lost&#62;"));
     for bad in ["run.txt", "missing/run.json"] {
         assert!(trace(bad).unwrap_err().contains("WAKELINE_TRACE: "));
     }
@@ -108,26 +148,45 @@ fn the_trace_variable_records_a_timeline() {
 #[test]
 #[ignore = "a program that other tests run"]
 fn program_prints_events() {
-    for_each_seed(3, |seed| eprintln!("{seed}: {:?}", crate::seeds::events(seed)));
+    for_each_seed(3, |seed| {
+        eprintln!("{seed}: {:?}", crate::seeds::events(seed))
+    });
 }
 
 #[test]
 fn a_seed_gives_the_same_events_in_a_hundred_processes() {
-    let replay = |_| stderr("prints_events", &[("WAKELINE_SEED", "42"), ("WAKELINE_WARN", "0")]);
+    let replay = |_| {
+        stderr(
+            "prints_events",
+            &[("WAKELINE_SEED", "42"), ("WAKELINE_WARN", "0")],
+        )
+    };
     let expected = format!("42: {:?}\n", crate::seeds::events(42));
-    assert_eq!((0..100).map(replay).collect::<HashSet<_>>(), HashSet::from([expected]));
+    assert_eq!(
+        (0..100).map(replay).collect::<HashSet<_>>(),
+        HashSet::from([expected])
+    );
 }
 
 #[test]
 #[ignore = "a program that other tests run"]
 fn program_prints_workers() {
-    eprint!("{:?}", Runtime::new().map(|runtime| runtime.metrics().num_workers()));
+    eprint!(
+        "{:?}",
+        Runtime::new().map(|runtime| runtime.metrics().num_workers())
+    );
 }
 
 #[test]
 fn the_workers_variable_is_read_or_refused() {
-    assert_eq!(stderr("prints_workers", &[("WAKELINE_WORKER_THREADS", " 5 ")]), "Ok(5)");
-    assert!(stderr("prints_workers", &[("WAKELINE_WORKER_THREADS", "0")]).contains("WAKELINE_WORKER_THREADS="));
+    assert_eq!(
+        stderr("prints_workers", &[("WAKELINE_WORKER_THREADS", " 5 ")]),
+        "Ok(5)"
+    );
+    assert!(
+        stderr("prints_workers", &[("WAKELINE_WORKER_THREADS", "0")])
+            .contains("WAKELINE_WORKER_THREADS=")
+    );
 }
 
 #[cfg(feature = "signal")]
@@ -143,24 +202,41 @@ mod dump_signal {
     #[test]
     #[ignore = "a program that other tests run"]
     fn program() {
-        let runtime = Builder::new_current_thread().dump_on_signal(SignalKind::user_defined1()).build().unwrap();
+        let runtime = Builder::new_current_thread()
+            .dump_on_signal(SignalKind::user_defined1())
+            .build()
+            .unwrap();
         let blocker = async {
             kill_process(getpid(), Signal::USR1).unwrap();
             std::io::stdin().read(&mut [0]).unwrap()
         };
-        runtime.block_on(async { crate::dumps::named("blocker", blocker).await }).unwrap();
+        runtime
+            .block_on(async { crate::dumps::named("blocker", blocker).await })
+            .unwrap();
     }
 
     #[test]
     fn a_signal_prints_a_dump_while_the_only_thread_is_blocked() {
         wakeline_testkit::watchdog(|| {
             let mut command = Command::new(env::current_exe().unwrap());
-            command.args(["--exact", "process::dump_signal::program", "--ignored"]).env("WAKELINE_WARN", "0");
-            let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-            let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+            command
+                .args(["--exact", "process::dump_signal::program", "--ignored"])
+                .env("WAKELINE_WARN", "0");
+            let mut child = command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap();
+            let mut lines = BufReader::new(child.stderr.take().unwrap())
+                .lines()
+                .map(Result::unwrap);
             assert_eq!(lines.next().unwrap(), "wakeline: 2 live tasks");
             let first = lines.next().unwrap();
-            assert!(first.contains("\"blocker\"") && first.ends_with("running"), "{first}");
+            assert!(
+                first.contains("\"blocker\"") && first.ends_with("running"),
+                "{first}"
+            );
             assert!(child.wait().unwrap().success());
         });
     }

@@ -47,11 +47,17 @@ fn seeds_reach_every_order_of_timers_that_are_due_together() {
             let (sender, mut receiver) = mpsc::unbounded_channel();
             for number in 0..3 {
                 let sender = sender.clone();
-                wakeline::spawn(async move { (sleep(HOUR - number * MILLI).await, sender.send(number)) });
+                wakeline::spawn(async move {
+                    (sleep(HOUR - number * MILLI).await, sender.send(number))
+                });
             }
             sleep(MILLI).await;
             wakeline::time::advance(HOUR).await;
-            [receiver.recv().await, receiver.recv().await, receiver.recv().await]
+            [
+                receiver.recv().await,
+                receiver.recv().await,
+                receiver.recv().await,
+            ]
         })
     };
     assert_eq!((0..100).map(order).collect::<HashSet<_>>().len(), 6);
@@ -64,16 +70,29 @@ fn a_stalled_seeded_runtime_fails_at_once_with_a_dump() {
             seeded(1).build().unwrap().block_on(async {
                 spawn_blocking(|| std::thread::sleep(MILLI)).await.unwrap();
                 let (_sender, mut receiver) = mpsc::channel::<()>(1);
-                named("starved", async move { (sleep(HOUR).await, receiver.recv().await) }).await
+                named("starved", async move {
+                    (sleep(HOUR).await, receiver.recv().await)
+                })
+                .await
             })
         })
     });
-    assert!(message.starts_with("deadlock") && message.contains("\"starved\""), "{message}");
-    assert!(message.contains("2 polls: waiting on channel receive"), "{message}");
+    assert!(
+        message.starts_with("deadlock") && message.contains("\"starved\""),
+        "{message}"
+    );
+    assert!(
+        message.contains("2 polls: waiting on channel receive"),
+        "{message}"
+    );
 }
 
 #[test]
 fn a_failing_seed_is_named() {
-    let message = panic_message(|| for_each_seed(10, |seed| if seed == 7 { Err("no") } else { Ok(()) }));
-    assert_eq!(message, "failed with seed 7; replay it with WAKELINE_SEED=7");
+    let message =
+        panic_message(|| for_each_seed(10, |seed| if seed == 7 { Err("no") } else { Ok(()) }));
+    assert_eq!(
+        message,
+        "failed with seed 7; replay it with WAKELINE_SEED=7"
+    );
 }

@@ -111,22 +111,39 @@ fn a_pool_may_be_dropped_by_its_own_task() {
         let owner = runtime.spawn(async { drop((released.await, kept)) });
         drop((runtime, release));
         futures::executor::block_on(owner).unwrap();
-        assert!(futures::executor::block_on(other).unwrap_err().is_cancelled());
+        assert!(
+            futures::executor::block_on(other)
+                .unwrap_err()
+                .is_cancelled()
+        );
     });
 }
 
 #[test]
 fn a_stuck_worker_does_not_hold_up_shutdown_timeout_or_the_other_tasks_drops() {
     wakeline_testkit::watchdog(|| {
-        let runtime = wakeline::runtime::Builder::new_multi_thread().worker_threads(2).build().unwrap();
-        let ((release, released), (entered, has_entered)) = (mpsc::channel::<()>(), mpsc::channel());
-        let stuck = runtime.spawn(async move { (entered.send(()), released.recv(), sleep(HOUR).await) });
+        let runtime = wakeline::runtime::Builder::new_multi_thread()
+            .worker_threads(2)
+            .build()
+            .unwrap();
+        let ((release, released), (entered, has_entered)) =
+            (mpsc::channel::<()>(), mpsc::channel());
+        let stuck =
+            runtime.spawn(async move { (entered.send(()), released.recv(), sleep(HOUR).await) });
         let other = runtime.spawn(sleep(HOUR));
         has_entered.recv().unwrap();
         runtime.shutdown_timeout(MILLI);
-        assert!(futures::executor::block_on(other).unwrap_err().is_cancelled());
+        assert!(
+            futures::executor::block_on(other)
+                .unwrap_err()
+                .is_cancelled()
+        );
         assert!(!stuck.is_finished());
         drop(release);
-        assert!(futures::executor::block_on(stuck).unwrap_err().is_cancelled());
+        assert!(
+            futures::executor::block_on(stuck)
+                .unwrap_err()
+                .is_cancelled()
+        );
     });
 }

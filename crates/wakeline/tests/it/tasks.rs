@@ -202,9 +202,13 @@ on_both_flavours! {
 #[test]
 fn run_returns_when_the_last_spawner_and_task_are_gone() {
     wakeline_testkit::watchdog(|| {
-        let (runtime, log) = (Builder::new_current_thread().build().unwrap(), Arc::new(Mutex::new(0)));
+        let (runtime, log) = (
+            Builder::new_current_thread().build().unwrap(),
+            Arc::new(Mutex::new(0)),
+        );
         let (spawner, written) = (runtime.spawner(), log.clone());
-        spawner.spawn(async { spawn(sleep(MILLI).map(move |()| *written.lock().unwrap() = 7)).id() });
+        spawner
+            .spawn(async { spawn(sleep(MILLI).map(move |()| *written.lock().unwrap() = 7)).id() });
         assert_eq!(runtime.metrics().global_queue_depth(), 1);
         drop(spawner);
         runtime.run();
@@ -214,5 +218,8 @@ fn run_returns_when_the_last_spawner_and_task_are_gone() {
 
 #[test]
 fn spawn_blocking_works_under_another_executor() {
-    assert_eq!(futures::executor::block_on(spawn_blocking(|| 7)).unwrap(), 7);
+    assert_eq!(
+        futures::executor::block_on(spawn_blocking(|| 7)).unwrap(),
+        7
+    );
 }

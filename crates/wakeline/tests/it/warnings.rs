@@ -19,12 +19,18 @@ use crate::{HOUR, MILLI};
 /// The long-poll threshold is out of reach, since a loaded machine can stretch any poll.
 fn watched(builder: &mut Builder) -> (Runtime, mpsc::UnboundedReceiver<Warning>) {
     let (sender, warnings) = mpsc::unbounded_channel();
-    builder.long_poll_threshold(HOUR).on_warning(move |warning| drop(sender.send(warning.clone())));
+    builder
+        .long_poll_threshold(HOUR)
+        .on_warning(move |warning| drop(sender.send(warning.clone())));
     (builder.build().unwrap(), warnings)
 }
 
 fn names(warning: &Warning) -> Vec<&str> {
-    let mut names: Vec<_> = warning.tasks().iter().map(|task| task.name.as_deref().unwrap_or("")).collect();
+    let mut names: Vec<_> = warning
+        .tasks()
+        .iter()
+        .map(|task| task.name.as_deref().unwrap_or(""))
+        .collect();
     names.sort_unstable();
     names
 }
