@@ -18,6 +18,12 @@ impl Key {
         Self(NonZeroUsize::MIN.saturating_add(index))
     }
 
+    /// Whether keeping this node would not stop the slab from shrinking.
+    #[inline]
+    pub(crate) fn is_low(self) -> bool {
+        self.index() < SMALL
+    }
+
     #[inline]
     fn index(self) -> usize {
         self.0.get() - 1

@@ -25,15 +25,22 @@ struct Waiter<N> {
 }
 
 /// Waiters in order of arrival, each with a note `N` of what it wants or was given.
-pub(crate) struct WaitList<N = ()>(List<Waiter<N>>);
+pub(crate) struct WaitList<N = ()> {
+    list: List<Waiter<N>>,
+    /// The entry of a waiter that left, for the next to come. Under contention they alternate.
+    spare: Option<Key>,
+}
 
-impl<N> WaitList<N> {
+impl<N: Copy> WaitList<N> {
     pub(crate) const fn new() -> Self {
-        Self(List::new())
+        Self {
+            list: List::new(),
+            spare: None,
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.front().is_none()
+        self.list.front().is_none()
     }
 
     /// Joins the back of the queue, or keeps the place that `ticket` has, and leaves `waker` there.
@@ -46,8 +53,14 @@ impl<N> WaitList<N> {
         waker: Option<&Waker>,
         deferred: &mut Deferred,
     ) {
-        let list = &mut self.0;
-        let key = *(ticket.0).get_or_insert_with(|| list.insert(Waiter { waker: None, note }));
+        let list = &mut self.list;
+        let key = *(ticket.0).get_or_insert_with(|| match self.spare.take() {
+            Some(key) => {
+                list[key].note = note;
+                key
+            }
+            None => list.insert(Waiter { waker: None, note }),
+        });
         if !list.is_linked(key) {
             list.link(key, None);
         }
@@ -58,32 +71,40 @@ impl<N> WaitList<N> {
 
     #[inline]
     pub(crate) fn note(&self, ticket: &Ticket) -> Option<&N> {
-        ticket.0.map(|key| &self.0[key].note)
+        ticket.0.map(|key| &self.list[key].note)
     }
 
     /// Frees the entry of `ticket`, if it has one, and returns its note.
     #[inline]
     pub(crate) fn leave(&mut self, ticket: &mut Ticket, deferred: &mut Deferred) -> Option<N> {
-        let waiter = self.0.remove(ticket.0.take()?);
-        deferred.discard(waiter.waker);
-        Some(waiter.note)
+        let key = ticket.0.take()?;
+        let waiter = &mut self.list[key];
+        deferred.discard(waiter.waker.take());
+        let note = waiter.note;
+        if self.spare.is_none() && key.is_low() {
+            self.list.unlink(key);
+            self.spare = Some(key);
+        } else {
+            self.list.remove(key);
+        }
+        Some(note)
     }
 
     /// The note of the longest waiter.
     #[inline]
     pub(crate) fn front(&mut self) -> Option<&mut N> {
-        self.0.front().map(|key| &mut self.0[key].note)
+        self.list.front().map(|key| &mut self.list[key].note)
     }
 
     /// Takes the longest waiter out of the queue and wakes it.
     #[inline]
     pub(crate) fn wake_front(&mut self, deferred: &mut Deferred) -> Option<&mut N> {
-        self.0.front().map(|key| self.wake(key, deferred))
+        self.list.front().map(|key| self.wake(key, deferred))
     }
 
     /// Takes the newest waiter out of the queue and wakes it.
     pub(crate) fn wake_back(&mut self, deferred: &mut Deferred) -> Option<&mut N> {
-        self.0.back().map(|key| self.wake(key, deferred))
+        self.list.back().map(|key| self.wake(key, deferred))
     }
 
     pub(crate) fn wake_all(&mut self, deferred: &mut Deferred) {
@@ -92,8 +113,8 @@ impl<N> WaitList<N> {
 
     #[inline]
     fn wake(&mut self, key: Key, deferred: &mut Deferred) -> &mut N {
-        self.0.unlink(key);
-        let waiter = &mut self.0[key];
+        self.list.unlink(key);
+        let waiter = &mut self.list[key];
         deferred.wake(waiter.waker.take());
         &mut waiter.note
     }
