@@ -169,7 +169,7 @@ macro_rules! __select_expand {
                             // Bindings move only once a guard has passed, so a guard that
                             // fails tests the pattern and leaves the output whole.
                             let mut matches = false;
-                            #[allow(unused_variables, unreachable_patterns)]
+                            #[allow(unused_variables, unused_assignments, unreachable_patterns)]
                             match output {
                                 $pattern if { matches = true; false } => ::core::unreachable!(),
                                 _ => matches.then_some(__SelectOutput::$name(output)),
