@@ -5,6 +5,16 @@ use xshell::{Cmd, TempDir, cmd};
 
 use crate::workspace::Workspace;
 
+/// With the workspace's profile and build directory, it reuses the workspace's build of aws-lc.
+const HEADER: &str = r#"
+[workspace]
+[package]
+name = "scratch"
+edition = "2024"
+[profile.dev.package."*"]
+debug = false
+"#;
+
 pub(crate) struct Scratch<'a> {
     workspace: &'a Workspace,
     directory: TempDir,
@@ -21,8 +31,7 @@ impl<'a> Scratch<'a> {
         let sh = &workspace.sh;
         let directory = sh.create_temp_dir()?;
         let path = directory.path();
-        let header = "[workspace]\n[package]\nname = \"scratch\"\nedition = \"2024\"";
-        sh.write_file(path.join("Cargo.toml"), format!("{header}\n{tables}\n"))?;
+        sh.write_file(path.join("Cargo.toml"), format!("{HEADER}\n{tables}\n"))?;
         sh.write_file(path.join("src").join(file), source)?;
         // The versions that the workspace is tested with, which are also already downloaded.
         sh.copy_file("Cargo.lock", path)?;
@@ -34,7 +43,7 @@ impl<'a> Scratch<'a> {
 
     pub(crate) fn cargo(&self, subcommand: &str) -> Cmd<'a> {
         let manifest = self.directory.path().join("Cargo.toml");
-        let target = self.workspace.side_target_dir("scratch");
+        let target = self.workspace.target_dir();
         cmd!(
             self.workspace.sh,
             "cargo {subcommand} --manifest-path {manifest} --target-dir {target}"

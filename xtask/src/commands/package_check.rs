@@ -14,7 +14,6 @@ const THREE_LAYERS: &str = include_str!("../../programs/three_layers.rs");
 
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     workspace.libraries().try_for_each(check_metadata)?;
-    check_each_feature(workspace)?;
 
     let unpacked = workspace.sh.create_temp_dir()?;
     let patches = package(workspace, unpacked.path())?;
@@ -30,7 +29,7 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
         let scratch = Scratch::new(workspace, "main.rs", source, &tables)?;
         scratch.cargo("run").run()?;
     }
-    Ok(())
+    check_each_feature(workspace)
 }
 
 fn check_metadata(package: &Package) -> Result<()> {
@@ -76,6 +75,13 @@ fn package(workspace: &Workspace, destination: &Path) -> Result<String> {
             .target_dir()
             .join(format!("package/{folder}.crate"));
         cmd!(sh, "tar -xzf {archive} -C {destination}").run()?;
+        for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+            let shipped = destination.join(&folder).join(licence).is_file();
+            ensure!(
+                shipped,
+                "{folder} lacks {licence}: link to the one at the root"
+            );
+        }
         patches += &format!("{name}.path = {:?}\n", destination.join(folder));
     }
     Ok(patches)
