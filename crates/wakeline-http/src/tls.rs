@@ -78,6 +78,7 @@ fn provider() -> CryptoProvider {
     #[cfg(feature = "tls")]
     return rustls::crypto::aws_lc_rs::default_provider();
     #[cfg(not(feature = "tls"))]
+    #[allow(deprecated, reason = "rustls warns that ring is not post-quantum")]
     return rustls::crypto::ring::default_provider();
 }
 

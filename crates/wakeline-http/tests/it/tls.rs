@@ -22,6 +22,7 @@ fn config(pem: &str, clients: Option<&Authority>) -> Arc<ServerConfig> {
     #[cfg(feature = "tls")]
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     #[cfg(not(feature = "tls"))]
+    #[allow(deprecated, reason = "rustls warns that ring is not post-quantum")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let certificate = |pem: &str| CertificateDer::from_pem_slice(pem.as_bytes()).unwrap();
     let verifier = clients.map_or_else(WebPkiClientVerifier::no_client_auth, |authority| {

@@ -15,38 +15,24 @@ use crate::proto::whole;
 
 const SEEDS: u64 = 3000;
 
-/// The intended differences.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Difference {
-    // We read these, as the RFCs allow, and hyper refuses them.
-    SpacedStatusLine,
-    HigherMinorVersion,
-    FoldedField,
-    SpaceBeforeColon,
-    BareCrInValue,
-    OverAHundredFields,
-    BareLfAfterChunkSize,
-    SpaceBeforeChunkSize,
-    CloseAfterLastChunk,
-    // We refuse this. hyper hands on the body, still coded.
-    UnknownTransferCoding,
-}
+/// The intended differences are edits of this response: what it is, the old text and the new.
+const PLAIN: &str =
+    "HTTP/1.1 200 OK\r\nX: a\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n";
 
-const DIFFERENCES: [Difference; 10] = {
-    use Difference::*;
-    [
-        SpacedStatusLine,
-        HigherMinorVersion,
-        FoldedField,
-        SpaceBeforeColon,
-        BareCrInValue,
-        OverAHundredFields,
-        BareLfAfterChunkSize,
-        SpaceBeforeChunkSize,
-        CloseAfterLastChunk,
-        UnknownTransferCoding,
-    ]
-};
+/// We read these, as the RFCs allow, and hyper refuses them. The same goes for over 100 fields.
+const ONLY_WE_READ: [(&str, &str, &str); 8] = [
+    ("a spaced status line", " 200 ", "\t200  "),
+    ("a higher minor version", "1.1", "1.2"),
+    ("a folded field", "X: a", "X: a\r\n b"),
+    ("space before a colon", "X:", "X :"),
+    ("a bare CR in a value", "X: a", "X: a\rb"),
+    ("a bare LF after a chunk size", "\n2\r\n", "\n2\n"),
+    ("space before a chunk size", "\n2", "\n 2"),
+    ("a close after the last chunk", "\n0\r\n\r\n", "\n0\r\n"),
+];
+
+/// We refuse this. hyper hands on the body, still coded.
+const ONLY_HYPER_READS: (&str, &str, &str) = ("an unknown coding", "chunked", "br, chunked");
 
 type Outcome = Option<(StatusCode, HeaderMap, Vec<u8>)>;
 
@@ -74,39 +60,18 @@ fn we_agree_with_hyper() {
 
 #[test]
 fn we_differ_from_hyper_as_listed() {
-    for (seed, difference) in (0..200).zip(DIFFERENCES.into_iter().cycle()) {
-        let mut rng = Rng::with_seed(seed);
-        let (ours, hypers) = both(&mut rng, &Method::GET, difference.response().as_bytes());
+    let many = "X: a\r\n".repeat(101);
+    let many = ("over 100 fields", "X: a\r\n", many.as_str());
+    let differences = ONLY_WE_READ.into_iter().chain([many, ONLY_HYPER_READS]);
+    for (seed, difference @ (name, old, new)) in (0..200).zip(differences.cycle()) {
+        let wire = PLAIN.replace(old, new);
+        let (ours, hypers) = both(&mut Rng::with_seed(seed), &Method::GET, wire.as_bytes());
         let (reader, refuser) = match difference {
-            Difference::UnknownTransferCoding => (hypers, ours),
+            ONLY_HYPER_READS => (hypers, ours),
             _ => (ours, hypers),
         };
         let body = reader.map(|(.., body)| body);
-        assert_eq!(
-            (body, refuser),
-            (Some(b"ok".into()), None),
-            "{difference:?}"
-        );
-    }
-}
-
-impl Difference {
-    fn response(self) -> String {
-        let many = "X: a\r\n".repeat(101);
-        let (from, to) = match self {
-            Self::SpacedStatusLine => (" 200 ", "\t200  "),
-            Self::HigherMinorVersion => ("1.1", "1.2"),
-            Self::FoldedField => ("X: a", "X: a\r\n b"),
-            Self::SpaceBeforeColon => ("X:", "X :"),
-            Self::BareCrInValue => ("X: a", "X: a\rb"),
-            Self::OverAHundredFields => ("X: a\r\n", many.as_str()),
-            Self::BareLfAfterChunkSize => ("\n2\r\n", "\n2\n"),
-            Self::SpaceBeforeChunkSize => ("\n2", "\n 2"),
-            Self::CloseAfterLastChunk => ("\n0\r\n\r\n", "\n0\r\n"),
-            Self::UnknownTransferCoding => ("chunked", "br, chunked"),
-        };
-        "HTTP/1.1 200 OK\r\nX: a\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n"
-            .replace(from, to)
+        assert_eq!((body, refuser), (Some(b"ok".into()), None), "{name}");
     }
 }
 
