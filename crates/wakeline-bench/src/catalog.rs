@@ -33,6 +33,15 @@ pub(crate) const ROWS: &[Row] = &[
     row("join_all_buffered").single_threaded(),
     row("mutex_contend").one(1.8).two(1.2),
     row("tcp_echo").one(LEVEL).two(LEVEL),
+    #[cfg(feature = "web")]
+    row("http_get").one(1.8).two(1.5),
+    #[cfg(feature = "web")]
+    row("axum_rate")
+        .unit(Unit::RequestRate)
+        .one(LEVEL)
+        .two(LEVEL),
+    #[cfg(feature = "web")]
+    row("axum_p99").one(LEVEL).two(LEVEL),
     row("file_read").only_one(20.0),
     row("fan_out").two(CLOSE),
     row("spawn_chain").two(CLOSE),

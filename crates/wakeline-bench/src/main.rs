@@ -30,6 +30,16 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Time and memory an item at 10k, 100k and 1M items, and the memory of a second burst
+    Growth(Selection),
+    /// What warnings, a timeline and the diagnostics that are always on cost
+    Diagnostics(Selection),
+    /// Clean build time and dependency count of one small program, beside tokio's
+    Build {
+        /// Builds of each program
+        #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+        runs: u16,
+    },
     /// Takes one sample in this process and prints its cost, for perf and strace
     Sample(Sample),
 }
@@ -76,6 +86,9 @@ fn main() -> Result<()> {
     let cli = Cli::parse();
     match cli.command {
         None => reports::comparison::run(&cli.comparison),
+        Some(Command::Growth(selection)) => reports::growth::run(&selection),
+        Some(Command::Diagnostics(selection)) => reports::diagnostics::run(&selection),
+        Some(Command::Build { runs }) => reports::build::run(runs),
         Some(Command::Sample(sample)) => {
             println!("{}", sample.take_here()?);
             Ok(())

@@ -60,6 +60,11 @@ impl Sample {
         }
     }
 
+    pub(crate) fn with_items(mut self, items: u32) -> Self {
+        self.setup.items = Some(items);
+        self
+    }
+
     pub(crate) fn is_possible(&self) -> bool {
         (self.contender.workload(&self.workload, self.setup.threads)).is_some()
     }

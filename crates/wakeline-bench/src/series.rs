@@ -8,6 +8,9 @@ use crate::sample::Sample;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Unit {
     Nanoseconds,
+    /// Nanoseconds a request, shown as requests a second.
+    #[cfg(feature = "web")]
+    RequestRate,
     Bytes,
     Factor,
 }
@@ -21,6 +24,8 @@ impl Unit {
             Self::Nanoseconds if cost < 1e6 => format!("{:.0} µs", cost / 1e3),
             Self::Nanoseconds if cost < 1e9 => format!("{:.2} ms", cost / 1e6),
             Self::Nanoseconds => format!("{:.1} s", cost / 1e9),
+            #[cfg(feature = "web")]
+            Self::RequestRate => format!("{:.1}k req/s", 1e6 / cost),
             Self::Bytes => format!("{cost:.0} B"),
             Self::Factor => format!("{cost:.2}"),
         }

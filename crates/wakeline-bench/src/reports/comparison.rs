@@ -1,8 +1,10 @@
 //! Every workload on every runtime, against the floors.
 
-use anyhow::{Result, ensure};
+use std::fs;
 
-use super::{flavour, print_head, print_row};
+use anyhow::{Context, Result, ensure};
+
+use super::{chart, flavour, print_head, print_row};
 use crate::catalog::{ROWS, Row, SCALING};
 use crate::runtimes::Contender;
 use crate::sample::Sample;
@@ -47,6 +49,10 @@ pub(crate) fn run(options: &Comparison) -> Result<()> {
         selection.runs
     );
     let missed = print_verdicts(&results);
+    if let Some(path) = &options.chart {
+        fs::write(path, chart::draw(&results)?)
+            .with_context(|| format!("write {}", path.display()))?;
+    }
     ensure!(!options.check || missed == 0, "{missed} floor(s) missed");
     Ok(())
 }

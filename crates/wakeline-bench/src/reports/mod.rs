@@ -1,6 +1,10 @@
 //! The reports. Each prints Markdown as its figures arrive.
 
+pub(crate) mod build;
+mod chart;
 pub(crate) mod comparison;
+pub(crate) mod diagnostics;
+pub(crate) mod growth;
 
 fn flavour(threads: u8) -> &'static str {
     match threads {

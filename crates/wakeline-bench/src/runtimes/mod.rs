@@ -7,6 +7,10 @@
 #![allow(clippy::duplicate_mod)]
 #![allow(clippy::unit_arg, reason = "smol's tasks give a bare `()` to `output`")]
 
+#[cfg(feature = "all-peers")]
+mod compio;
+#[cfg(feature = "all-peers")]
+mod monoio;
 mod smol;
 mod tokio;
 mod wakeline;
@@ -29,6 +33,10 @@ pub(crate) enum Contender {
     Wakeline,
     Tokio,
     Smol,
+    #[cfg(feature = "all-peers")]
+    Compio,
+    #[cfg(feature = "all-peers")]
+    Monoio,
 }
 
 impl Contender {
@@ -37,11 +45,16 @@ impl Contender {
     }
 
     pub(crate) fn workload(self, name: &str, threads: u8) -> Option<Workload> {
-        let _ = threads;
-        let groups = match self {
-            Self::Wakeline => wakeline::GROUPS,
-            Self::Tokio => tokio::GROUPS,
-            Self::Smol => smol::GROUPS,
+        let groups = match (self, threads) {
+            (Self::Wakeline, _) => wakeline::GROUPS,
+            (Self::Tokio, _) => tokio::GROUPS,
+            (Self::Smol, _) => smol::GROUPS,
+            #[cfg(feature = "all-peers")]
+            (Self::Compio, 1) => compio::GROUPS,
+            #[cfg(feature = "all-peers")]
+            (Self::Monoio, 1) => monoio::GROUPS,
+            #[cfg(feature = "all-peers")]
+            (Self::Compio | Self::Monoio, _) => &[],
         };
         let mut workloads = groups.iter().copied().flatten();
         workloads.find_map(|&(known, workload)| (known == name).then_some(workload))

@@ -14,11 +14,16 @@ mod remote;
 mod tasks;
 #[path = "../workloads/timers.rs"]
 mod timers;
+#[cfg(feature = "web")]
+#[path = "../workloads/web.rs"]
+mod web;
 #[path = "../workloads/yields.rs"]
 mod yields;
 
 use futures::future::join_all;
 use futures_buffered::join_all as join_all_buffered;
+#[cfg(feature = "web")]
+use reqwest::Client;
 use tokio::fs::File;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -36,6 +41,8 @@ pub(super) const GROUPS: &[super::Group] = &[
     remote::GROUP,
     tasks::GROUP,
     timers::GROUP,
+    #[cfg(feature = "web")]
+    web::GROUP,
     yields::GROUP,
 ];
 
@@ -74,4 +81,13 @@ fn output<T>(joined: Result<T, JoinError>) -> T {
 
 fn received<T>(message: Option<T>) -> Option<T> {
     message
+}
+
+#[cfg(feature = "web")]
+async fn serve(listener: TcpListener, app: axum::Router) {
+    use axum::serve::ListenerExt;
+
+    // wakeline's `serve` does this by itself.
+    let listener = listener.tap_io(|stream| stream.set_nodelay(true).unwrap());
+    axum::serve(listener, app).await.unwrap();
 }

@@ -1,5 +1,7 @@
 //! wakeline, in its default configuration.
 
+#[path = "../workloads/bare.rs"]
+mod bare;
 #[path = "../workloads/channels.rs"]
 mod channels;
 #[path = "../workloads/io.rs"]
@@ -14,11 +16,18 @@ mod remote;
 mod tasks;
 #[path = "../workloads/timers.rs"]
 mod timers;
+#[cfg(feature = "web")]
+#[path = "../workloads/web.rs"]
+mod web;
 #[path = "../workloads/yields.rs"]
 mod yields;
 
+use std::sync::Arc;
+
 use wakeline::fs::File;
 use wakeline::future::{join_all, join_all as join_all_buffered};
+#[cfg(feature = "web")]
+use wakeline::http::Client;
 use wakeline::io::{AsyncReadExt, AsyncWriteExt};
 use wakeline::net::{TcpListener, TcpStream};
 use wakeline::runtime::Builder;
@@ -30,16 +39,22 @@ use wakeline::trace::Timeline;
 use crate::sample::{Diagnostics, Setup};
 
 pub(super) const GROUPS: &[super::Group] = &[
+    bare::GROUP,
     channels::GROUP,
     io::GROUP,
     joins::GROUP,
     remote::GROUP,
     tasks::GROUP,
     timers::GROUP,
+    #[cfg(feature = "web")]
+    web::GROUP,
     yields::GROUP,
 ];
 
-struct Runtime(wakeline::runtime::Runtime);
+/// More than the workloads of the diagnostics report make. Past its capacity a timeline only counts.
+const EVENTS: usize = 4_000_000;
+
+struct Runtime(wakeline::runtime::Runtime, Option<Arc<Timeline>>);
 
 impl Runtime {
     fn new(setup: Setup) -> Self {
@@ -48,12 +63,16 @@ impl Runtime {
             _ => Builder::new_multi_thread(),
         };
         builder.worker_threads(setup.threads.into());
+        let mut timeline = None;
         match setup.diagnostics {
             Diagnostics::Default => &mut builder,
             Diagnostics::Warnings => builder.on_warning(|warning| eprintln!("{warning}")),
-            Diagnostics::Timeline => builder.observer(Timeline::new()),
+            Diagnostics::Timeline => {
+                let recording = Arc::new(Timeline::with_capacity(EVENTS));
+                builder.observer(timeline.insert(recording).clone())
+            }
         };
-        Self(builder.build().unwrap())
+        Self(builder.build().unwrap(), timeline)
     }
 
     fn shared(setup: Setup) -> Self {
@@ -61,7 +80,10 @@ impl Runtime {
     }
 
     fn run<T: Send + 'static>(&self, driver: impl Future<Output = T> + Send + 'static) -> T {
-        output(self.0.block_on(self.0.spawn(driver)))
+        let result = output(self.0.block_on(self.0.spawn(driver)));
+        let unrecorded = self.1.as_deref().map_or(0, Timeline::dropped);
+        assert_eq!(unrecorded, 0, "the timeline is full; use fewer items");
+        result
     }
 
     fn detach(&self, task: impl Future<Output = ()> + Send + 'static) {
@@ -79,4 +101,9 @@ fn output<T>(joined: Result<T, JoinError>) -> T {
 
 fn received<T>(message: Option<T>) -> Option<T> {
     message
+}
+
+#[cfg(feature = "web")]
+async fn serve(listener: TcpListener, app: axum::Router) {
+    wakeline::compat::serve(listener, app).await.unwrap();
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use cpu_time::ProcessTime;
 use futures::poll;
 
-use super::{Runtime, detach, sleep, spawn, timeout};
+use super::{Runtime, detach, output, sleep, spawn, timeout};
 use crate::meter::{nanos_each, nanos_since, resident_bytes};
 use crate::runtimes::{Group, measure, sum_of, triangle};
 use crate::series::Series;
@@ -28,6 +28,11 @@ pub(super) const GROUP: Group = &[
         // Cancelling the sleepers would only lengthen the run.
         let runtime = ManuallyDrop::new(Runtime::new(setup));
         runtime.run(idle_task_bytes(setup.items_or(1_000_000)))
+    }),
+    ("second_burst", |setup| {
+        let (runtime, count) = (Runtime::new(setup), setup.items_or(1_000_000));
+        let first = runtime.run(peak_of_burst(count));
+        runtime.run(peak_of_burst(count)) / first
     }),
 ];
 
@@ -92,4 +97,21 @@ async fn idle_task_bytes(count: usize) -> f64 {
         sleep(Duration::from_millis(1)).await;
     }
     (resident_bytes() - before) / count as f64
+}
+
+/// The highest of 50 readings of resident memory, while a burst of sleeping tasks is joined.
+async fn peak_of_burst(count: usize) -> f64 {
+    let sleeper = |i| async move {
+        sleep(Duration::from_millis(50)).await;
+        i
+    };
+    let tasks: Vec<_> = (0..count).map(|i| spawn(sleeper(i))).collect();
+    let mut peak = resident_bytes();
+    for (i, task) in tasks.into_iter().enumerate() {
+        assert_eq!(output(task.await), i);
+        if i % (count / 50) == 0 {
+            peak = peak.max(resident_bytes());
+        }
+    }
+    peak
 }

@@ -1,5 +1,8 @@
 //! The far ends of the network workloads. They are the same whichever runtime is measured.
 
+#[cfg(feature = "web")]
+pub(crate) mod http;
+
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 

@@ -1,0 +1,108 @@
+//! Clean build time and dependency count of `programs/job.rs`, on wakeline and on tokio.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use super::{print_head, print_row};
+use crate::meter::nanos_since;
+use crate::series::{Series, Unit};
+
+const JOB: &str = include_str!("../../programs/job.rs");
+const HERE: &str = env!("CARGO_MANIFEST_DIR");
+
+/// The job as a user's package, with the fewest features that it needs.
+struct Package {
+    name: &'static str,
+    directory: TempDir,
+}
+
+pub(crate) fn run(runs: u16) -> Result<()> {
+    let columns = ["program", "runtime", "dependencies", "clean debug build"];
+    print_head("Build cost", &columns.map(String::from));
+    for (job, features) in [
+        ("timers, TCP and spawn", "--features="),
+        ("the same, with an HTTP client (no TLS)", "--features=http"),
+    ] {
+        let packages = [Package::on_wakeline()?, Package::on_tokio()?];
+        // This comes first because it also downloads, which is not to be timed.
+        let counts = packages.each_ref().map(|it| it.dependencies(features));
+        let times = Series::alternating(&packages, runs, |it| it.time_build(features))?;
+        for ((package, count), time) in packages.iter().zip(counts).zip(times) {
+            package.cargo(&["run", features])?;
+            let (count, time) = (count?.to_string(), time.show(Unit::Nanoseconds));
+            print_row(&[job.to_owned(), package.name.to_owned(), count, time]);
+        }
+    }
+    Ok(())
+}
+
+impl Package {
+    fn on_wakeline() -> Result<Self> {
+        let path = Path::new(HERE).with_file_name("wakeline");
+        let tables = format!(
+            r#"[dependencies]
+            wakeline = {{ path = {path:?}, default-features = false, features = ["macros"] }}
+            [features]
+            http = ["wakeline/http"]"#
+        );
+        Self::new("wakeline", "wakeline::http", &tables)
+    }
+
+    fn on_tokio() -> Result<Self> {
+        let tables = r#"[dependencies]
+            tokio = { version = "1", features = ["io-util", "macros", "net", "rt-multi-thread", "time"] }
+            reqwest = { version = "0.13", default-features = false, optional = true }
+            [features]
+            http = ["dep:reqwest"]"#;
+        Self::new("tokio", "reqwest", tables)
+    }
+
+    fn new(name: &'static str, http: &str, tables: &str) -> Result<Self> {
+        let directory = TempDir::new()?;
+        let root = directory.path();
+        let header = "[workspace]\n[package]\nname = \"job\"\nedition = \"2024\"";
+        fs::write(root.join("Cargo.toml"), format!("{header}\n{tables}\n"))?;
+        // The versions that the other reports measure.
+        let lock_file = Path::new(HERE).join("../../Cargo.lock");
+        fs::copy(lock_file, root.join("Cargo.lock")).context("copy the workspace's Cargo.lock")?;
+        fs::create_dir(root.join("src"))?;
+        let names = format!("use {name} as rt;\n#[cfg(feature = \"http\")]\nuse {http}::Client;");
+        fs::write(root.join("src/main.rs"), format!("{JOB}\n{names}\n"))?;
+        Ok(Self { name, directory })
+    }
+
+    /// Counts every crate that is compiled, the runtime's own included.
+    fn dependencies(&self, features: &str) -> Result<usize> {
+        let tree = self.cargo(&["tree", "--prefix=none", "--no-dedupe", features])?;
+        Ok(tree.lines().skip(1).collect::<BTreeSet<_>>().len())
+    }
+
+    fn time_build(&self, features: &str) -> Result<f64> {
+        self.cargo(&["clean"])?;
+        let start = Instant::now();
+        self.cargo(&["build", features])?;
+        Ok(nanos_since(start))
+    }
+
+    fn cargo(&self, arguments: &[&str]) -> Result<String> {
+        let root = self.directory.path();
+        let output = Command::new(env!("CARGO"))
+            .arg("--quiet")
+            .args(arguments)
+            .current_dir(root)
+            // A shared directory would shorten the build, and `clean` would empty it.
+            .env("CARGO_TARGET_DIR", root.join("target"))
+            .env("CARGO_BUILD_BUILD_DIR", root.join("target"))
+            .stderr(Stdio::inherit())
+            .output()?;
+        let (name, status) = (self.name, output.status);
+        ensure!(status.success(), "cargo {arguments:?} on {name}: {status}");
+        Ok(String::from_utf8(output.stdout)?)
+    }
+}
