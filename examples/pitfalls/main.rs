@@ -52,7 +52,11 @@ async fn lost_waker(version: Version) {
                 // This future is only ever polled by one task, so its first waker will do.
                 waker.get_or_init(|| cx.waker().clone());
             }
-            if raised.load(SeqCst) { Poll::Ready(()) } else { Poll::Pending }
+            if raised.load(SeqCst) {
+                Poll::Ready(())
+            } else {
+                Poll::Pending
+            }
         }),
     );
     yield_now().await;
@@ -113,14 +117,20 @@ fn named(name: &str, future: impl Future<Output = ()> + Send + 'static) -> JoinH
     task::Builder::new().name(name).spawn(future)
 }
 
-#[expect(unused_must_use, reason = "the mistake; the build fails if the compiler stops warning")]
+#[expect(
+    unused_must_use,
+    reason = "the mistake; the build fails if the compiler stops warning"
+)]
 fn never_awaited() {
     println!("\n4. A future that is never awaited\n");
     let saved = Cell::new(0);
     let save = async || saved.set(saved.get() + 1);
 
     save();
-    println!("As written, it saves {} times. The runtime never sees it, but the compiler says:", saved.get());
+    println!(
+        "As written, it saves {} times. The runtime never sees it, but the compiler says:",
+        saved.get()
+    );
     println!("warning: unused implementer of `Future` that must be used");
     println!("note: futures do nothing unless you `.await` or poll them\n");
 
@@ -143,16 +153,25 @@ async fn start_up(version: Version) -> bool {
 fn order_dependence() -> io::Result<()> {
     const SEEDS: u64 = 100;
     println!("\n5. A bug that depends on the order of tasks\n");
-    println!("With no seed, it passes: {}.", wakeline::block_on(start_up(Wrong)));
+    println!(
+        "With no seed, it passes: {}.",
+        wakeline::block_on(start_up(Wrong))
+    );
     for (version, label) in [(Wrong, "As written"), (Right, "Corrected")] {
         let passes = |seed| -> io::Result<bool> {
-            let runtime = Builder::new_current_thread().start_paused(true).seed(seed).build()?;
+            let runtime = Builder::new_current_thread()
+                .start_paused(true)
+                .seed(seed)
+                .build()?;
             Ok(runtime.block_on(start_up(version)))
         };
         let results = (0..SEEDS).map(passes).collect::<io::Result<Vec<_>>>()?;
         match (0..).zip(results).find(|&(_, passed)| !passed) {
             Some((seed, _)) => {
-                println!("{label}, seed {seed} fails. Replayed, it passes: {}.", passes(seed)?);
+                println!(
+                    "{label}, seed {seed} fails. Replayed, it passes: {}.",
+                    passes(seed)?
+                );
             }
             None => println!("{label}, all {SEEDS} seeds pass."),
         }

@@ -2,7 +2,8 @@
 
 #[test]
 fn each_mistake_is_diagnosed_and_each_correction_is_clean() {
-    let output = wakeline_testkit::watchdog(|| wakeline_testkit::example("pitfalls").output().unwrap());
+    let output =
+        wakeline_testkit::watchdog(|| wakeline_testkit::example("pitfalls").output().unwrap());
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(output.status.success(), "{text}");
     let mut rest = text.as_str();
@@ -21,6 +22,8 @@ fn each_mistake_is_diagnosed_and_each_correction_is_clean() {
         "Corrected, all 100 seeds pass.",
     ] {
         let found = rest.split_once(expected);
-        rest = found.unwrap_or_else(|| panic!("no {expected:?} where expected in:\n{text}")).1;
+        rest = found
+            .unwrap_or_else(|| panic!("no {expected:?} where expected in:\n{text}"))
+            .1;
     }
 }
