@@ -13,7 +13,7 @@ use crate::primitives::scoped_local;
 use crate::scheduler::Shared;
 use crate::{Dump, Metrics};
 
-scoped_local!(static CURRENT: Handle);
+scoped_local!(fn with_current: Handle);
 
 /// Spawns a task on the current executor. Dropping the handle detaches the task.
 ///
@@ -119,14 +119,12 @@ impl Handle {
     /// The executor that this thread is running or has entered, if any.
     #[inline]
     pub fn try_current() -> Result<Self, TryCurrentError> {
-        CURRENT
-            .with(|current| current.borrow().clone())
-            .ok_or(TryCurrentError)
+        with_current(|current| current.borrow().clone()).ok_or(TryCurrentError)
     }
 
     /// Makes this the thread's current executor, until the guard is dropped.
     pub fn enter(&self) -> EnterGuard {
-        let before = CURRENT.with(|current| current.replace(Some(self.clone())));
+        let before = with_current(|current| current.replace(Some(self.clone())));
         EnterGuard {
             before,
             not_send: PhantomData,
@@ -219,7 +217,7 @@ pub struct EnterGuard {
 
 impl Drop for EnterGuard {
     fn drop(&mut self) {
-        CURRENT.with(|current| current.replace(self.before.take()));
+        with_current(|current| current.replace(self.before.take()));
     }
 }
 

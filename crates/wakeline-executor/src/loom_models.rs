@@ -195,7 +195,7 @@ fn shutdown_waits_for_a_task_that_a_remote_wake_has_claimed() {
             woken_remotely().await;
             pending::<()>().await;
         });
-        executor.block_on(async {});
+        executor.block_on(wakeline_core::yield_now());
         drop(executor);
         assert!(task.is_finished());
     });

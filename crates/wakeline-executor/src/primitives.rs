@@ -11,18 +11,28 @@ pub(crate) use {loom::sync as imp, model_deque as deque};
 pub(crate) use imp::atomic::{AtomicBool, AtomicUsize, fence};
 pub(crate) use imp::{Condvar, Mutex, MutexGuard};
 
-/// Declares a thread-local that has no destructor, and so still works while the thread's other
-/// locals are dropped. Guards see to it that it is empty by then.
+/// Declares a function that lends a thread-local. The local has no destructor, and so still works
+/// while the thread's other locals are dropped. Guards see to it that it is empty by then.
 macro_rules! scoped_local {
-    (static $name:ident: $value:ty) => {
-        #[cfg(not(wakeline_loom))]
-        std::thread_local! {
-            static $name: std::mem::ManuallyDrop<std::cell::RefCell<Option<$value>>> =
-                const { std::mem::ManuallyDrop::new(std::cell::RefCell::new(None)) };
-        }
-        #[cfg(wakeline_loom)]
-        loom::thread_local! {
-            static $name: std::cell::RefCell<Option<$value>> = Default::default();
+    (fn $lend:ident: $value:ty) => {
+        #[inline(always)]
+        fn $lend<R>(access: impl FnOnce(&std::cell::RefCell<Option<$value>>) -> R) -> R {
+            use std::cell::RefCell;
+            use std::mem::ManuallyDrop;
+
+            #[cfg(not(wakeline_loom))]
+            std::thread_local! {
+                static LOCAL: ManuallyDrop<RefCell<Option<$value>>> =
+                    const { ManuallyDrop::new(RefCell::new(None)) };
+            }
+            #[cfg(wakeline_loom)]
+            loom::thread_local! {
+                static LOCAL: ManuallyDrop<RefCell<Option<$value>>> = Default::default();
+            }
+            // Unlike `with`, `try_with` is inlined.
+            LOCAL
+                .try_with(|local| access(local))
+                .expect("a local with no destructor is always there")
         }
     };
 }

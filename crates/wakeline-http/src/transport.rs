@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::io::{self, IoSlice};
-use std::mem::MaybeUninit;
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -102,8 +101,10 @@ impl Transport {
     pub(crate) fn is_quiet(&self) -> bool {
         match self {
             Self::Tcp(stream) => {
-                let peeked = socket2::SockRef::from(stream).peek(&mut [MaybeUninit::uninit()]);
-                peeked.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+                // A byte that this takes is not missed: such a connection is never used again.
+                stream
+                    .try_read(&mut [0])
+                    .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
             }
             #[cfg(feature = "__tls")]
             Self::Tls(stream) => stream.get_ref().0.is_quiet(),

@@ -1,9 +1,10 @@
 //! Threads for work that can only block.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{fmt, io, iter, mem, thread};
+use std::{fmt, io, iter, mem, ptr, thread};
 
 use wakeline_core::{
     JoinHandle, Runnable, Schedule, TaskBuilder, TaskKind, ThreadStarter, context,
@@ -32,6 +33,8 @@ pub fn spawn_blocking<R: Send + 'static>(
 /// Clones share one pool.
 #[derive(Clone)]
 pub struct BlockingPool(Arc<Pool>);
+
+thread_local!(static SERVING: Cell<*const Pool> = const { Cell::new(ptr::null()) });
 
 struct Pool {
     state: Mutex<State>,
@@ -167,9 +170,8 @@ impl BlockingPool {
         drop(cancelled);
 
         // A job may shut its own pool down, and must not wait for itself.
-        let all = handles.len();
         handles.retain(|handle| handle.thread().id() != thread::current().id());
-        let own = all - handles.len();
+        let own = usize::from(SERVING.get() == Arc::as_ptr(&self.0));
         let busy = |state: &mut State| state.threads > own;
         let timeout = timeout.unwrap_or(Duration::MAX);
         let waited = self
@@ -204,6 +206,7 @@ struct Place(Option<Arc<Pool>>);
 impl Place {
     fn serve(mut self, first: Job) {
         let Some(pool) = self.0.take() else { return };
+        SERVING.set(Arc::as_ptr(&pool));
         for job in iter::once(first).chain(iter::from_fn(|| pool.next_job())) {
             job.task.run();
         }

@@ -20,7 +20,6 @@
 
 #![forbid(unsafe_code)]
 
-mod joins;
 mod narrator;
 #[cfg(feature = "tracing")]
 mod spans;

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use wakeline_core::{Observer, Outcome, Task, TaskId};
 
-use crate::{joins, words};
+use crate::words;
 
 /// Writes a line for each step of each task, with the time since the narrator was made.
 ///
@@ -105,7 +105,7 @@ impl Observer for Narrator {
     }
 
     fn on_wake(&self, task: &Task, by: Option<TaskId>) {
-        match joins::waker_of(task, by) {
+        match by {
             Some(by) if by == task.id() => self.say(task, format_args!("woken during its poll")),
             Some(by) => self.say(task, format_args!("woken by task {by}")),
             None => self.say(task, format_args!("woken")),
@@ -113,7 +113,6 @@ impl Observer for Narrator {
     }
 
     fn on_finish(&self, task: &Task, outcome: Outcome) {
-        joins::note_finish(task);
         self.say(task, format_args!("{}", words::outcome(outcome)));
     }
 

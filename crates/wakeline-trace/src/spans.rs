@@ -6,7 +6,7 @@ use tracing::span::EnteredSpan;
 use tracing::{trace, trace_span};
 use wakeline_core::{Observer, Outcome, Task, TaskId};
 
-use crate::{joins, words};
+use crate::words;
 
 const TARGET: &str = "wakeline::task";
 
@@ -58,15 +58,11 @@ impl Observer for Tracing {
     }
 
     fn on_wake(&self, task: &Task, by: Option<TaskId>) {
-        let (id, by) = (
-            task.id().as_u64(),
-            joins::waker_of(task, by).map(TaskId::as_u64),
-        );
+        let (id, by) = (task.id().as_u64(), by.map(TaskId::as_u64));
         trace!(target: TARGET, { task.id = id, by }, "woken");
     }
 
     fn on_finish(&self, task: &Task, outcome: Outcome) {
-        joins::note_finish(task);
         let (id, outcome) = (task.id().as_u64(), words::outcome(outcome));
         trace!(target: TARGET, { task.id = id, outcome }, "finished");
         end_poll(task);

@@ -66,7 +66,8 @@ impl<F: Future> Slots<F> {
     pub(super) fn poll(&mut self, key: usize, cx: &mut Context<'_>) -> Option<Poll<F::Output>> {
         let (chunk, place) = locate(key);
         let slot = &mut self.chunks[chunk][place];
-        slot.as_ref()?;
+        // Not `as_ref`: a shared borrow would count as a read of what the future has lent itself.
+        slot.as_mut()?;
         let vacant = &mut self.vacant;
         let eviction = Eviction { slot, key, vacant };
         // SAFETY: invariants 1 and 2: the future stays at this address until it is dropped.

@@ -37,7 +37,10 @@ loom::thread_local!(static FRAME: Frame = Frame::outside_a_poll());
 #[inline]
 pub(crate) fn with<R>(access: impl FnOnce(&Frame) -> R) -> R {
     #[cfg(feature = "std")]
-    return FRAME.with(access);
+    // Unlike `with`, `try_with` is inlined, and the access is then a plain load or store.
+    return FRAME
+        .try_with(access)
+        .expect("a local with no destructor is always there");
     #[cfg(not(feature = "std"))]
     access(&Frame::outside_a_poll())
 }
@@ -45,7 +48,7 @@ pub(crate) fn with<R>(access: impl FnOnce(&Frame) -> R) -> R {
 #[inline]
 pub(crate) fn with_task<R>(look: impl FnOnce(&Task) -> R) -> Option<R> {
     let raw = with(|frame| frame.task.get())?;
-    // SAFETY: invariant 7: a `Runnable` further up this stack keeps the task alive. The `Task` is
+    // SAFETY: invariant 7: the claim further up this stack keeps the task alive. The `Task` is
     // only lent, and is never dropped.
     Some(look(&ManuallyDrop::new(unsafe { Task::from_raw(raw) })))
 }

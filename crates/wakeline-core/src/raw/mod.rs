@@ -24,7 +24,7 @@
 //!    task is marked `LEAKED`, and its stage is then never touched, or freed. An output that is not
 //!    `Send` stays on that thread too: it is dropped by the finisher, or goes to a `JoinHandle`
 //!    that is not `Send` either.
-//! 7. A thread's frame points to a task only while that thread has the task's `Runnable`.
+//! 7. A thread's frame points to a task only while that thread has the task's claim.
 //!
 //! Everything else in the header is atomic or never changes.
 

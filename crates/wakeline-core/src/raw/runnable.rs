@@ -4,7 +4,7 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::mem::{self, ManuallyDrop};
 use core::sync::atomic::Ordering::Relaxed;
-use core::task::{Context, Poll};
+use core::task::{Context, Poll, Waker};
 
 use super::cell::Prefix;
 use super::frame::Entered;
@@ -163,21 +163,23 @@ impl<S: Schedule> Runnable<S> {
 #[inline]
 unsafe fn publish_result(raw: RawTask) {
     let header = raw.header();
-    let joiner = match header.state.complete() {
+    match header.state.complete() {
         AfterComplete::Nothing => return,
-        // SAFETY: invariant 4: `JOIN_WAKER` was set when we set `DONE`.
-        AfterComplete::WakeHandle => header.join_waker.with_mut(|slot| unsafe { (*slot).take() }),
+        AfterComplete::WakeHandle => {
+            // SAFETY: invariant 4: `JOIN_WAKER` was set when we set `DONE`.
+            let joiner = header.join_waker.with_mut(|slot| unsafe { (*slot).take() });
+            // Inside the task, so that observers see which one caused the wake.
+            let _frame = Entered::new(raw);
+            contain_panic(|| joiner.into_iter().for_each(Waker::wake));
+        }
         AfterComplete::DropResult => {
+            let _frame = Entered::new(raw);
             // SAFETY: invariant 3: there was no handle when we set `DONE`.
             unsafe { (header.vtable.drop_result)(raw) };
-            None
         }
-    };
+    }
     // SAFETY: invariant 1: the claim leaves in this transition.
     unsafe { raw.follow(header.state.release_claim()) };
-    if let Some(joiner) = joiner {
-        contain_panic(|| joiner.wake());
-    }
 }
 
 impl<S> Drop for Runnable<S> {

@@ -97,12 +97,13 @@ impl Labels {
     #[inline]
     pub(super) fn remove(&self, wait: Wait) {
         let len = self.len();
-        let Some(found) = (0..len).rfind(|&index| self.get(index).direct_if(false) == wait) else {
-            return;
-        };
-        self.set_len(found);
-        for later in found + 1..len {
-            self.push(self.get(later));
+        // Each label that stays moves to a place that has been read already.
+        self.set_len(0);
+        for index in 0..len {
+            let kept = self.get(index);
+            if kept.direct_if(false) != wait {
+                self.push(kept);
+            }
         }
     }
 

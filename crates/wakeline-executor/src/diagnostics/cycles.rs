@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use wakeline_core::wait::Wait;
 use wakeline_core::{Task, TaskId};
 
 use super::{TaskInfo, WarningKind, Warnings, for_each_known_task};
@@ -90,9 +91,16 @@ fn search(shared: &Shared, warnings: &Warnings) {
 /// The tasks that could wake `task`, if nothing else could: each waker is accounted for by a wait
 /// for a mutex or a join handle.
 fn blockers(task: &Task) -> Option<Vec<TaskId>> {
-    let waits = task.waits();
-    let accounted_for = task.is_suspended() && waits.len() > 0 && waits.len() == task.wakers();
-    accounted_for.then(|| waits.map(|wait| wait.blocker()).collect())?
+    if !task.is_suspended() {
+        return None;
+    }
+    let blocked = |wait: Wait| Some((wait, wait.blocker()?));
+    let mut waits = task.waits().map(blocked).collect::<Option<Vec<_>>>()?;
+    // A future that is polled twice leaves two labels, but only one waker.
+    waits.sort_unstable();
+    waits.dedup();
+    let accounted_for = !waits.is_empty() && waits.len() == task.wakers();
+    accounted_for.then(|| waits.into_iter().map(|(_, blocker)| blocker).collect())
 }
 
 /// Removes the tasks that wait, directly or not, on one that can still run.

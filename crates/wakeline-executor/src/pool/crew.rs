@@ -1,9 +1,10 @@
 //! A pool's threads. There are more of them than workers after a `block_in_place`.
 
+use std::cell::Cell;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
-use std::{io, mem};
+use std::{io, mem, ptr};
 
 use wakeline_core::ThreadStarter;
 
@@ -14,6 +15,8 @@ use crate::scheduler::{Shared, run};
 
 /// How long a thread with no worker waits for one before it exits.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
+
+thread_local!(static MEMBER_OF: Cell<*const Crew> = const { Cell::new(ptr::null()) });
 
 pub(crate) struct Crew {
     starter: ThreadStarter,
@@ -87,11 +90,7 @@ pub(super) fn dismiss(shared: &Shared, timeout: Option<Duration>) -> bool {
     let mut state = lock(&crew.state);
     crew.worker_vacated.notify_all();
     // A thread in `block_in_place` may drop its own pool, whose workers then wait for its task.
-    if state
-        .handles
-        .iter()
-        .any(|handle| handle.thread().id() == thread::current().id())
-    {
+    if MEMBER_OF.get() == ptr::from_ref(crew) {
         return false;
     }
     while state.threads > 0 {
@@ -109,6 +108,7 @@ pub(super) fn dismiss(shared: &Shared, timeout: Option<Duration>) -> bool {
 
 impl Member {
     fn work(mut self) {
+        MEMBER_OF.set(Crew::of(&self.shared));
         let handle = Handle {
             shared: self.shared.clone(),
         };

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use wakeline_core::context;
 use wakeline_core::wait::{self, Mark, Wait};
+use wakeline_core::{Polling, Task, context};
 
 use super::crew;
 use crate::scheduler::Shared;
@@ -30,14 +30,16 @@ fn step_away() -> Option<Away> {
         worker::with(|seated| seated.worker.is_in_pool())?,
         "`block_in_place` needs a multi-thread runtime. On this one, use `spawn_blocking`"
     );
+    let polled = worker::with(|seated| seated.worker.view.polling.read())?;
     let Seated { shared, worker } = worker::replace(None)?;
     let away = Away {
         shared,
         index: worker.index,
+        polled,
         labels: wait::mark(),
     };
     // No worker shows the task any more, so dumps and shutdown have to find it in the map.
-    context::with_task(|task| away.shared.keep(away.index, task));
+    away.with_polled_task(|task| away.shared.keep(away.index, task));
     wait::note(Wait::BLOCK_IN_PLACE);
     if !crew::vacate(&away.shared, worker)
         && let Err(error) = crew::start_thread(&away.shared)
@@ -52,7 +54,19 @@ fn step_away() -> Option<Away> {
 struct Away {
     shared: Arc<Shared>,
     index: usize,
+    polled: Option<Polling>,
     labels: Mark,
+}
+
+impl Away {
+    /// The current task may be another executor's, which a poll of ours is cancelling.
+    fn with_polled_task(&self, access: impl FnOnce(&Task)) {
+        context::with_task(|task| {
+            if self.polled.is_some_and(|polled| polled.id == task.id()) {
+                access(task);
+            }
+        });
+    }
 }
 
 impl Drop for Away {
@@ -71,7 +85,7 @@ impl Drop for Away {
                 shared: self.shared.clone(),
                 worker,
             }));
-            context::with_task(|task| view.polling.begin(task));
+            self.with_polled_task(|task| view.polling.begin(task));
         }
     }
 }

@@ -8,9 +8,6 @@ use super::Job;
 use super::queue::{Queue, release_spare};
 use crate::primitives::{AtomicUsize, Mutex, lock};
 
-/// A worker of a pool takes no more at once, so that it holds the lock briefly.
-const LARGEST_SHARE: usize = 1024;
-
 #[derive(Default)]
 pub(crate) struct Channel {
     state: Mutex<State>,
@@ -41,22 +38,29 @@ impl Channel {
         Ok(())
     }
 
-    /// Moves one of `workers` equal shares to the back of `queue`.
-    pub(super) fn receive(&self, queue: &mut Queue, workers: usize) {
+    /// Takes one of `workers` equal shares. Returns its first job, and moves the rest to `queue`.
+    pub(super) fn receive(&self, queue: &mut Queue, workers: usize) -> Option<Job> {
+        self.take(|jobs| {
+            let first = jobs.pop_front();
+            queue.extend_from(jobs, workers);
+            first
+        })?
+    }
+
+    /// Moves the jobs to the back of an `Executor`'s queue.
+    pub(super) fn append_to(&self, queue: &mut Queue) {
+        self.take(|jobs| queue.extend_from(jobs, 1));
+    }
+
+    fn take<R>(&self, take: impl FnOnce(&mut VecDeque<Job>) -> R) -> Option<R> {
         if self.len() == 0 {
-            return;
+            return None;
         }
         let mut state = lock(&self.state);
-        match queue {
-            Queue::Private { jobs, .. } if jobs.is_empty() => mem::swap(jobs, &mut state.jobs),
-            Queue::Private { jobs, .. } => jobs.append(&mut state.jobs),
-            Queue::Stealable(jobs) => {
-                let share = state.jobs.len().div_ceil(workers).min(LARGEST_SHARE);
-                state.jobs.drain(..share).for_each(|job| jobs.push(job));
-            }
-        }
+        let taken = take(&mut state.jobs);
         release_spare(&mut state.jobs);
         self.len.store(state.jobs.len(), Relaxed);
+        Some(taken)
     }
 
     /// Refuses all further jobs, and returns those that were waiting.

@@ -3,7 +3,7 @@
 //! There is no slot for "the task just woken", which would strand that task behind a long poll.
 
 use std::collections::VecDeque;
-use std::iter;
+use std::{iter, mem};
 
 use wakeline_core::random;
 
@@ -14,6 +14,9 @@ use crate::primitives::deque::{Steal, Stealer, Worker};
 const SPARE_CAPACITY: usize = 4096;
 /// A thief takes half of a queue, up to this.
 const LARGEST_THEFT: usize = 256;
+
+/// A worker of a pool takes no more from the channel at once, so that it holds the lock briefly.
+const LARGEST_SHARE: usize = 1024;
 
 pub(super) enum Queue {
     /// An `Executor`'s, which needs no atomic operation.
@@ -58,6 +61,18 @@ impl Queue {
                 shuffled: true,
             } => pop_any(jobs),
             Self::Stealable(jobs) => jobs.pop(),
+        }
+    }
+
+    /// Moves one of `workers` equal shares of `source` to the back.
+    pub(super) fn extend_from(&mut self, source: &mut VecDeque<Job>, workers: usize) {
+        match self {
+            Self::Private { jobs, .. } if jobs.is_empty() => mem::swap(jobs, source),
+            Self::Private { jobs, .. } => jobs.append(source),
+            Self::Stealable(jobs) => {
+                let share = (source.len() / workers).min(LARGEST_SHARE);
+                source.drain(..share).for_each(|job| jobs.push(job));
+            }
         }
     }
 

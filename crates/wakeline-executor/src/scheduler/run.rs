@@ -10,8 +10,10 @@ use super::worker::{self, Seated};
 use super::{Job, Shared};
 use crate::diagnostics::{Count, Dump};
 
-/// Polls between looks at the channel and the park. A look can cost a system call.
+/// Polls between looks into the park, which can cost a system call.
 const POLLS_BETWEEN_CHORES: u32 = 64;
+/// Polls between looks at the channel, which cost a load.
+const POLLS_BETWEEN_RECEIVES: u32 = 16;
 
 /// Runs tasks until the executor closes, this thread loses its worker, or `done` says so.
 ///
@@ -39,6 +41,8 @@ pub(crate) fn serve_root(
     }
 
     let _root = AbortOnDrop(root);
+    // Tasks that were spawned before this call queue up behind the root, and not ahead of it.
+    worker::with(Seated::receive_in_turn);
     let (mut woken, root_id) = (None, root.id());
     while let Some((job, index)) = next_job(shared, woken, &|| false) {
         let is_root = job.task().id() == root_id;
@@ -72,7 +76,7 @@ fn poll(
 }
 
 /// Ends the last poll, queues the job if it was `woken`, and begins the next poll.
-#[inline]
+#[inline(always)]
 fn next_job(
     shared: &Shared,
     mut woken: Option<Job>,
@@ -130,7 +134,11 @@ impl Seated {
     #[inline]
     fn pop_unless_chores_are_due(&mut self) -> Option<Job> {
         let worker = &mut self.worker;
-        if worker.polls_until_chores == 0 || worker.view.interrupted.load(Relaxed) {
+        let look_up = worker
+            .polls_until_chores
+            .is_multiple_of(POLLS_BETWEEN_RECEIVES)
+            && (worker.polls_until_chores == 0 || self.shared.channel.len() > 0);
+        if look_up || worker.view.interrupted.load(Relaxed) {
             return None;
         }
         worker.queue.pop()
@@ -169,11 +177,20 @@ impl Seated {
         Some(job)
     }
 
+    /// The channel's oldest job goes ahead of the local queue, which may be long. That bounds the
+    /// latency of a lone wake from another thread. Any others take their turn.
     fn receive(&mut self) -> Option<Job> {
-        self.shared
-            .channel
-            .receive(&mut self.worker.queue, self.shared.workers.len());
-        self.worker.queue.pop()
+        if self.worker.is_seeded() {
+            self.receive_in_turn();
+        }
+        let (channel, queue) = (&self.shared.channel, &mut self.worker.queue);
+        channel
+            .receive(queue, self.shared.workers.len())
+            .or_else(|| queue.pop())
+    }
+
+    fn receive_in_turn(&mut self) {
+        self.shared.channel.append_to(&mut self.worker.queue);
     }
 
     /// Starts at a random victim, so that thieves spread out.
@@ -235,6 +252,12 @@ impl Seated {
 /// empty, because another thread may have claimed a task by waking it and not yet have sent it.
 pub(crate) fn wind_down(shared: &Shared) {
     shared.pending.for_each(|task| task.abort());
+    // A pool may have to wait for a task in `block_in_place`, which may be waiting for a timer.
+    let bed = if shared.seats.crew.is_some() {
+        Bed::Park
+    } else {
+        Bed::Condvar
+    };
     loop {
         while let Some(job) = worker::with(Seated::search).flatten() {
             shared.cancel(job);
@@ -245,7 +268,7 @@ pub(crate) fn wind_down(shared: &Shared) {
         if shared.pending.is_empty() {
             break;
         }
-        shared.idle.sleep(index, Bed::Condvar, || {
+        shared.idle.sleep(index, bed, || {
             shared.has_work() || shared.pending.is_empty()
         });
     }

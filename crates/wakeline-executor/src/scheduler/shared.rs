@@ -95,6 +95,7 @@ impl Shared {
         handle
     }
 
+    #[inline]
     fn admit(job: Job) {
         let (shared, task) = (&job.scheduler().0, job.task());
         shared.observe(|observer| observer.on_spawn(task));
@@ -132,7 +133,11 @@ impl Shared {
     pub(super) fn send(&self, job: Job) {
         match self.channel.send(job) {
             Ok(()) => self.idle.notify(),
-            Err(job) => self.cancel(job),
+            Err(job) => {
+                self.cancel(job);
+                // A worker that is winding down may have been waiting for it to leave the map.
+                self.idle.wake_all();
+            }
         }
     }
 

@@ -13,7 +13,7 @@ use crate::diagnostics::{Count, Counters};
 use crate::primitives::deque::{self, Stealer};
 use crate::primitives::{AtomicBool, scoped_local};
 
-scoped_local!(static SEATED: Seated);
+scoped_local!(fn with_seat: Seated);
 
 /// A local queue, and the right to poll from it.
 pub(crate) struct Worker {
@@ -127,13 +127,13 @@ impl Seated {
 /// Lends `access` this thread's worker, if it sits at one. `access` runs no user code.
 #[inline]
 pub(crate) fn with<R>(access: impl FnOnce(&mut Seated) -> R) -> Option<R> {
-    SEATED.with(|seated| seated.borrow_mut().as_mut().map(access))
+    with_seat(|seated| seated.borrow_mut().as_mut().map(access))
 }
 
 /// A thread can host several executors, so the job's own is checked.
 #[inline]
 pub(super) fn push_if_ours(job: Job, why: Count) -> Result<(), Job> {
-    SEATED.with(|seated| match &mut *seated.borrow_mut() {
+    with_seat(|seated| match &mut *seated.borrow_mut() {
         Some(seated) if seated.shared.owns(&job) => {
             seated.push(job, why);
             Ok(())
@@ -154,14 +154,14 @@ pub(super) fn count(shared: &Shared, what: Count) {
 
 /// Seats this thread at `next`, and returns where it sat before.
 pub(crate) fn replace(mut next: Option<Seated>) -> Option<Seated> {
-    let mut before = SEATED.with(|seated| seated.take());
+    let mut before = with_seat(|seated| seated.take());
     for seated in before.iter_mut().chain(&mut next) {
         seated.worker.swap_rng();
         seated.worker.view.polling.end();
         seated.worker.view.interrupted.store(true, Relaxed);
         seated.worker.publish_queue_len();
     }
-    SEATED.with(|seated| seated.replace(next));
+    with_seat(|seated| seated.replace(next));
     before
 }
 

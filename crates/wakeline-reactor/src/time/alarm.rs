@@ -4,12 +4,11 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
-use std::{fmt, thread};
+use std::{fmt, mem, thread};
 
 use wakeline_core::budget;
 use wakeline_core::wait::{self, Wait};
 
-use super::timers::Aftermath;
 use super::to_nanos;
 use super::wheel::Key;
 use crate::current::with_driver;
@@ -52,59 +51,39 @@ impl Alarm {
 
     /// Moves the deadline. A task that is waiting is woken at the new one.
     pub fn reset(&mut self, deadline: Instant) {
-        self.deadline = deadline;
-        if let Some(Entry { driver, key }) = &self.entry {
-            let after = driver
-                .timers
-                .reschedule(*key, to_nanos(deadline), &driver.clock);
-            if after.unpark {
+        let before = mem::replace(&mut self.deadline, deadline);
+        // Taken out meanwhile, because a key is no good once its timer has fired.
+        let Some(entry) = self.entry.take() else {
+            return;
+        };
+        let Entry { driver, key } = &entry;
+        let (from, to) = (to_nanos(before), to_nanos(deadline));
+        if let Some(unpark) = driver.timers.reschedule(*key, from, to, &driver.clock) {
+            if unpark {
                 driver.unpark();
             }
-            if let Some(waker) = after.wake {
-                waker.wake();
-            }
+            self.entry = Some(entry);
         }
-    }
-
-    /// Waits on `driver`, which may be another than last time. The alarm is due if that leaves it
-    /// with no entry. Returns what has to be dropped outside the thread's borrow of the driver.
-    #[inline]
-    fn wait_on(
-        &mut self,
-        driver: &Arc<Driver>,
-        deadline: u64,
-        waker: &Waker,
-    ) -> (Aftermath, Option<Entry>) {
-        let elsewhere = self
-            .entry
-            .take_if(|entry| !Arc::ptr_eq(&entry.driver, driver));
-        let mut key = self.entry.as_ref().map(|entry| entry.key);
-        let after = driver.timers.poll(&mut key, deadline, waker, &driver.clock);
-        match key {
-            None => self.entry = None,
-            Some(key) => {
-                self.entry.get_or_insert_with(|| Entry {
-                    driver: driver.clone(),
-                    key,
-                });
-            }
-        }
-        if after.unpark {
-            driver.unpark();
-        }
-        (after, elsewhere)
     }
 
     fn poll_due(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let deadline = to_nanos(self.deadline);
-        let Ok((after, elsewhere)) =
-            with_driver(|driver| self.wait_on(driver, deadline, cx.waker()))
-        else {
+        if let Some(Entry { driver, key }) = &self.entry {
+            let timers = &driver.timers;
+            if timers.has_passed(deadline)
+                || is_current(driver) && !timers.refresh(*key, deadline, cx.waker())
+            {
+                self.entry = None;
+                return Poll::Ready(());
+            }
+            if !is_current(driver) {
+                self.cancel();
+            }
+        }
+        if self.entry.is_none()
+            && with_driver(|driver| self.bind(driver, deadline, cx.waker())).is_err()
+        {
             return self.poll_without_driver(cx);
-        };
-        drop(after.drop);
-        if let Some(entry) = elsewhere {
-            entry.remove();
         }
         let Some(entry) = &self.entry else {
             return Poll::Ready(());
@@ -114,6 +93,27 @@ impl Alarm {
         }
         wait::note(Wait::timer(deadline));
         Poll::Pending
+    }
+
+    /// Takes an entry in the wheel of `driver`, unless the alarm is due.
+    #[inline]
+    fn bind(&mut self, driver: &Arc<Driver>, deadline: u64, waker: &Waker) {
+        if let Some((key, unpark)) = driver.timers.insert(deadline, waker, &driver.clock) {
+            self.entry = Some(Entry {
+                driver: driver.clone(),
+                key,
+            });
+            if unpark {
+                driver.unpark();
+            }
+        }
+    }
+
+    #[inline]
+    fn cancel(&mut self) {
+        if let Some(Entry { driver, key }) = self.entry.take() {
+            driver.timers.cancel(key, to_nanos(self.deadline));
+        }
     }
 
     /// The background driver could not start. A timer has no error to return, and is often the
@@ -129,11 +129,10 @@ impl Alarm {
     }
 }
 
-impl Entry {
-    #[inline]
-    fn remove(self) {
-        drop(self.driver.timers.remove(self.key));
-    }
+/// Whether `driver` is the one that serves this thread.
+#[inline]
+fn is_current(driver: &Arc<Driver>) -> bool {
+    with_driver(|current| Arc::ptr_eq(current, driver)).unwrap_or(false)
 }
 
 impl Future for Alarm {
@@ -148,9 +147,7 @@ impl Future for Alarm {
 impl Drop for Alarm {
     #[inline]
     fn drop(&mut self) {
-        if let Some(entry) = self.entry.take() {
-            entry.remove();
-        }
+        self.cancel();
     }
 }
 

@@ -16,7 +16,10 @@ const END_OF_TIME: u64 = 1 << 62;
 
 #[inline]
 fn to_nanos(instant: Instant) -> u64 {
-    let nanos = instant.saturating_duration_since(epoch()).as_nanos();
+    let nanos = instant
+        .checked_duration_since(epoch())
+        .unwrap_or_default()
+        .as_nanos();
     if nanos <= u128::from(END_OF_TIME) {
         nanos as u64
     } else {

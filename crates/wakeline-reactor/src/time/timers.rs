@@ -2,6 +2,7 @@
 
 use std::mem;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::Waker;
 use std::time::Duration;
 
@@ -20,7 +21,11 @@ const LONGEST_PAUSE: u64 = 500_000;
 /// A larger buffer of due timers is not kept between turns.
 const SPARE_CAPACITY: usize = 4096;
 
-pub(crate) struct Timers(Mutex<State>);
+pub(crate) struct Timers {
+    state: Mutex<State>,
+    /// The wheel's time, so that a woken timer can see that it is due without the lock.
+    fired_until: AtomicU64,
+}
 
 struct State {
     wheel: Wheel,
@@ -30,17 +35,12 @@ struct State {
     spare: Vec<(u64, Waker)>,
 }
 
-/// What is left to do once the lock is released.
-#[derive(Default)]
-#[must_use]
-pub(super) struct Aftermath {
-    /// The parked thread would oversleep the timer.
-    pub(super) unpark: bool,
-    pub(super) drop: Option<Waker>,
-    pub(super) wake: Option<Waker>,
-}
-
 impl State {
+    #[inline]
+    fn is_due(&self, deadline: u64, clock: &Clock) -> bool {
+        self.wheel.has_passed(deadline) || clock.is_paused() && deadline <= clock.nanos()
+    }
+
     /// A paused clock moves when the executor finds itself idle, so it has to look again.
     #[inline]
     fn needs_unpark(&mut self, deadline: u64, clock: &Clock) -> bool {
@@ -54,75 +54,96 @@ impl State {
 
 impl Timers {
     pub(crate) fn new() -> Self {
-        let wheel = Wheel::new();
-        Self(Mutex::new(State {
-            wheel,
+        let state = State {
+            wheel: Wheel::new(),
             wakes_at: 0,
             not_before: 0,
             spare: Vec::new(),
-        }))
+        };
+        Self {
+            state: Mutex::new(state),
+            fired_until: AtomicU64::new(0),
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
-        lock(&self.0).wheel.len()
+        lock(&self.state).wheel.len()
     }
 
     pub(crate) fn next_deadline(&self) -> Option<u64> {
-        lock(&self.0).wheel.next_deadline()
+        lock(&self.state).wheel.next_deadline()
     }
 
     pub(crate) fn take_wakers(&self) -> Vec<Waker> {
-        lock(&self.0).wheel.take_wakers()
+        lock(&self.state).wheel.take_wakers()
     }
 
-    /// Files a timer if it has no `key`, and refreshes its waker if it has. If it is due, removes
-    /// it and clears `key`.
+    /// Whether a timer with this deadline has fired, or would at once. Needs no lock.
     #[inline]
-    pub(super) fn poll(
+    pub(super) fn has_passed(&self, deadline: u64) -> bool {
+        deadline <= self.fired_until.load(Relaxed)
+    }
+
+    /// Files a timer, unless it is due. Says whether the parked thread would oversleep it.
+    #[inline]
+    pub(super) fn insert(
         &self,
-        key: &mut Option<Key>,
         deadline: u64,
         waker: &Waker,
         clock: &Clock,
-    ) -> Aftermath {
-        let mut state = lock(&self.0);
-        let mut after = Aftermath::default();
-        let due =
-            state.wheel.has_passed(deadline) || clock.is_paused() && deadline <= clock.nanos();
-        match *key {
-            _ if due => after.drop = key.take().map(|key| state.wheel.remove(key)),
-            Some(key) => {
-                let stored = state.wheel.waker(key);
-                if !stored.will_wake(waker) {
-                    after.drop = Some(mem::replace(stored, waker.clone()));
-                }
-            }
-            None => {
-                *key = Some(state.wheel.insert(deadline, waker.clone()));
-                after.unpark = state.needs_unpark(deadline, clock);
-            }
+    ) -> Option<(Key, bool)> {
+        let mut state = lock(&self.state);
+        if state.is_due(deadline, clock) {
+            return None;
         }
-        after
+        let key = state.wheel.insert(deadline, waker.clone());
+        Some((key, state.needs_unpark(deadline, clock)))
     }
 
-    pub(super) fn reschedule(&self, key: Key, deadline: u64, clock: &Clock) -> Aftermath {
-        let mut state = lock(&self.0);
-        let wake = state.wheel.reschedule(key, deadline);
-        Aftermath {
-            unpark: state.needs_unpark(deadline, clock),
-            drop: None,
-            wake,
+    /// Makes `waker` the one to wake. Returns false if the timer has fired.
+    pub(super) fn refresh(&self, key: Key, deadline: u64, waker: &Waker) -> bool {
+        let mut state = lock(&self.state);
+        if state.wheel.has_passed(deadline) {
+            return false;
         }
+        let stored = state.wheel.waker(key);
+        let displaced = (!stored.will_wake(waker)).then(|| mem::replace(stored, waker.clone()));
+        drop(state);
+        drop(displaced);
+        true
     }
 
+    /// Moves a timer. Returns `None` if it has fired, before or because of the move, and else
+    /// whether the parked thread would oversleep it.
+    pub(super) fn reschedule(&self, key: Key, from: u64, to: u64, clock: &Clock) -> Option<bool> {
+        let mut state = lock(&self.state);
+        if state.wheel.has_passed(from) {
+            return None;
+        }
+        if state.is_due(to, clock) {
+            let waker = state.wheel.remove(key);
+            drop(state);
+            waker.wake();
+            return None;
+        }
+        state.wheel.reschedule(key, to);
+        Some(state.needs_unpark(to, clock))
+    }
+
+    /// Removes a timer, unless it has fired.
     #[inline]
-    pub(super) fn remove(&self, key: Key) -> Waker {
-        lock(&self.0).wheel.remove(key)
+    pub(super) fn cancel(&self, key: Key, deadline: u64) {
+        let mut state = lock(&self.state);
+        if !state.wheel.has_passed(deadline) {
+            let waker = state.wheel.remove(key);
+            drop(state);
+            drop(waker);
+        }
     }
 
     /// How long the poller may wait. A timer filed from now on that is due sooner unparks it.
     pub(crate) fn plan_wait(&self, clock: &Clock, timeout: Option<Duration>) -> Wait {
-        let mut state = lock(&self.0);
+        let mut state = lock(&self.state);
         let next = state.wheel.next_deadline().filter(|_| !clock.is_paused());
         state.wakes_at = next.map_or(NEVER, |next| next.max(state.not_before));
         if next.is_none() && timeout.is_none() {
@@ -136,7 +157,7 @@ impl Timers {
 
     /// Wakes the timers that are due.
     pub(crate) fn fire(&self, clock: &Clock) {
-        let mut state = lock(&self.0);
+        let mut state = lock(&self.state);
         state.wakes_at = 0;
         if state.wheel.next_deadline().is_none() {
             return;
@@ -144,6 +165,7 @@ impl Timers {
         let now = clock.nanos();
         let mut due = mem::take(&mut state.spare);
         state.wheel.advance(now, &mut due);
+        self.fired_until.store(now, Relaxed);
         if due.is_empty() {
             state.spare = due;
             return;
@@ -153,7 +175,7 @@ impl Timers {
 
         wake_all(due.drain(..).map(|(_, waker)| waker));
         if due.capacity() <= SPARE_CAPACITY {
-            lock(&self.0).spare = due;
+            lock(&self.state).spare = due;
         }
     }
 }

@@ -26,11 +26,10 @@ const MIN_CAPACITY: usize = 1024;
 
 pub(super) type Key = u32;
 
-/// An entry has fired when its deadline is no later than the wheel's time. Until then it is in a
-/// slot's list, unless its deadline is `NEVER`.
+/// An entry is in a slot's list, unless its deadline is `NEVER`. It is removed when it fires, so a
+/// key is good for as long as its deadline is later than the wheel's time.
 struct Entry {
     deadline: u64,
-    /// A no-op once it has been taken. An `Option` would make the table a quarter larger.
     waker: Waker,
     prev: Key,
     next: Key,
@@ -61,11 +60,13 @@ pub(super) struct Wheel {
     trim_below: usize,
 }
 
+#[inline]
 fn digit(time: u64, level: usize) -> usize {
     (time >> (level as u32 * DIGIT_BITS)) as usize % SLOTS
 }
 
 /// The place of the highest digit in which two different times differ.
+#[inline]
 fn level_between(a: u64, b: u64) -> usize {
     ((a ^ b).ilog2() / DIGIT_BITS) as usize
 }
@@ -85,10 +86,12 @@ impl Wheel {
         self.entries.len()
     }
 
+    #[inline]
     pub(super) fn has_passed(&self, deadline: u64) -> bool {
         deadline <= self.now
     }
 
+    /// Files a timer whose deadline has not passed.
     #[inline]
     pub(super) fn insert(&mut self, deadline: u64, waker: Waker) -> Key {
         let index = self.entries.insert(Entry {
@@ -122,22 +125,22 @@ impl Wheel {
         }
     }
 
-    /// Moves a timer. Returns its waker if the new deadline has passed.
-    pub(super) fn reschedule(&mut self, key: Key, deadline: u64) -> Option<Waker> {
+    /// Moves a timer to a deadline that has not passed.
+    pub(super) fn reschedule(&mut self, key: Key, deadline: u64) {
         self.unlink(key);
         self.entries[key as usize].deadline = deadline;
         self.link(key);
-        self.has_passed(deadline).then(|| take(self.waker(key)))
     }
 
     pub(super) fn waker(&mut self, key: Key) -> &mut Waker {
         &mut self.entries[key as usize].waker
     }
 
+    /// Leaves no-ops in their places, so that the keys stay good.
     pub(super) fn take_wakers(&mut self) -> Vec<Waker> {
         self.entries
             .iter_mut()
-            .map(|(_, entry)| take(&mut entry.waker))
+            .map(|(_, entry)| mem::replace(&mut entry.waker, Waker::noop().clone()))
             .collect()
     }
 
@@ -169,15 +172,16 @@ impl Wheel {
             }
         }
         due.sort_by_key(|&(deadline, _)| deadline);
+        self.trim();
     }
 
     fn empty_slot(&mut self, level: usize, slot: usize, due: &mut Vec<(u64, Waker)>) {
         let mut key = mem::replace(&mut self.slots[level][slot], EMPTY).head;
         while key != NIL {
-            let entry = &mut self.entries[key as usize];
+            let entry = &self.entries[key as usize];
             let next = entry.next;
             if entry.deadline <= self.now {
-                due.push((entry.deadline, take(&mut entry.waker)));
+                due.push((entry.deadline, self.entries.remove(key as usize).waker));
             } else {
                 self.link(key);
             }
@@ -185,10 +189,10 @@ impl Wheel {
         }
     }
 
-    /// The level and slot for a deadline, if it is still to fire.
+    /// The level and slot for a deadline, if it is ever to fire.
     #[inline]
     fn place(&self, deadline: u64) -> Option<(usize, usize)> {
-        (deadline > self.now && deadline != NEVER).then(|| {
+        (deadline != NEVER).then(|| {
             let level = level_between(self.now, deadline);
             (level, digit(deadline, level))
         })
@@ -239,10 +243,6 @@ impl Wheel {
     }
 }
 
-fn take(waker: &mut Waker) -> Waker {
-    mem::replace(waker, Waker::noop().clone())
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
@@ -252,7 +252,7 @@ mod tests {
     /// A span of any magnitude that a level covers.
     fn span(rng: &mut fastrand::Rng) -> u64 {
         let bits = rng.u32(0..54);
-        rng.u64(..=1 << bits)
+        rng.u64(1..=1 << bits)
     }
 
     #[test]
@@ -272,18 +272,18 @@ mod tests {
                 match (rng.u8(..6), some_key) {
                     (0, Some(key)) => drop((wheel.remove(key), model.remove(&key))),
                     (1, Some(key)) => {
-                        assert_eq!(wheel.reschedule(key, deadline).is_some(), deadline <= now);
+                        wheel.reschedule(key, deadline);
                         model.insert(key, deadline);
                     }
                     (2, _) => {
                         let jump = wheel.next_deadline().filter(|_| rng.bool());
-                        check_advance(&mut wheel, &model, jump.unwrap_or(now + span(&mut rng)));
+                        check_advance(&mut wheel, &mut model, jump.unwrap_or(now + span(&mut rng)));
                     }
                     _ => {
                         model.insert(wheel.insert(deadline, Waker::noop().clone()), deadline);
                     }
                 }
-                let waiting = model.values().filter(|&&at| at > wheel.now && at != NEVER);
+                let waiting = model.values().filter(|&&at| at != NEVER);
                 match (wheel.next_deadline(), waiting.min()) {
                     (Some(told), Some(&next)) => assert!(wheel.now < told && told <= next),
                     (told, next) => assert_eq!(told.as_ref(), next, "seed {seed}"),
@@ -292,13 +292,14 @@ mod tests {
         }
     }
 
-    fn check_advance(wheel: &mut Wheel, model: &BTreeMap<Key, u64>, to: u64) {
-        let fires = |&at: &u64| wheel.now < at && at <= to;
-        let mut expected: Vec<u64> = model.values().copied().filter(fires).collect();
+    fn check_advance(wheel: &mut Wheel, model: &mut BTreeMap<Key, u64>, to: u64) {
+        let mut expected: Vec<u64> = model.values().copied().filter(|&at| at <= to).collect();
+        model.retain(|_, &mut at| at > to);
         expected.sort_unstable();
         let mut due = Vec::new();
         wheel.advance(to, &mut due);
         assert_eq!(due.iter().map(|&(at, _)| at).collect::<Vec<_>>(), expected);
+        assert_eq!(wheel.len(), model.len());
     }
 
     #[test]

@@ -61,6 +61,23 @@ fn shutdown_cancels_queued_jobs_and_waits_for_started_ones() {
 }
 
 #[test]
+fn a_job_may_shut_its_pool_down_before_the_spawn_has_returned() {
+    watchdog(|| {
+        let gate = Arc::new(Barrier::new(2));
+        let held = gate.clone();
+        let starter = ThreadStarter::new(move |body| {
+            (std::thread::Builder::new().spawn(body), held.wait()).0
+        });
+        let pool = BlockingPool::new(1, Duration::MAX, starter);
+        let own = pool.clone();
+        let job = pool.spawn(TaskBuilder::new(), move || {
+            (own.shutdown(None), gate.wait())
+        });
+        block_on(job.unwrap()).unwrap();
+    });
+}
+
+#[test]
 fn a_job_that_gets_no_thread_is_an_error() {
     let starter = ThreadStarter::new(|_| Err(io::ErrorKind::WouldBlock.into()));
     let pool = BlockingPool::new(4, Duration::MAX, starter);

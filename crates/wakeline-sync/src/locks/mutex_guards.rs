@@ -25,7 +25,7 @@ pub struct OwnedMutexGuard<T: ?Sized> {
 /// A [`MutexGuard`] narrowed to a part of the value.
 #[must_use = "the mutex is unlocked as soon as this is dropped"]
 #[clippy::has_significant_drop]
-pub struct MappedMutexGuard<'a, T: ?Sized> {
+pub struct MappedMutexGuard<'a, T: ?Sized + 'a> {
     access: Exclusive<Locked<&'a RawMutex>, T>,
 }
 
@@ -68,7 +68,7 @@ impl<'a, T: ?Sized> MappedMutexGuard<'a, T> {
     guard_maps!((mut) T => MappedMutexGuard<'a, V>);
 }
 
-impl<T: ?Sized, U: ?Sized> OwnedMappedMutexGuard<T, U> {
+impl<T: ?Sized, U: ?Sized + 'static> OwnedMappedMutexGuard<T, U> {
     guard_maps!((mut) U => OwnedMappedMutexGuard<T, V>);
 }
 

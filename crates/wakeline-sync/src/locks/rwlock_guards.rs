@@ -11,7 +11,7 @@ use crate::RwLock;
 /// Shared access to the value of an [`RwLock`], or to a part of it, until dropped.
 #[must_use = "the lock is released as soon as this is dropped"]
 #[clippy::has_significant_drop]
-pub struct RwLockReadGuard<'a, T: ?Sized> {
+pub struct RwLockReadGuard<'a, T: ?Sized + 'a> {
     pub(super) access: Shared<Admitted<&'a RawRwLock>, T>,
 }
 
@@ -27,7 +27,7 @@ pub struct RwLockWriteGuard<'a, T: ?Sized> {
 /// An [`RwLockWriteGuard`] narrowed to a part of the value.
 #[must_use = "the lock is released as soon as this is dropped"]
 #[clippy::has_significant_drop]
-pub struct RwLockMappedWriteGuard<'a, T: ?Sized> {
+pub struct RwLockMappedWriteGuard<'a, T: ?Sized + 'a> {
     access: Exclusive<Admitted<&'a RawRwLock>, T>,
 }
 
@@ -105,9 +105,11 @@ impl<'a, T: ?Sized> RwLockMappedWriteGuard<'a, T> {
     guard_maps!((mut) T => RwLockMappedWriteGuard<'a, V>);
 }
 
-impl<T: ?Sized, U: ?Sized> OwnedRwLockReadGuard<T, U> {
+impl<T: ?Sized, U: ?Sized + 'static> OwnedRwLockReadGuard<T, U> {
     guard_maps!(U => OwnedRwLockReadGuard<T, V>);
+}
 
+impl<T: ?Sized, U: ?Sized> OwnedRwLockReadGuard<T, U> {
     /// The lock that this guard holds.
     pub fn rwlock(this: &Self) -> &Arc<RwLock<T>> {
         this.access.hold().lock()
@@ -129,9 +131,11 @@ impl<T: ?Sized> OwnedRwLockWriteGuard<T> {
     }
 }
 
-impl<T: ?Sized, U: ?Sized> OwnedRwLockMappedWriteGuard<T, U> {
+impl<T: ?Sized, U: ?Sized + 'static> OwnedRwLockMappedWriteGuard<T, U> {
     guard_maps!((mut) U => OwnedRwLockMappedWriteGuard<T, V>);
+}
 
+impl<T: ?Sized, U: ?Sized> OwnedRwLockMappedWriteGuard<T, U> {
     /// The lock that this guard holds.
     pub fn rwlock(this: &Self) -> &Arc<RwLock<T>> {
         this.access.hold().lock()

@@ -16,7 +16,6 @@ use wakeline_core::{Observer, Outcome, Task, TaskId, context};
 
 use self::buffer::{Buffer, Step};
 use self::history::History;
-use crate::joins;
 
 /// Records what tasks do, to be saved as a trace or a picture.
 ///
@@ -134,12 +133,10 @@ impl Observer for Timeline {
     }
 
     fn on_wake(&self, task: &Task, by: Option<TaskId>) {
-        self.buffer
-            .record(task, || Step::Wake(joins::waker_of(task, by)));
+        self.buffer.record(task, || Step::Wake(by));
     }
 
     fn on_finish(&self, task: &Task, outcome: Outcome) {
-        joins::note_finish(task);
         self.buffer.record(task, || Step::Finish(outcome));
     }
 }

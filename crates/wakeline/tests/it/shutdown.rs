@@ -2,11 +2,13 @@ use std::sync::{Arc, mpsc};
 
 use futures::FutureExt;
 use futures::channel::oneshot;
-use wakeline::task::yield_now;
+use wakeline::runtime::Handle;
+use wakeline::task::{block_in_place, yield_now};
 use wakeline::time::sleep;
 use wakeline::{future, spawn};
 use wakeline_testkit::{DropCount, eventually};
 
+use crate::tasks::OnDrop;
 use crate::{HOUR, MILLI};
 
 on_both_flavours! {
@@ -145,5 +147,31 @@ fn a_stuck_worker_does_not_hold_up_shutdown_timeout_or_the_other_tasks_drops() {
                 .unwrap_err()
                 .is_cancelled()
         );
+    });
+}
+
+#[test]
+fn shutdown_serves_the_timers_of_clean_up_that_blocks_in_place() {
+    wakeline_testkit::watchdog(|| {
+        let runtime = wakeline::runtime::Runtime::new().unwrap();
+        let clean_up = OnDrop(|| block_in_place(|| Handle::current().block_on(sleep(30 * MILLI))));
+        let (started, has_started) = mpsc::channel();
+        let task =
+            runtime.spawn(async move { (started.send(()), sleep(HOUR).await, drop(clean_up)) });
+        has_started.recv().unwrap();
+        drop(runtime);
+        assert!(task.is_finished());
+    });
+}
+
+#[test]
+fn another_runtimes_task_that_blocks_in_place_when_cancelled_does_not_hang_this_one() {
+    wakeline_testkit::watchdog(|| {
+        let [runtime, gone] = [(); 2].map(|()| wakeline::runtime::Runtime::new().unwrap());
+        let handle = gone.handle().clone();
+        drop(gone);
+        let clean_up = OnDrop(|| block_in_place(|| ()));
+        let task = runtime.spawn(async move { handle.spawn_blocking(|| drop(clean_up)).await });
+        assert!(runtime.block_on(task).unwrap().unwrap_err().is_cancelled());
     });
 }

@@ -190,6 +190,16 @@ on_both_flavours! {
                 sender.send(mutex.clone().lock_owned().await).unwrap();
                 drop(mutex.lock().await);
             });
+            let (_sender, mut foreign) = futures::channel::oneshot::channel::<()>();
+            named("polled twice", async move {
+                let mutex = Mutex::new(());
+                let (_guard, mut again) = (mutex.lock().await, std::pin::pin!(mutex.lock()));
+                poll_fn(|cx| {
+                    assert!((0..2).all(|_| again.as_mut().poll(cx).is_pending()));
+                    std::pin::Pin::new(&mut foreign).poll(cx)
+                })
+                .await
+            });
             named("chain", spawn(spawn(sleep(HOUR))));
             expect_silence(&mut warnings).await;
         });
