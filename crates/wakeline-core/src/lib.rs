@@ -54,7 +54,7 @@ mod unwind;
 pub mod wait;
 mod yield_now;
 
-pub use raw::{JoinHandle, Polling, PollingSlot, Runnable, Task, TaskBuilder};
+pub use raw::{JoinHandle, Polling, PollingSlot, Runnable, Task, TaskBuilder, prefetch};
 pub use task::{AbortHandle, JoinError, Outcome, Schedule, Step, TaskId, TaskKind};
 pub use unwind::contain_panic;
 pub use yield_now::yield_now;

@@ -42,7 +42,7 @@ impl TimerFuture {
     /// The same as [`sleep()`].
     #[inline]
     pub fn new(duration: Duration) -> Self {
-        sleep_until(Instant::now() + duration)
+        Self(Alarm::after(duration))
     }
 
     /// When it is due.

@@ -8,7 +8,7 @@ use pin_project_lite::pin_project;
 use wakeline_core::{budget, wait};
 
 use crate::error::Elapsed;
-use crate::{Instant, TimerFuture, sleep_until};
+use crate::{Instant, TimerFuture, sleep, sleep_until};
 
 /// Gives `future` at most `duration`, counted from this call.
 ///
@@ -20,7 +20,10 @@ use crate::{Instant, TimerFuture, sleep_until};
 /// That of `future`, which is dropped with the `Timeout`.
 #[inline]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    timeout_at(Instant::now() + duration, future)
+    Timeout {
+        future: future.into_future(),
+        timer: sleep(duration),
+    }
 }
 
 /// Gives `future` until `deadline`. Otherwise as [`timeout()`].

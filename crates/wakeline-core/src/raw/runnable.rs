@@ -42,6 +42,12 @@ impl<S> Runnable<S> {
         &self.task
     }
 
+    /// Asks the processor to start fetching the task, because it will soon be run.
+    #[inline]
+    pub fn prefetch(&self) {
+        super::prefetch(self.task.raw.0.as_ptr().cast());
+    }
+
     /// The scheduler that the task was built with.
     #[inline]
     pub fn scheduler(&self) -> &S {

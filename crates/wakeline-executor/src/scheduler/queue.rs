@@ -18,6 +18,9 @@ const LARGEST_THEFT: usize = 256;
 /// A worker of a pool takes no more from the channel at once, so that it holds the lock briefly.
 const LARGEST_SHARE: usize = 1024;
 
+/// The tasks in a long queue are out of the cache. Fetching this many ahead overlaps the misses.
+const PREFETCH_DISTANCE: usize = 4;
+
 pub(super) enum Queue {
     /// An `Executor`'s, which needs no atomic operation.
     Private { jobs: VecDeque<Job>, shuffled: bool },
@@ -55,7 +58,12 @@ impl Queue {
             Self::Private {
                 jobs,
                 shuffled: false,
-            } => jobs.pop_front(),
+            } => {
+                if let Some(later) = jobs.get(PREFETCH_DISTANCE) {
+                    later.prefetch();
+                }
+                jobs.pop_front()
+            }
             Self::Private {
                 jobs,
                 shuffled: true,

@@ -9,9 +9,9 @@ use std::{fmt, mem, thread};
 use wakeline_core::budget;
 use wakeline_core::wait::{self, Wait};
 
-use super::to_nanos;
 use super::wheel::Key;
-use crate::current::with_driver;
+use super::{Offset, system_nanos};
+use crate::current::{with_driver, with_entered};
 use crate::driver::Driver;
 
 /// A future that is ready from a deadline on, and never before.
@@ -24,7 +24,7 @@ use crate::driver::Driver;
 /// Nothing is lost if it is dropped.
 #[must_use = "futures do nothing unless awaited"]
 pub struct Alarm {
-    deadline: Instant,
+    deadline: Offset,
     entry: Option<Entry>,
 }
 
@@ -38,26 +38,35 @@ impl Alarm {
     #[inline]
     pub fn new(deadline: Instant) -> Self {
         Self {
-            deadline,
+            deadline: Offset::of(deadline),
             entry: None,
         }
     }
 
-    /// When it is due.
+    /// An alarm for `duration` from now. It is cheaper than adding to an `Instant`.
     #[inline]
+    pub fn after(duration: Duration) -> Self {
+        let now = with_entered(|driver| driver.clock.nanos()).unwrap_or_else(system_nanos);
+        Self {
+            deadline: Offset::after(now, duration),
+            entry: None,
+        }
+    }
+
+    /// When it is due. A deadline over 292 years away is told as one that is about that far.
     pub fn deadline(&self) -> Instant {
-        self.deadline
+        self.deadline.instant()
     }
 
     /// Moves the deadline. A task that is waiting is woken at the new one.
     pub fn reset(&mut self, deadline: Instant) {
-        let before = mem::replace(&mut self.deadline, deadline);
+        let from = mem::replace(&mut self.deadline, Offset::of(deadline)).nanos();
         // Taken out meanwhile, because a key is no good once its timer has fired.
         let Some(entry) = self.entry.take() else {
             return;
         };
         let Entry { driver, key } = &entry;
-        let (from, to) = (to_nanos(before), to_nanos(deadline));
+        let to = self.deadline.nanos();
         if let Some(unpark) = driver.timers.reschedule(*key, from, to, &driver.clock) {
             if unpark {
                 driver.unpark();
@@ -66,8 +75,9 @@ impl Alarm {
         }
     }
 
+    #[inline]
     fn poll_due(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let deadline = to_nanos(self.deadline);
+        let deadline = self.deadline.nanos();
         if let Some(Entry { driver, key }) = &self.entry {
             let timers = &driver.timers;
             if timers.has_passed(deadline)
@@ -112,7 +122,7 @@ impl Alarm {
     #[inline]
     fn cancel(&mut self) {
         if let Some(Entry { driver, key }) = self.entry.take() {
-            driver.timers.cancel(key, to_nanos(self.deadline));
+            driver.timers.cancel(key, self.deadline.nanos());
         }
     }
 
@@ -120,7 +130,7 @@ impl Alarm {
     /// very back-off that waits for descriptors to come free, so it watches the clock until then.
     #[cold]
     fn poll_without_driver(&self, cx: &mut Context<'_>) -> Poll<()> {
-        let Some(left) = self.deadline.checked_duration_since(Instant::now()) else {
+        let Some(left) = self.deadline().checked_duration_since(Instant::now()) else {
             return Poll::Ready(());
         };
         thread::sleep(left.min(Duration::from_millis(1)));
@@ -154,7 +164,7 @@ impl Drop for Alarm {
 impl fmt::Debug for Alarm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Alarm")
-            .field("deadline", &self.deadline)
+            .field("deadline", &self.deadline())
             .finish_non_exhaustive()
     }
 }

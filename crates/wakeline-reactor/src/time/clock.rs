@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use wakeline_core::wait::epoch;
 
-use super::{END_OF_TIME, to_nanos};
+use super::{END_OF_TIME, system_nanos};
 use crate::current::with_entered;
 use crate::driver::Driver;
 
@@ -38,7 +38,7 @@ pub fn pause() {
 #[track_caller]
 pub fn resume() {
     let driver = paused();
-    let skew = driver.clock.nanos().wrapping_sub(to_nanos(Instant::now()));
+    let skew = driver.clock.nanos().wrapping_sub(system_nanos());
     driver.clock.skew.store(skew, Relaxed);
     driver.clock.paused_at.store(RUNNING, Release);
     driver.unpark();
@@ -108,9 +108,10 @@ impl Clock {
         self.paused_at.load(Acquire) != RUNNING
     }
 
+    #[inline]
     pub(super) fn nanos(&self) -> u64 {
         match self.paused_at.load(Acquire) {
-            RUNNING => to_nanos(Instant::now()).wrapping_add(self.skew.load(Relaxed)),
+            RUNNING => system_nanos().wrapping_add(self.skew.load(Relaxed)),
             paused_at => paused_at,
         }
     }

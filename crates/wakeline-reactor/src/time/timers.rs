@@ -1,10 +1,12 @@
 //! A driver's wheel behind its lock, and the choice of when to wake up for it.
 
-use std::mem;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::Waker;
 use std::time::Duration;
+use std::{iter, mem};
+
+use wakeline_core::prefetch;
 
 use super::clock::Clock;
 use super::wheel::{Key, Wheel};
@@ -17,6 +19,9 @@ use crate::util::{lock, wake_all};
 /// this. A lone timer is never put off.
 const PAUSE_PER_TIMER: u64 = 10_000;
 const LONGEST_PAUSE: u64 = 500_000;
+
+/// Tasks that have slept are out of the cache. Fetching this many ahead overlaps the misses.
+const PREFETCH_DISTANCE: usize = 8;
 
 /// A larger buffer of due timers is not kept between turns.
 const SPARE_CAPACITY: usize = 4096;
@@ -173,7 +178,14 @@ impl Timers {
         state.not_before = now + LONGEST_PAUSE.min((due.len() as u64 - 1) * PAUSE_PER_TIMER);
         drop(state);
 
-        wake_all(due.drain(..).map(|(_, waker)| waker));
+        let mut batch = due.drain(..);
+        wake_all(iter::from_fn(|| {
+            if let Some((_, later)) = batch.as_slice().get(PREFETCH_DISTANCE) {
+                prefetch(later.data());
+            }
+            batch.next().map(|(_, waker)| waker)
+        }));
+        drop(batch);
         if due.capacity() <= SPARE_CAPACITY {
             lock(&self.state).spare = due;
         }

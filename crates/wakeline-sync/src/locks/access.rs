@@ -17,10 +17,13 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
+use std::future::poll_fn;
 use std::marker::PhantomData;
 use std::mem;
+use std::pin::Pin;
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::task::{Poll, ready};
 
 use super::mutex::RawMutex;
 use super::rwlock::RawRwLock;
@@ -211,9 +214,20 @@ type Borrowed<'a, T> = Exclusive<Locked<&'a RawMutex>, T>;
 type Owned<T> = Exclusive<Locked<Arc<Mutex<T>>>, T>;
 
 impl<T: ?Sized> Mutex<T> {
-    pub(super) async fn enter(&self) -> Borrowed<'_, T> {
-        self.raw.lock().await;
-        Exclusive::new(self.value.pointer(), Locked(&self.raw))
+    /// Not an `async fn`: each layer of those costs a contended lock about 5 ns.
+    #[inline]
+    pub(super) fn enter<'a, G>(
+        &'a self,
+        guard: impl Fn(&'a Self, Borrowed<'a, T>) -> G,
+    ) -> impl Future<Output = G> {
+        let mut locking = self.raw.lock();
+        poll_fn(move |cx| {
+            ready!(Pin::new(&mut locking).poll(cx));
+            Poll::Ready(guard(
+                self,
+                Exclusive::new(self.value.pointer(), Locked(&self.raw)),
+            ))
+        })
     }
 
     pub(super) fn try_enter(&self) -> Result<Borrowed<'_, T>, TryLockError> {

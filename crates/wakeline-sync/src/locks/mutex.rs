@@ -64,8 +64,9 @@ impl<T: ?Sized> Mutex<T> {
     ///
     /// Dropping the future loses its place in the queue and nothing else. If its turn had come, the
     /// next waiter gets the lock.
-    pub async fn lock(&self) -> MutexGuard<'_, T> {
-        MutexGuard::new(self, self.enter().await)
+    #[inline]
+    pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, T>> {
+        self.enter(MutexGuard::new)
     }
 
     /// [`lock`](Self::lock), for a guard that borrows nothing. It is as cancel safe.

@@ -58,7 +58,9 @@ fn the_latest_waker_is_woken_even_after_a_reset() {
 
 #[test]
 fn a_deadline_in_the_past_is_due() {
-    watchdog(|| on_futures(sleep_until(Instant::now() - Duration::from_secs(1))));
+    let past = Instant::now() - Duration::from_secs(1);
+    assert_eq!(sleep_until(past).deadline(), past);
+    watchdog(move || on_futures(sleep_until(past)));
 }
 
 #[cfg(target_os = "linux")]

@@ -96,7 +96,7 @@ fn a_spawn_allocates_once() {
 
 #[cfg(target_pointer_width = "64")]
 #[test]
-fn a_task_takes_88_bytes_beside_its_future_and_a_timer_32() {
+fn a_task_takes_88_bytes_beside_its_future_and_a_timer_24() {
     paused().block_on(async {
         spawn(async {}).await.unwrap();
         // Larger than the result that later takes its place.
@@ -106,7 +106,7 @@ fn a_task_takes_88_bytes_beside_its_future_and_a_timer_32() {
         let task = usage_of(async { (spawn(future),) }).await;
         assert_eq!((size, task.live_bytes - size), (32, 88));
     });
-    assert_eq!(size_of::<wakeline::time::Sleep>(), 32);
+    assert_eq!(size_of::<wakeline::time::Sleep>(), 24);
 }
 
 #[test]
