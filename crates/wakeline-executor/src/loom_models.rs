@@ -209,7 +209,8 @@ fn an_abort_that_races_a_worker_leaves_nothing_in_the_map() {
         task.abort();
         let result = block_on(task);
         assert!(result.is_ok() || result.is_err_and(|error| error.is_cancelled()));
-        assert!(workers.handle.shared.pending.is_empty());
+        let shared = workers.handle.shared.clone();
         workers.stop();
+        assert!(shared.pending.is_empty());
     });
 }

@@ -1,6 +1,6 @@
 //! The pending map: owns the tasks that have been suspended, for shutdown and for dumps.
 //!
-//! A task enters at its first `Pending` and leaves when it ends, so one that is done in one poll
+//! A task enters at its first `Pending` and leaves soon after it ends, so one that is done in one poll
 //! never comes here. A wake never looks a task up: the waker points at it.
 
 use std::num::NonZeroU32;
@@ -15,6 +15,9 @@ use crate::primitives::{Mutex, lock};
 const MIN_CAPACITY: usize = 1024;
 /// A visit lets go of the lock after this many entries, so that it holds no worker up.
 const VISIT_BATCH: usize = 1024;
+
+/// A worker removes this many ended tasks at once, so that the cache misses overlap.
+pub(super) const REMOVAL_BATCH: usize = 16;
 
 /// One shard a worker, so that workers seldom meet at a lock.
 pub(crate) struct PendingMap {
@@ -37,14 +40,18 @@ impl PendingMap {
         task.set_key(NonZeroU32::new(key.expect("a task's key fits in 32 bits")));
     }
 
-    #[inline]
-    pub(super) fn remove(&self, task: &Task) {
-        let Some(key) = task.key() else { return };
-        let key = key.get() as usize - 1;
-        let mut shard = lock(&self.shards[key & ((1 << self.shard_bits) - 1)]);
-        let removed = shard.remove(key >> self.shard_bits);
-        drop(shard);
-        drop(removed);
+    /// Takes out up to `REMOVAL_BATCH` tasks that have ended. They have no future or output for the map to drop, so no
+    /// user code runs here.
+    pub(super) fn remove(&self, keys: &[NonZeroU32]) {
+        let shard_of = |key: &NonZeroU32| (key.get() as usize - 1) & ((1 << self.shard_bits) - 1);
+        for run in keys.chunk_by(|a, b| shard_of(a) == shard_of(b)) {
+            let mut removed = [const { None }; REMOVAL_BATCH];
+            let mut shard = lock(&self.shards[shard_of(&run[0])]);
+            for (key, place) in run.iter().zip(&mut removed) {
+                *place = Some(shard.remove((key.get() as usize - 1) >> self.shard_bits));
+            }
+            drop(shard);
+        }
     }
 
     /// Gives memory back after a burst, once the shard is nearly empty. Only free entries at the

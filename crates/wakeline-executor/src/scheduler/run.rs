@@ -227,6 +227,7 @@ impl Seated {
     }
 
     fn prepare_to_sleep(&mut self) -> (usize, Bed) {
+        self.remove_ended();
         let worker = &mut self.worker;
         // Sleeping in the park does the chores.
         worker.polls_until_chores = POLLS_BETWEEN_CHORES;

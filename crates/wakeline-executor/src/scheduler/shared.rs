@@ -163,10 +163,13 @@ impl Shared {
         match step {
             Step::Pending => self.keep(worker, task),
             Step::Finished(_) => {
-                if task.kind() != TaskKind::BlockOn {
-                    worker::count(self, Count::Finished);
+                let spawned = task.kind() != TaskKind::BlockOn;
+                if !worker::retire_if_ours(self, task.key(), spawned) {
+                    if spawned {
+                        self.outside.add_shared(Count::Finished);
+                    }
+                    self.pending.remove(task.key().as_slice());
                 }
-                self.pending.remove(task);
             }
         }
         self.observe_step(task, step);

@@ -1,12 +1,14 @@
 //! A worker, and the thread that sits at it.
 
 use std::collections::VecDeque;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use wakeline_core::PollingSlot;
 use wakeline_core::random::{self, Rng};
 
+use super::pending::REMOVAL_BATCH;
 use super::queue::Queue;
 use super::{Job, Shared};
 use crate::diagnostics::{Count, Counters};
@@ -21,6 +23,8 @@ pub(crate) struct Worker {
     pub(crate) view: Arc<WorkerView>,
     pub(super) queue: Queue,
     pub(super) polls_until_chores: u32,
+    /// The keys of tasks that have ended, and are still in the pending map.
+    ended: Vec<NonZeroU32>,
     /// It counts among `Idle`'s searchers, and wakes another worker when it stops, if need be.
     pub(super) searching: bool,
     /// A seeded executor's generator, while no thread sits here.
@@ -75,6 +79,7 @@ impl Worker {
             view,
             queue,
             polls_until_chores: 0,
+            ended: Vec::with_capacity(REMOVAL_BATCH),
             searching: false,
             rng: None,
         }
@@ -108,6 +113,11 @@ pub(crate) struct Seated {
 }
 
 impl Seated {
+    pub(super) fn remove_ended(&mut self) {
+        self.shared.pending.remove(&self.worker.ended);
+        self.worker.ended.clear();
+    }
+
     #[inline]
     pub(super) fn push(&mut self, job: Job, why: Count) {
         let Self { shared, worker } = self;
@@ -142,20 +152,33 @@ pub(super) fn push_if_ours(job: Job, why: Count) -> Result<(), Job> {
     })
 }
 
+/// Counts a task that has ended, and lists it for removal from the pending map. Returns false if
+/// this thread sits at no worker of `shared`.
 #[inline]
-pub(super) fn count(shared: &Shared, what: Count) {
-    let ours = with(|seated| {
-        std::ptr::eq(&*seated.shared, shared).then(|| seated.worker.view.counters.add(what, 1))
-    });
-    if ours.flatten().is_none() {
-        shared.outside.add_shared(what);
-    }
+pub(super) fn retire_if_ours(shared: &Shared, key: Option<NonZeroU32>, spawned: bool) -> bool {
+    let retire = |seated: &mut Seated| {
+        let ours = std::ptr::eq(&*seated.shared, shared);
+        if ours {
+            seated
+                .worker
+                .view
+                .counters
+                .add(Count::Finished, u64::from(spawned));
+            seated.worker.ended.extend(key);
+            if seated.worker.ended.len() == REMOVAL_BATCH {
+                seated.remove_ended();
+            }
+        }
+        ours
+    };
+    with(retire).unwrap_or(false)
 }
 
 /// Seats this thread at `next`, and returns where it sat before.
 pub(crate) fn replace(mut next: Option<Seated>) -> Option<Seated> {
     let mut before = with_seat(|seated| seated.take());
     for seated in before.iter_mut().chain(&mut next) {
+        seated.remove_ended();
         seated.worker.swap_rng();
         seated.worker.view.polling.end();
         seated.worker.view.interrupted.store(true, Relaxed);

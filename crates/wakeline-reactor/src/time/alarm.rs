@@ -9,7 +9,7 @@ use std::{fmt, mem, thread};
 use wakeline_core::budget;
 use wakeline_core::wait::{self, Wait};
 
-use super::wheel::Key;
+use super::entries::Key;
 use super::{Offset, system_nanos};
 use crate::current::{with_driver, with_entered};
 use crate::driver::Driver;

@@ -2,6 +2,7 @@
 
 pub(crate) mod alarm;
 pub mod clock;
+mod entries;
 pub(crate) mod timers;
 mod wheel;
 

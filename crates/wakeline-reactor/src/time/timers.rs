@@ -9,7 +9,8 @@ use std::{iter, mem};
 use wakeline_core::prefetch;
 
 use super::clock::Clock;
-use super::wheel::{Key, Wheel};
+use super::entries::Key;
+use super::wheel::Wheel;
 use super::{END_OF_TIME, NEVER};
 use crate::poller::Wait;
 use crate::util::{lock, wake_all};

@@ -11,29 +11,12 @@
 use std::mem;
 use std::task::Waker;
 
-use slab::Slab;
-
 use super::NEVER;
+use super::entries::{Entries, Entry, Key, NIL};
 
 const DIGIT_BITS: u32 = 6;
 const SLOTS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
-
-/// The end of a list.
-const NIL: Key = Key::MAX;
-/// The table keeps room for this many timers however few there are.
-const MIN_CAPACITY: usize = 1024;
-
-pub(super) type Key = u32;
-
-/// An entry is in a slot's list, unless its deadline is `NEVER`. It is removed when it fires, so a
-/// key is good for as long as its deadline is later than the wheel's time.
-struct Entry {
-    deadline: u64,
-    waker: Waker,
-    prev: Key,
-    next: Key,
-}
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -50,14 +33,14 @@ const EMPTY: Slot = Slot {
     earliest: NEVER,
 };
 
+/// A timer is in a slot's list, unless its deadline is `NEVER`. It is removed when it fires, so a key
+/// is good for as long as its deadline is later than the wheel's time.
 pub(super) struct Wheel {
     now: u64,
-    entries: Slab<Entry>,
+    entries: Entries,
     /// For each level, a bit for each slot that has timers.
     occupied: [u64; LEVELS],
     slots: Box<[[Slot; SLOTS]; LEVELS]>,
-    /// The next trim waits until fewer timers than this are left.
-    trim_below: usize,
 }
 
 #[inline]
@@ -75,10 +58,9 @@ impl Wheel {
     pub(super) fn new() -> Self {
         Self {
             now: 0,
-            entries: Slab::new(),
+            entries: Entries::new(),
             occupied: [0; LEVELS],
             slots: Box::new([[EMPTY; SLOTS]; LEVELS]),
-            trim_below: 0,
         }
     }
 
@@ -94,14 +76,7 @@ impl Wheel {
     /// Files a timer whose deadline has not passed.
     #[inline]
     pub(super) fn insert(&mut self, deadline: u64, waker: Waker) -> Key {
-        let index = self.entries.insert(Entry {
-            deadline,
-            waker,
-            prev: NIL,
-            next: NIL,
-        });
-        self.trim_below = self.trim_below.max(self.len() / 64);
-        let key = Key::try_from(index).expect("fewer than 2^32 timers");
+        let key = self.entries.insert(deadline, waker);
         self.link(key);
         key
     }
@@ -109,38 +84,30 @@ impl Wheel {
     #[inline]
     pub(super) fn remove(&mut self, key: Key) -> Waker {
         self.unlink(key);
-        let waker = self.entries.remove(key as usize).waker;
-        self.trim();
+        let waker = self.entries.remove(key);
+        self.entries.trim_if_sparse();
         waker
-    }
-
-    /// Gives memory back after a burst. A trim can only cut free entries off the end, and scans
-    /// the table, so it is tried a few times as the burst drains.
-    #[inline]
-    fn trim(&mut self) {
-        let capacity = self.entries.capacity();
-        if capacity > MIN_CAPACITY && self.len() < self.trim_below {
-            self.entries.shrink_to_fit();
-            self.trim_below = self.len().min(self.len() / 4 + 2);
-        }
     }
 
     /// Moves a timer to a deadline that has not passed.
     pub(super) fn reschedule(&mut self, key: Key, deadline: u64) {
         self.unlink(key);
-        self.entries[key as usize].deadline = deadline;
+        self.entries[key].deadline = deadline;
         self.link(key);
     }
 
     pub(super) fn waker(&mut self, key: Key) -> &mut Waker {
-        &mut self.entries[key as usize].waker
+        self.entries[key]
+            .waker
+            .as_mut()
+            .expect("the timer has not fired")
     }
 
     /// Leaves no-ops in their places, so that the keys stay good.
     pub(super) fn take_wakers(&mut self) -> Vec<Waker> {
         self.entries
-            .iter_mut()
-            .map(|(_, entry)| mem::replace(&mut entry.waker, Waker::noop().clone()))
+            .wakers()
+            .map(|waker| mem::replace(waker, Waker::noop().clone()))
             .collect()
     }
 
@@ -172,16 +139,16 @@ impl Wheel {
             }
         }
         due.sort_by_key(|&(deadline, _)| deadline);
-        self.trim();
+        self.entries.trim_if_sparse();
     }
 
     fn empty_slot(&mut self, level: usize, slot: usize, due: &mut Vec<(u64, Waker)>) {
         let mut key = mem::replace(&mut self.slots[level][slot], EMPTY).head;
         while key != NIL {
-            let entry = &self.entries[key as usize];
+            let entry = &self.entries[key];
             let next = entry.next;
             if entry.deadline <= self.now {
-                due.push((entry.deadline, self.entries.remove(key as usize).waker));
+                due.push((entry.deadline, self.entries.remove(key)));
             } else {
                 self.link(key);
             }
@@ -200,7 +167,7 @@ impl Wheel {
 
     #[inline]
     fn link(&mut self, key: Key) {
-        let deadline = self.entries[key as usize].deadline;
+        let deadline = self.entries[key].deadline;
         let Some((level, index)) = self.place(deadline) else {
             return;
         };
@@ -210,9 +177,9 @@ impl Wheel {
         let prev = mem::replace(&mut slot.tail, key);
         match prev {
             NIL => slot.head = key,
-            _ => self.entries[prev as usize].next = key,
+            _ => self.entries[prev].next = key,
         }
-        let entry = &mut self.entries[key as usize];
+        let entry = &mut self.entries[key];
         (entry.prev, entry.next) = (prev, NIL);
     }
 
@@ -223,18 +190,18 @@ impl Wheel {
             prev,
             next,
             ..
-        } = self.entries[key as usize];
+        } = self.entries[key];
         let Some((level, index)) = self.place(deadline) else {
             return;
         };
         let slot = &mut self.slots[level][index];
         match prev {
             NIL => slot.head = next,
-            _ => self.entries[prev as usize].next = next,
+            _ => self.entries[prev].next = next,
         }
         match next {
             NIL => slot.tail = prev,
-            _ => self.entries[next as usize].prev = prev,
+            _ => self.entries[next].prev = prev,
         }
         if slot.head == NIL {
             *slot = EMPTY;
@@ -248,6 +215,7 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
+    use crate::time::entries::MIN_CAPACITY;
 
     /// A span of any magnitude that a level covers.
     fn span(rng: &mut fastrand::Rng) -> u64 {

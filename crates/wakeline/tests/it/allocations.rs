@@ -84,6 +84,8 @@ fn a_spawn_allocates_once() {
         for _ in 0..100 {
             spawn(yield_now()).await.unwrap();
         }
+        // An idle worker lets go of the last few.
+        sleep(MILLI).await;
     });
     assert_eq!(
         usage,
