@@ -62,7 +62,7 @@ fn a_task_that_a_blocked_task_has_just_woken_runs() {
 fn timers_fire_while_the_worker_that_had_the_poller_is_blocked() {
     on_two_workers(|| async {
         let (fired, has_fired) = mpsc::channel();
-        spawn(async move { fired.send(sleep(5 * MILLI).await) });
+        spawn(async move { (sleep(5 * MILLI).await, fired.send(())) });
         // The worker that wakes for this timer comes from the poller.
         sleep(MILLI).await;
         has_fired.recv().unwrap();
