@@ -5,6 +5,11 @@ use std::{hint, thread};
 
 use cpu_time::{ProcessTime, ThreadTime};
 
+use crate::series::Series;
+
+/// A pass of a few milliseconds can fall wholly within one disturbance.
+const SHORTEST_SAMPLE: Duration = Duration::from_millis(100);
+
 pub(crate) fn nanos_each(total: Duration, items: usize) -> f64 {
     total.as_nanos() as f64 / items as f64
 }
@@ -50,8 +55,14 @@ pub(crate) fn cpu_without(far_end: impl FnOnce() + Send, ours: impl FnOnce()) ->
     start.elapsed() - excluded
 }
 
-/// Runs `pass` once to warm caches, the heap and lazy threads, and again for the figure.
+/// Runs `pass` once to warm caches, the heap and lazy threads, and returns the median of
+/// the passes that follow.
 pub(crate) fn warmed(mut pass: impl FnMut() -> f64) -> f64 {
     pass();
-    pass()
+    let start = Instant::now();
+    let mut costs = vec![pass()];
+    while start.elapsed() < SHORTEST_SAMPLE {
+        costs.push(pass());
+    }
+    Series::new(costs).median()
 }

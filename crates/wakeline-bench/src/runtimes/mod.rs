@@ -94,7 +94,7 @@ macro_rules! sum_of {
 }
 use sum_of;
 
-/// The second of two passes of a future, each spawned on the same new runtime.
+/// The warmed-up result of a future, whose passes are all spawned on the same new runtime.
 macro_rules! measure {
     ($setup:expr, $pass:expr) => {{
         let runtime = super::Runtime::new($setup);

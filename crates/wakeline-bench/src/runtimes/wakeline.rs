@@ -52,7 +52,7 @@ pub(super) const GROUPS: &[super::Group] = &[
 ];
 
 /// More than the workloads of the diagnostics report make. Past its capacity a timeline only counts.
-const EVENTS: usize = 4_000_000;
+const EVENTS: usize = 16_000_000;
 
 struct Runtime(wakeline::runtime::Runtime, Option<Arc<Timeline>>);
 

@@ -51,7 +51,8 @@ fn polls<const WATCHED: bool, const LABELLED: bool>(setup: Setup) -> f64 {
     let mut queue: VecDeque<_> = (0..TASKS).map(task).collect();
     let shared = (PollingSlot::default(), AtomicU64::new(0));
     let (slot, wakes) = black_box(&shared);
-    let cost = warmed(|| {
+    warmed(|| {
+        let before = slot.polls();
         let start = Instant::now();
         for _ in 0..count {
             let runnable = queue.pop_front().expect("every task is requeued");
@@ -67,8 +68,10 @@ fn polls<const WATCHED: bool, const LABELLED: bool>(setup: Setup) -> f64 {
                 wakes.store(wakes.load(Relaxed) + 1, Relaxed);
             }
         }
+        assert_eq!(
+            slot.polls() - before,
+            if WATCHED { count as u64 } else { 0 }
+        );
         nanos_each(start.elapsed(), count)
-    });
-    assert_eq!(slot.polls(), if WATCHED { 2 * count as u64 } else { 0 });
-    cost
+    })
 }
