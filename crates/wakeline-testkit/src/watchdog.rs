@@ -53,4 +53,5 @@ pub fn in_own_process(test: impl FnOnce() + Send + 'static) {
     let stderr = String::from_utf8_lossy(&output.stderr);
     let passed = output.status.success() && stdout.contains("1 passed");
     assert!(passed, "{}\n{stdout}\n{stderr}", output.status);
+    print!("{stdout}");
 }
