@@ -11,13 +11,12 @@
 use std::future::poll_fn;
 use std::mem;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use wakeline_core::wait::Wait;
 
 use self::error::{RecvError, TryRecvError};
-use crate::raw::{Deferred, Lock, block_on, opaque_debug, poll_leaf};
+use crate::raw::{Deferred, End, block_on, opaque_debug, pair, poll_leaf};
 
 pub mod error {
     //! The errors of a oneshot channel.
@@ -42,11 +41,11 @@ pub mod error {
 /// Makes a channel, in one small allocation.
 #[inline]
 pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
-    let shared = Arc::new(Lock::new(State::Open {
+    let [sender, receiver] = pair(State::Open {
         receiver: None,
         sender: None,
-    }));
-    (Sender(Some(shared.clone())), Receiver(Some(shared)))
+    });
+    (Sender(sender), Receiver(receiver))
 }
 
 /// The value takes the place of the wakers, which keeps the channel small.
@@ -92,25 +91,28 @@ impl<T> State<T> {
 }
 
 /// Sends the value. Dropping it instead gives the receiver an error.
-pub struct Sender<T>(Option<Arc<Lock<State<T>>>>);
+pub struct Sender<T>(End<State<T>>);
+
+const SENDER_STAYS: &str = "a sender leaves only when it is consumed";
 
 impl<T> Sender<T> {
     /// Sends `value` without waiting, or hands it back if the receiver is closed or dropped.
     #[inline]
     pub fn send(mut self, value: T) -> Result<(), T> {
-        let shared = self.0.take().expect("only sending takes it");
-        shared.with(|state, deferred| {
+        let sent = self.0.leave(|state, deferred| {
             if !state.hang_up(deferred) {
                 return Err(value);
             }
             *state = State::Sent(value);
             Ok(())
-        })
+        });
+        sent.expect(SENDER_STAYS)
     }
 
     /// Whether the receiver is closed or dropped.
     pub fn is_closed(&self) -> bool {
-        self.shared().peek(|state| matches!(state, State::Closed))
+        let closed = self.0.with(|state, _| matches!(state, State::Closed));
+        closed.expect(SENDER_STAYS)
     }
 
     /// Waits until the receiver is closed or dropped, so that work which nobody wants can stop. It
@@ -122,30 +124,25 @@ impl<T> Sender<T> {
     /// One poll of [`closed`](Self::closed). Only the latest waker is woken.
     pub fn poll_closed(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         poll_leaf(cx, Wait::CHANNEL_SEND, |cx| {
-            self.shared().with(|state, deferred| {
+            let closed = self.0.with(|state, deferred| {
                 let State::Open { sender, .. } = state else {
                     return Poll::Ready(());
                 };
                 deferred.refresh(sender.get_or_insert_default(), cx.waker());
                 Poll::Pending
-            })
+            });
+            closed.expect(SENDER_STAYS)
         })
-    }
-
-    fn shared(&self) -> &Lock<State<T>> {
-        self.0.as_ref().expect("only sending takes it")
     }
 }
 
 impl<T> Drop for Sender<T> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(shared) = &self.0 {
-            shared.with(|state, deferred| {
-                state.hang_up(deferred);
-                *state = State::Closed;
-            });
-        }
+        self.0.leave(|state, deferred| {
+            state.hang_up(deferred);
+            *state = State::Closed;
+        });
     }
 }
 
@@ -158,36 +155,35 @@ impl<T> Drop for Sender<T> {
 /// # Panics
 ///
 /// If it is polled after it has finished.
-pub struct Receiver<T>(Option<Arc<Lock<State<T>>>>);
+pub struct Receiver<T>(End<State<T>>);
 
 impl<T> Receiver<T> {
     /// Makes a later `send` fail. A value that was already sent can still be received.
     pub fn close(&mut self) {
-        if let Some(shared) = &self.0 {
-            shared.with(State::close);
-        }
+        self.0.with(State::close);
     }
 
     /// Whether it has returned its value or its error, and so must not be polled again.
     pub fn is_terminated(&self) -> bool {
-        self.0.is_none()
+        self.0.has_left()
     }
 
     /// Whether no value is waiting to be received.
     pub fn is_empty(&self) -> bool {
-        let empty = |state: &mut State<T>| !matches!(state, State::Sent(_));
-        self.0.as_ref().is_none_or(|shared| shared.peek(empty))
+        self.0.with(|state, _| matches!(state, State::Sent(_))) != Some(true)
     }
 
     /// Takes the value if it has come. Any result but `Empty` finishes the receiver.
     pub fn try_recv(&mut self) -> Result<T, TryRecvError> {
-        let shared = self.0.as_ref().ok_or(TryRecvError::Closed)?;
-        let value = shared.peek(|state| match state {
-            State::Open { .. } => Err(TryRecvError::Empty),
-            ended => Ok(ended.take()),
-        })?;
-        self.0 = None;
-        value.ok_or(TryRecvError::Closed)
+        let value = self.0.leave_when(|state, _| match state {
+            State::Open { .. } => Poll::Pending,
+            ended => Poll::Ready(ended.take()),
+        });
+        match value {
+            Some(Poll::Ready(Some(value))) => Ok(value),
+            Some(Poll::Pending) => Err(TryRecvError::Empty),
+            _ => Err(TryRecvError::Closed),
+        }
     }
 
     /// Waits for the value, blocking the thread. Panics inside a wakeline task.
@@ -202,32 +198,26 @@ impl<T> Future for Receiver<T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let shared = (self.0.as_ref()).expect("a oneshot receiver was polled after it finished");
-        let outcome = poll_leaf(cx, Wait::CHANNEL_RECEIVE, |cx| {
-            shared.with(|state, deferred| match state {
+        poll_leaf(cx, Wait::CHANNEL_RECEIVE, |cx| {
+            let value = self.0.leave_when(|state, deferred| match state {
                 State::Open { receiver, .. } => {
                     deferred.refresh(receiver, cx.waker());
                     Poll::Pending
                 }
                 ended => Poll::Ready(ended.take().ok_or(RecvError(()))),
-            })
-        });
-        if outcome.is_ready() {
-            self.0 = None;
-        }
-        outcome
+            });
+            value.expect("a oneshot receiver was polled after it finished")
+        })
     }
 }
 
 impl<T> Drop for Receiver<T> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(shared) = &self.0 {
-            let _unreceived = shared.with(|state, deferred| {
-                state.close(deferred);
-                state.take()
-            });
-        }
+        let _unreceived = self.0.leave(|state, deferred| {
+            state.close(deferred);
+            state.take()
+        });
     }
 }
 

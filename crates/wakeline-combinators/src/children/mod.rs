@@ -107,7 +107,9 @@ impl<F: Future> Children<F> {
                     return Poll::Pending;
                 }
                 self.wakers.queue().take(&mut self.batch, cx.waker());
-                self.batch.extend(self.fresh.drain(..));
+                if !self.fresh.is_empty() {
+                    self.batch.extend(self.fresh.drain(..));
+                }
                 refilled = true;
                 continue;
             };

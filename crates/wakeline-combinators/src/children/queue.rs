@@ -24,6 +24,7 @@ impl WakeQueue {
         self.lock().queued.resize(keys, false);
     }
 
+    #[inline]
     pub(super) fn wake(&self, key: usize) {
         let mut state = self.lock();
         if mem::replace(&mut state.queued[key], true) {
@@ -39,6 +40,7 @@ impl WakeQueue {
 
     /// Moves the woken keys into the empty `batch`, and has the next wake go to `parent`. Both
     /// happen under one lock, so every wake is either in the batch or reaches the parent.
+    #[inline]
     pub(super) fn take(&self, batch: &mut VecDeque<usize>, parent: &Waker) {
         let parent = parent.clone();
         let mut state = self.lock();
@@ -57,6 +59,7 @@ impl WakeQueue {
         drop(parent);
     }
 
+    #[inline]
     fn lock(&self) -> MutexGuard<'_, State> {
         // No foreign code runs under the lock, so a panic cannot leave the state half changed.
         self.0.lock().unwrap_or_else(PoisonError::into_inner)

@@ -168,15 +168,15 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
     ///
     /// The stage is the caller's by invariant 3.
     unsafe fn drop_result(raw: RawTask) {
-        if raw.header().state.load().is_leaked() {
+        // SAFETY: invariant 3, once the task is known not to be `LEAKED`.
+        let is_empty = |stage: *mut Stage<F>| matches!(unsafe { &*stage }, Stage::Empty);
+        if raw.header().state.load().is_leaked() || Self::of(&raw).stage.with_mut(is_empty) {
             return;
         }
         let mut result = None::<Result<F::Output, JoinError>>;
         // SAFETY: the caller's promise and the check above; `result` has the right type.
         unsafe { Self::take_result(raw, (&raw mut result).cast()) };
-        if result.is_some() {
-            discard(result);
-        }
+        discard(result);
     }
 
     /// # Safety

@@ -3,9 +3,11 @@
 //! It is a slab whose free list runs through the entries' own links. The `slab` crate's insert is
 //! not inlined, and copying an entry through it cost a cancelled timeout 7 ns.
 
-use std::mem;
 use std::ops::{Index, IndexMut};
 use std::task::Waker;
+use std::{mem, ptr};
+
+use wakeline_core::prefetch;
 
 pub(super) type Key = u32;
 
@@ -86,6 +88,13 @@ impl Entries {
             .waker
             .take()
             .expect("a key is not used after its timer has gone")
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, key: Key) {
+        if let Some(entry) = self.table.get(key as usize) {
+            prefetch(ptr::from_ref(entry).cast());
+        }
     }
 
     pub(super) fn wakers(&mut self) -> impl Iterator<Item = &mut Waker> {

@@ -18,22 +18,26 @@ const DIGIT_BITS: u32 = 6;
 const SLOTS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 
+/// Each step along a list is a cache miss that the next has to wait for. So a slot spreads its timers
+/// over several lists and walks them in turn, and the misses overlap.
+const LANES: usize = 8;
+
 #[derive(Clone, Copy)]
 struct Slot {
-    head: Key,
-    tail: Key,
+    heads: [Key; LANES],
+    tails: [Key; LANES],
     /// The earliest deadline filed since the slot was last empty. It spares a long sleep from
     /// waking up at each level on its way down.
     earliest: u64,
 }
 
 const EMPTY: Slot = Slot {
-    head: NIL,
-    tail: NIL,
+    heads: [NIL; LANES],
+    tails: [NIL; LANES],
     earliest: NEVER,
 };
 
-/// A timer is in a slot's list, unless its deadline is `NEVER`. It is removed when it fires, so a key
+/// A timer is in one of a slot's lists, unless its deadline is `NEVER`. It is removed when it fires, so a key
 /// is good for as long as its deadline is later than the wheel's time.
 pub(super) struct Wheel {
     now: u64,
@@ -46,6 +50,12 @@ pub(super) struct Wheel {
 #[inline]
 fn digit(time: u64, level: usize) -> usize {
     (time >> (level as u32 * DIGIT_BITS)) as usize % SLOTS
+}
+
+/// Equal deadlines share a lane, and so keep their order. The multiplier, 2⁶⁴ ÷ φ, spreads round ones.
+#[inline]
+fn lane_of(deadline: u64) -> usize {
+    (deadline.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - LANES.ilog2())) as usize
 }
 
 /// The place of the highest digit in which two different times differ.
@@ -143,16 +153,18 @@ impl Wheel {
     }
 
     fn empty_slot(&mut self, level: usize, slot: usize, due: &mut Vec<(u64, Waker)>) {
-        let mut key = mem::replace(&mut self.slots[level][slot], EMPTY).head;
-        while key != NIL {
-            let entry = &self.entries[key];
-            let next = entry.next;
-            if entry.deadline <= self.now {
-                due.push((entry.deadline, self.entries.remove(key)));
-            } else {
-                self.link(key);
+        let mut cursors = mem::replace(&mut self.slots[level][slot], EMPTY).heads;
+        while cursors != [NIL; LANES] {
+            for cursor in cursors.iter_mut().filter(|cursor| **cursor != NIL) {
+                let Entry { deadline, next, .. } = self.entries[*cursor];
+                let key = mem::replace(cursor, next);
+                self.entries.prefetch(next);
+                if deadline <= self.now {
+                    due.push((deadline, self.entries.remove(key)));
+                } else {
+                    self.link(key);
+                }
             }
-            key = next;
         }
     }
 
@@ -174,9 +186,10 @@ impl Wheel {
         self.occupied[level] |= 1 << index;
         let slot = &mut self.slots[level][index];
         slot.earliest = slot.earliest.min(deadline);
-        let prev = mem::replace(&mut slot.tail, key);
+        let lane = lane_of(deadline);
+        let prev = mem::replace(&mut slot.tails[lane], key);
         match prev {
-            NIL => slot.head = key,
+            NIL => slot.heads[lane] = key,
             _ => self.entries[prev].next = key,
         }
         let entry = &mut self.entries[key];
@@ -195,16 +208,17 @@ impl Wheel {
             return;
         };
         let slot = &mut self.slots[level][index];
+        let lane = lane_of(deadline);
         match prev {
-            NIL => slot.head = next,
+            NIL => slot.heads[lane] = next,
             _ => self.entries[prev].next = next,
         }
         match next {
-            NIL => slot.tail = prev,
+            NIL => slot.tails[lane] = prev,
             _ => self.entries[next].prev = prev,
         }
-        if slot.head == NIL {
-            *slot = EMPTY;
+        if (prev, next) == (NIL, NIL) && slot.heads.iter().all(|&head| head == NIL) {
+            slot.earliest = NEVER;
             self.occupied[level] &= !(1 << index);
         }
     }

@@ -31,7 +31,18 @@ unsafe impl<T: Send> Sync for Latch<T> {}
 impl<T> UnwindSafe for Latch<T> {}
 impl<T> RefUnwindSafe for Latch<T> {}
 
-struct Held<'a>(&'a AtomicBool);
+/// A flag that this thread has set, and clears by dropping this.
+pub(super) struct Held<'a>(&'a AtomicBool);
+
+impl<'a> Held<'a> {
+    #[inline]
+    pub(super) fn new(held: &'a AtomicBool) -> Self {
+        if !try_hold(held) {
+            hold_contended(held);
+        }
+        Self(held)
+    }
+}
 
 impl Drop for Held<'_> {
     #[inline]
@@ -49,10 +60,7 @@ impl<T> Latch<T> {
 
     #[inline]
     pub(crate) fn with<R>(&self, step: impl FnOnce(&mut T) -> R) -> R {
-        if !try_hold(&self.held) {
-            hold_contended(&self.held);
-        }
-        let _held = Held(&self.held);
+        let _held = Held::new(&self.held);
         // SAFETY: invariant 1: we set `held`, and the borrow ends before `_held` clears it.
         step(unsafe { &mut *self.value.get() })
     }

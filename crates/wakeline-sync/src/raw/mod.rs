@@ -13,6 +13,7 @@ mod gate;
 pub(crate) mod latch;
 pub(crate) mod list;
 mod lock;
+mod pair;
 mod permits;
 pub(crate) mod primitives;
 mod wait_list;
@@ -22,6 +23,7 @@ pub(crate) use census::{Census, sender_handles};
 pub(crate) use event::Event;
 pub(crate) use gate::{Attempt, Gate};
 pub(crate) use lock::{Deferred, Lock};
+pub(crate) use pair::{End, pair};
 pub(crate) use permits::Permits;
 pub(crate) use wait_list::{Ticket, WaitList};
 
