@@ -30,8 +30,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             )?;
         }
     }
-    for folder in ["docs", "crates", "examples"] {
-        println!("cargo::rerun-if-changed={}", root.join(folder).display());
+    for path in ["README.md", "docs", "crates", "examples"] {
+        println!("cargo::rerun-if-changed={}", root.join(path).display());
     }
     Ok(fs::write(
         Path::new(&env::var("OUT_DIR")?).join("pages.rs"),

@@ -168,6 +168,26 @@ fn a_oneshot_send_that_races_close_is_delivered_or_handed_back() {
 }
 
 #[test]
+fn a_oneshot_value_that_races_the_receivers_drop_is_dropped_once() {
+    model(|| {
+        let (value, witness) = twice(());
+        let (sender, mut receiver) = oneshot::channel();
+        abandon(&mut receiver);
+        race(move || drop(sender.send(value)), || drop(receiver));
+        assert_eq!(Arc::strong_count(&witness), 1);
+    });
+}
+
+#[test]
+fn a_oneshot_receiver_hears_of_a_sender_that_is_dropped_as_it_polls() {
+    model(|| {
+        let (sender, receiver) = oneshot::channel::<()>();
+        let ((), received) = race(move || drop(sender), || block_on(receiver));
+        assert!(received.is_err());
+    });
+}
+
+#[test]
 fn the_last_broadcast_is_seen_before_the_close() {
     model(|| {
         let (sender, mut receiver) = broadcast::channel(2);

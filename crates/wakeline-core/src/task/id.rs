@@ -42,7 +42,8 @@ fn next_number() -> u64 {
 fn next_number() -> u64 {
     const LONGEST_RUN: u64 = 256;
     const TASKS_BEFORE_RUNS_GROW: u64 = 1024;
-    std::thread_local!(static RUN: core::cell::Cell<(u64, u64)> = const { core::cell::Cell::new((0, 0)) });
+    use core::cell::Cell;
+    std::thread_local!(static RUN: Cell<(u64, u64)> = const { Cell::new((0, 0)) });
 
     let (mut next, mut end) = RUN.get();
     if next == end {

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::future::pending;
 use std::panic::panic_any;
 use std::pin::Pin;
@@ -197,4 +198,21 @@ fn an_over_aligned_future_keeps_its_alignment() {
     });
     queue.drain();
     assert_eq!(result(&mut handle).unwrap(), (0, 7));
+}
+
+#[test]
+fn ids_count_up_on_each_thread_and_never_repeat() {
+    let draw = || {
+        let queue = Queue::default();
+        let ids: Vec<_> = (0..5000).map(|_| queue.spawn(async {}).id()).collect();
+        queue.drain();
+        assert!(ids.is_sorted());
+        ids
+    };
+    let threads = [(); 3].map(|()| thread::spawn(draw));
+    let ids: BTreeSet<_> = threads
+        .into_iter()
+        .flat_map(|it| it.join().unwrap())
+        .collect();
+    assert_eq!(ids.len(), 15_000);
 }

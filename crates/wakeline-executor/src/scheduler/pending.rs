@@ -40,8 +40,8 @@ impl PendingMap {
         task.set_key(NonZeroU32::new(key.expect("a task's key fits in 32 bits")));
     }
 
-    /// Takes out up to `REMOVAL_BATCH` tasks that have ended. They have no future or output for the map to drop, so no
-    /// user code runs here.
+    /// Takes out up to `REMOVAL_BATCH` tasks that have ended. They have no future or output for the
+    /// map to drop, so no user code runs here.
     pub(super) fn remove(&self, keys: &[NonZeroU32]) {
         let shard_of = |key: &NonZeroU32| (key.get() as usize - 1) & ((1 << self.shard_bits) - 1);
         for run in keys.chunk_by(|a, b| shard_of(a) == shard_of(b)) {

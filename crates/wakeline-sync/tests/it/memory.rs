@@ -71,11 +71,10 @@ fn steady_traffic_allocates_nothing() {
 
 #[test]
 fn a_oneshot_is_one_small_allocation() {
-    // The first use of a mutex allocates on some platforms, so this only makes the channel.
     let mut channel = None;
     let usage = measure(|| channel = Some(oneshot::channel::<u64>()));
     assert!(
-        usage.count_total == 1 && usage.bytes_total <= 72,
+        usage.count_total == 1 && usage.bytes_total <= 40,
         "{usage:?}"
     );
 }

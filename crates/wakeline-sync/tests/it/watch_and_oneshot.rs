@@ -96,3 +96,23 @@ fn an_unreceived_oneshot_value_is_dropped_with_the_receiver() {
     drop(receiver);
     assert_eq!(count.drops(), 1);
 }
+
+/// Under a sanitizer this also shows that whichever end leaves last frees the channel, once.
+#[test]
+fn the_ends_of_a_oneshot_may_leave_at_once_on_two_threads() {
+    const CHANNELS: usize = 6000;
+    let count = DropCount::default();
+    let (senders, receivers): (Vec<_>, Vec<_>) = (0..CHANNELS).map(|_| oneshot::channel()).unzip();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for sender in senders.into_iter().step_by(2) {
+                drop(sender.send(count.guard()));
+            }
+        });
+        // Every third is awaited, which keeps the two threads abreast.
+        for (index, receiver) in receivers.into_iter().enumerate().step_by(3) {
+            assert_eq!(receiver.blocking_recv().is_ok(), index % 2 == 0);
+        }
+    });
+    assert_eq!(count.drops(), CHANNELS / 2);
+}
