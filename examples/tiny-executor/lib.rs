@@ -33,7 +33,8 @@ struct Home(Weak<Shared>);
 
 impl Schedule for Home {
     fn schedule(task: Runnable<Self>) {
-        // If the executor is gone, dropping the task cancels it.
+        // If the executor is gone, dropping the task cancels it. That recurses if its destructor
+        // wakes another, which a larger executor avoids with a list of its tasks.
         if let Some(shared) = task.scheduler().0.upgrade() {
             shared.ready.push(task);
             shared.rouse.wake_by_ref();

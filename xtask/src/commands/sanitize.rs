@@ -14,18 +14,21 @@ pub(crate) struct Args {
     /// Look for data races instead, with ThreadSanitizer (needs nightly's rust-src)
     #[arg(long)]
     thread: bool,
+    /// The rustup toolchain to use
+    #[arg(long, default_value = "nightly")]
+    toolchain: String,
     /// Test only these crates
     #[arg(short, long)]
     package: Vec<String>,
 }
 
 pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
-    let sh = &workspace.sh;
-    let host = cmd!(sh, "rustup run nightly rustc --print host-tuple")
+    let (sh, toolchain) = (&workspace.sh, &args.toolchain);
+    let host = cmd!(sh, "rustup run {toolchain} rustc --print host-tuple")
         .read()
-        .context("sanitizers need `rustup toolchain install nightly`")?;
+        .with_context(|| format!("sanitizers need `rustup toolchain install {toolchain}`"))?;
     let (sanitizer, build_std) = if args.thread {
-        require_rust_src(workspace)?;
+        require_rust_src(workspace, toolchain)?;
         ("thread", Some("-Zbuild-std"))
     } else {
         ("address", None)
@@ -50,7 +53,7 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     let target = workspace.side_target_dir(&format!("sanitize-{sanitizer}"));
     let command = cmd!(
         sh,
-        "rustup run nightly cargo test {build_std...} {packages...} {features} --tests
+        "rustup run {toolchain} cargo test {build_std...} {packages...} {features} --tests
             --no-fail-fast --target {host} --target-dir {target} -- --quiet"
     );
     run_some_tests(
@@ -64,12 +67,12 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
 }
 
 /// ThreadSanitizer cannot see the locks of a standard library that was built without it.
-fn require_rust_src(workspace: &Workspace) -> Result<()> {
-    let sysroot = cmd!(workspace.sh, "rustup run nightly rustc --print sysroot").read()?;
+fn require_rust_src(workspace: &Workspace, toolchain: &str) -> Result<()> {
+    let sysroot = cmd!(workspace.sh, "rustup run {toolchain} rustc --print sysroot").read()?;
     let source = Utf8Path::new(&sysroot).join("lib/rustlib/src/rust/library");
     ensure!(
         source.exists(),
-        "ThreadSanitizer needs `rustup component add rust-src --toolchain nightly`"
+        "ThreadSanitizer needs `rustup component add rust-src --toolchain {toolchain}`"
     );
     Ok(())
 }

@@ -50,7 +50,7 @@ impl Dump {
         }
     }
 
-    /// The tasks, oldest first.
+    /// The tasks by id. Among those that one thread spawned, that is oldest first.
     pub fn tasks(&self) -> &[TaskInfo] {
         &self.tasks
     }

@@ -282,5 +282,6 @@ pub(crate) fn wind_down(shared: &Shared) {
     while let Some(job) = worker::with(Seated::receive).flatten() {
         shared.cancel(job);
     }
+    worker::with(Seated::remove_ended);
     shared.idle.wake_all();
 }

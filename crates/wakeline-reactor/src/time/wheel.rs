@@ -227,6 +227,7 @@ impl Wheel {
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
+    use std::sync::Arc;
 
     use super::*;
     use crate::time::entries::MIN_CAPACITY;
@@ -282,6 +283,27 @@ mod tests {
         wheel.advance(to, &mut due);
         assert_eq!(due.iter().map(|&(at, _)| at).collect::<Vec<_>>(), expected);
         assert_eq!(wheel.len(), model.len());
+    }
+
+    #[test]
+    fn equal_deadlines_fire_in_order_after_moving_down_the_levels() {
+        struct Named;
+        #[allow(clippy::manual_noop_waker, reason = "each needs an address of its own")]
+        impl std::task::Wake for Named {
+            fn wake(self: Arc<Self>) {}
+        }
+
+        let (mut wheel, mut rng) = (Wheel::new(), fastrand::Rng::with_seed(1));
+        let mut filed = Vec::new();
+        for _ in 0..500 {
+            let (deadline, waker) = (rng.u64(1..40) * 999_983, Waker::from(Arc::new(Named)));
+            filed.push((deadline, waker.data()));
+            wheel.insert(deadline, waker);
+        }
+        let mut due = Vec::new();
+        (1..500).for_each(|step| wheel.advance(step * 100_000, &mut due));
+        filed.sort_by_key(|&(deadline, _)| deadline);
+        assert!(due.iter().map(|(at, waker)| (*at, waker.data())).eq(filed));
     }
 
     #[test]

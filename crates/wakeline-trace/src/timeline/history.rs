@@ -108,6 +108,14 @@ impl Life {
         }
     }
 
+    /// The time of its first event. Ids don't tell which of two threads spawned first.
+    pub(super) fn began(&self) -> u64 {
+        let first_poll = (self.polls.first()).map(|poll| poll.cause.map_or(poll.start, |it| it.at));
+        let queued = self.queued.map(|cause| cause.at);
+        let finished = self.finish.map(|finish| finish.at);
+        first_poll.or(queued).or(finished).unwrap_or(u64::MAX)
+    }
+
     fn add(&mut self, Event { thread, step, .. }: Event, at: u64) {
         let cause = |verb, by| {
             Some(Cause {

@@ -89,6 +89,8 @@ fn a_timer_allocates_nothing_whether_reset_fired_or_dropped() {
                     .await
                     .is_pending()
             );
+            // Two waits in one poll would give the task a box for its labels.
+            yield_now().await;
         }
     });
     assert_eq!(usage.allocations, 0);

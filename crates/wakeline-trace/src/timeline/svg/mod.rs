@@ -45,7 +45,9 @@ impl Scale {
 
 pub(super) fn write(history: &History, out: &mut impl Write) -> io::Result<()> {
     let scale = Scale { end: history.end };
-    let rows = history.tasks.values().take(MAX_LANES).zip(0..);
+    let mut lives: Vec<_> = history.tasks.values().collect();
+    lives.sort_by_key(|life| life.began());
+    let rows = lives.into_iter().take(MAX_LANES).zip(0..);
     let lanes: Vec<_> = rows
         .map(|(life, row)| {
             let y = TOP + ROW * (f64::from(row) + 0.5);
