@@ -56,16 +56,19 @@ fn compiler_for<'a>(
     target: &str,
 ) -> Result<Option<&'a Path>> {
     for rustc in compilers {
-        let std = cmd!(
-            workspace.sh,
-            "{rustc} --print target-libdir --target {target}"
-        )
-        .read()?;
-        if Path::new(&std).exists() {
+        let std = sysroot(workspace, rustc)?.join("lib/rustlib").join(target);
+        if std.exists() {
             return Ok(Some(rustc));
         }
     }
     Ok(None)
+}
+
+/// rustup puts its toolchain on the library path. Another install of the same version would load
+/// the compiler from there, and take that for its own sysroot.
+fn sysroot(workspace: &Workspace, rustc: &Path) -> Result<PathBuf> {
+    let print = cmd!(workspace.sh, "{rustc} --print sysroot");
+    Ok(print.env_remove("LD_LIBRARY_PATH").read()?.into())
 }
 
 fn check(workspace: &Workspace, rustc: &Path, target: &str, only: &[&str]) -> Result<()> {
@@ -85,6 +88,10 @@ fn check(workspace: &Workspace, rustc: &Path, target: &str, only: &[&str]) -> Re
         "cargo check {packages...} --no-default-features {features} --keep-going
             --target {target} --target-dir {target_dir}"
     );
-    let command = command.env("RUSTC", rustc).env("RUSTFLAGS", "-D warnings");
+    let sysroot = sysroot(workspace, rustc)?;
+    let flags = format!("-Dwarnings\x1f--sysroot={}", sysroot.display());
+    let command = command
+        .env("RUSTC", rustc)
+        .env("CARGO_ENCODED_RUSTFLAGS", flags);
     Ok(command.run()?)
 }

@@ -288,7 +288,6 @@ mod tests {
     #[test]
     fn equal_deadlines_fire_in_order_after_moving_down_the_levels() {
         struct Named;
-        #[allow(clippy::manual_noop_waker, reason = "each needs an address of its own")]
         impl std::task::Wake for Named {
             fn wake(self: Arc<Self>) {}
         }
