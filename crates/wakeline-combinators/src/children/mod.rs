@@ -6,9 +6,9 @@ mod slots;
 #[allow(unsafe_code)]
 mod wakers;
 
-use std::collections::VecDeque;
+use std::mem;
 use std::ops::ControlFlow;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 
 use wakeline_core::budget;
 use wakeline_core::wait::{self, Wait};
@@ -25,7 +25,9 @@ pub(crate) struct Children<F> {
     wakers: Wakers,
     /// The keys being worked through. Nothing joins a batch once it has begun, so neither a child
     /// that wakes itself nor a stream of new children can keep the others waiting.
-    batch: VecDeque<usize>,
+    batch: Vec<usize>,
+    /// How many of them have been polled.
+    done: usize,
     /// Children that were never polled. They join the next batch.
     fresh: Vec<usize>,
 }
@@ -35,7 +37,8 @@ impl<F> Children<F> {
         Self {
             slots: Slots::new(),
             wakers: Wakers::new(),
-            batch: VecDeque::new(),
+            batch: Vec::new(),
+            done: 0,
             fresh: Vec::new(),
         }
     }
@@ -54,6 +57,19 @@ impl<F> Children<F> {
         self.wakers.cover(key);
         self.fresh.push(key);
         key
+    }
+
+    /// Starts on the children that were woken, and then those that are new.
+    #[inline]
+    fn begin_batch(&mut self, parent: &Waker) {
+        self.batch.clear();
+        self.done = 0;
+        self.wakers.queue().take(&mut self.batch, parent);
+        if self.batch.is_empty() {
+            mem::swap(&mut self.batch, &mut self.fresh);
+        } else if !self.fresh.is_empty() {
+            self.batch.append(&mut self.fresh);
+        }
     }
 
     /// Drops every child and frees their memory.
@@ -98,7 +114,7 @@ impl<F: Future> Children<F> {
     ) -> Poll<Option<B>> {
         let mut refilled = false;
         while !self.is_empty() {
-            let Some(&key) = self.batch.front() else {
+            let Some(&key) = self.batch.get(self.done) else {
                 if refilled {
                     // Holding the task's waker for nobody would hide a lost wake-up.
                     if self.wakers.all_lost() {
@@ -106,15 +122,12 @@ impl<F: Future> Children<F> {
                     }
                     return Poll::Pending;
                 }
-                self.wakers.queue().take(&mut self.batch, cx.waker());
-                if !self.fresh.is_empty() {
-                    self.batch.extend(self.fresh.drain(..));
-                }
+                self.begin_batch(cx.waker());
                 refilled = true;
                 continue;
             };
             ready!(budget::poll_proceed(cx));
-            self.batch.pop_front();
+            self.done += 1;
             let slots = &mut self.slots;
             // A waker may outlive its child, so the slot can be vacant.
             let Some(poll) = self.wakers.lend(key, |cx| slots.poll(key, cx)) else {
@@ -133,6 +146,8 @@ impl<F: Future> Children<F> {
 
 impl<F> Extend<F> for Children<F> {
     fn extend<I: IntoIterator<Item = F>>(&mut self, children: I) {
+        let children = children.into_iter();
+        self.fresh.reserve(children.size_hint().0);
         for child in children {
             self.insert(child);
         }

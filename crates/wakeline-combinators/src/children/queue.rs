@@ -1,6 +1,5 @@
 //! The keys of woken children, in the order of their wakes.
 
-use std::collections::VecDeque;
 use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
@@ -11,7 +10,7 @@ pub(super) struct WakeQueue(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    woken: VecDeque<usize>,
+    woken: Vec<usize>,
     /// Whether each key is in `woken`, so that repeated wakes take no memory and cause one poll.
     queued: Vec<bool>,
     /// Taken by the first wake after each batch.
@@ -30,7 +29,7 @@ impl WakeQueue {
         if mem::replace(&mut state.queued[key], true) {
             return;
         }
-        state.woken.push_back(key);
+        state.woken.push(key);
         let parent = state.parent.take();
         drop(state);
         if let Some(parent) = parent {
@@ -41,7 +40,7 @@ impl WakeQueue {
     /// Moves the woken keys into the empty `batch`, and has the next wake go to `parent`. Both
     /// happen under one lock, so every wake is either in the batch or reaches the parent.
     #[inline]
-    pub(super) fn take(&self, batch: &mut VecDeque<usize>, parent: &Waker) {
+    pub(super) fn take(&self, batch: &mut Vec<usize>, parent: &Waker) {
         let parent = parent.clone();
         let mut state = self.lock();
         mem::swap(&mut state.woken, batch);

@@ -43,6 +43,7 @@ impl<F> Slots<F> {
         self.used - self.vacant.len()
     }
 
+    #[inline]
     pub(super) fn insert(&mut self, future: F) -> usize {
         if let Some(key) = self.vacant.pop() {
             let (chunk, place) = locate(key);
@@ -63,6 +64,7 @@ impl<F> Slots<F> {
 
 impl<F: Future> Slots<F> {
     /// Polls the future at `key`, if there is one, and drops it if it finishes or panics.
+    #[inline]
     pub(super) fn poll(&mut self, key: usize, cx: &mut Context<'_>) -> Option<Poll<F::Output>> {
         let (chunk, place) = locate(key);
         let slot = &mut self.chunks[chunk][place];

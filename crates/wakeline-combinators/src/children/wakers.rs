@@ -120,6 +120,7 @@ unsafe fn release(data: *const ()) {
 }
 
 impl Page {
+    #[inline]
     fn wake(&self, data: *const ()) {
         self.queue
             .wake(self.first_key + data.addr() % KEYS_PER_PAGE);

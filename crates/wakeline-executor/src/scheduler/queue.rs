@@ -21,6 +21,8 @@ const LARGEST_SHARE: usize = 1024;
 /// The tasks in a long queue are out of the cache. Fetching this many ahead overlaps the misses.
 const PREFETCH_DISTANCE: usize = 4;
 
+// A plain tag is quicker to test than one hidden in a field.
+#[repr(u8)]
 pub(super) enum Queue {
     /// An `Executor`'s, which needs no atomic operation.
     Private { jobs: VecDeque<Job>, shuffled: bool },

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use wakeline_core::{JoinHandle, Task, random};
 
 use super::idle::Bed;
-use super::worker::{self, Seated};
+use super::worker::{self, Seat, Seated};
 use super::{Job, Shared};
 use crate::diagnostics::{Count, Dump};
 
@@ -19,10 +19,12 @@ const POLLS_BETWEEN_RECEIVES: u32 = 16;
 ///
 /// `done` is asked when nothing is ready. Whoever makes it true has to wake the workers.
 pub(crate) fn serve(shared: &Shared, done: impl Fn() -> bool) {
-    let mut woken = None;
-    while let Some((job, index)) = next_job(shared, woken, &done) {
-        woken = poll(shared, job, index, |_| Poll::Ready(()));
-    }
+    Seat::lend(|seat| {
+        let mut woken = None;
+        while let Some((job, index)) = next_job(shared, seat, woken, &done) {
+            woken = poll(shared, job, index, |_| Poll::Ready(()));
+        }
+    });
 }
 
 /// Runs tasks until `root` ends, and calls `poll_root` in place of polling it.
@@ -43,31 +45,31 @@ pub(crate) fn serve_root(
     let _root = AbortOnDrop(root);
     // Tasks that were spawned before this call queue up behind the root, and not ahead of it.
     worker::with(Seated::receive_in_turn);
-    let (mut woken, root_id) = (None, root.id());
-    while let Some((job, index)) = next_job(shared, woken, &|| false) {
-        let is_root = job.task().id() == root_id;
-        woken = poll(shared, job, index, |cx| {
-            if is_root {
-                poll_root(cx)
-            } else {
-                Poll::Ready(())
+    Seat::lend(|seat| {
+        let (mut woken, root_id) = (None, root.id());
+        while let Some((job, index)) = next_job(shared, seat, woken, &|| false) {
+            if job.task().id() != root_id {
+                woken = poll(shared, job, index, |_| Poll::Ready(()));
+                continue;
             }
-        });
-        if is_root && root.is_finished() {
-            return;
+            woken = poll(shared, job, index, &mut *poll_root);
+            if root.is_finished() {
+                return;
+            }
         }
-    }
+    });
 }
 
 /// Returns the job if it was woken during the poll.
-#[inline]
+#[inline(always)]
 fn poll(
     shared: &Shared,
     job: Job,
     index: usize,
     borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
 ) -> Option<Job> {
-    shared.observe(|observer| observer.on_poll(job.task(), Some(index)));
+    let task = job.task();
+    shared.observe(move |observer| observer.on_poll(task, Some(index)));
     let woken = job.run_after(borrowed, |task: &Task, step| {
         shared.on_step(index, task, step)
     })?;
@@ -79,27 +81,21 @@ fn poll(
 #[inline(always)]
 fn next_job(
     shared: &Shared,
-    mut woken: Option<Job>,
+    seat: Seat<'_>,
+    woken: Option<Job>,
     done: &dyn Fn() -> bool,
 ) -> Option<(Job, usize)> {
-    let quick = worker::with(|seated| {
-        seated.worker.view.polling.end();
-        if let Some(job) = woken.take() {
-            seated.push(job, Count::Woken);
-        }
-        seated
-            .pop_unless_chores_are_due()
-            .map(|job| seated.begin(job))
-    });
-    match quick {
-        Some(Some(next)) => Some(next),
-        Some(None) => find_job(shared, done),
-        None => {
-            // `block_in_place` gave the worker to another thread.
-            woken.into_iter().for_each(|job| shared.send(job));
-            None
-        }
+    let Some(mut seated) = seat.borrow() else {
+        // `block_in_place` gave the worker to another thread.
+        woken.into_iter().for_each(|job| shared.send(job));
+        return None;
+    };
+    seated.worker.view.polling.end();
+    if let Some(job) = seated.rotate(woken) {
+        return Some(seated.begin(job));
     }
+    drop(seated);
+    find_job(shared, done)
 }
 
 #[inline(never)]
@@ -131,17 +127,28 @@ const STALLED: &str = "deadlock: no task is ready, and no timer, socket or block
                        outstanding (a seeded runtime assumes that no other thread wakes its tasks)";
 
 impl Seated {
+    /// Puts `woken` at the back of the queue and takes the front, unless it is time to look up.
+    #[inline(always)]
+    fn rotate(&mut self, woken: Option<Job>) -> Option<Job> {
+        let look_up = self.should_look_up();
+        if let Some(job) = woken {
+            if !look_up && self.worker.queue.len() == 0 {
+                self.worker.view.counters.add(Count::Woken, 1);
+                return Some(job);
+            }
+            self.push(job, Count::Woken);
+        }
+        if look_up { None } else { self.worker.queue.pop() }
+    }
+
     #[inline]
-    fn pop_unless_chores_are_due(&mut self) -> Option<Job> {
-        let worker = &mut self.worker;
-        let look_up = worker
+    fn should_look_up(&self) -> bool {
+        let worker = &self.worker;
+        let is_time = worker
             .polls_until_chores
             .is_multiple_of(POLLS_BETWEEN_RECEIVES)
             && (worker.polls_until_chores == 0 || self.shared.channel.len() > 0);
-        if look_up || worker.view.interrupted.load(Relaxed) {
-            return None;
-        }
-        worker.queue.pop()
+        is_time || worker.view.interrupted.load(Relaxed)
     }
 
     #[inline]

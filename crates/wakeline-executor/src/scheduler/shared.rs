@@ -177,7 +177,7 @@ impl Shared {
 
     #[inline]
     pub(crate) fn observe_step(&self, task: &Task, step: Step) {
-        self.observe(|observer| match step {
+        self.observe(move |observer| match step {
             Step::Pending => observer.on_pending(task),
             Step::Finished(outcome) => observer.on_finish(task, outcome),
         });
@@ -186,13 +186,14 @@ impl Shared {
     #[inline]
     pub(crate) fn observe(&self, tell: impl Fn(&dyn Observer)) {
         #[cold]
-        fn tell_each(observers: &[Arc<dyn Observer>], tell: &dyn Fn(&dyn Observer)) {
+        #[inline(never)]
+        fn tell_each(observers: &[Arc<dyn Observer>], tell: impl Fn(&dyn Observer)) {
             observers
                 .iter()
                 .for_each(|observer| contain_panic(|| tell(&**observer)));
         }
         if !self.observers.is_empty() {
-            tell_each(&self.observers, &tell);
+            tell_each(&self.observers, tell);
         }
     }
 

@@ -1,5 +1,6 @@
 //! A worker, and the thread that sits at it.
 
+use std::cell::{RefCell, RefMut};
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -134,10 +135,27 @@ impl Seated {
     }
 }
 
+/// Where this thread keeps its worker. A loop looks that up once, and not for each task.
+#[derive(Clone, Copy)]
+pub(super) struct Seat<'a>(&'a RefCell<Option<Seated>>);
+
+impl<'a> Seat<'a> {
+    #[inline]
+    pub(super) fn lend<R>(access: impl FnOnce(Seat<'_>) -> R) -> R {
+        with_seat(|seat| access(Seat(seat)))
+    }
+
+    /// The worker, if the thread sits at one. No user code may run while it is borrowed.
+    #[inline]
+    pub(super) fn borrow(self) -> Option<RefMut<'a, Seated>> {
+        RefMut::filter_map(self.0.borrow_mut(), Option::as_mut).ok()
+    }
+}
+
 /// Lends `access` this thread's worker, if it sits at one. `access` runs no user code.
 #[inline]
 pub(crate) fn with<R>(access: impl FnOnce(&mut Seated) -> R) -> Option<R> {
-    with_seat(|seated| seated.borrow_mut().as_mut().map(access))
+    Seat::lend(|seat| Some(access(&mut *seat.borrow()?)))
 }
 
 /// A thread can host several executors, so the job's own is checked.

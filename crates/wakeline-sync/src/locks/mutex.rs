@@ -159,12 +159,22 @@ impl Future for Locking<'_> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         budget::poll_with(cx, |cx| {
-            let outcome = self.attempt.poll(cx);
-            if outcome.is_pending() {
-                self.holder.note_wait(cx.waker());
+            if self.attempt.try_without_lock() {
+                return Poll::Ready(());
             }
-            outcome.map(|locked| locked.expect("a mutex is never closed"))
+            self.wait(cx)
         })
+    }
+}
+
+impl Locking<'_> {
+    /// Apart from `poll`, so that the rest of that is small enough to inline.
+    fn wait(&mut self, cx: &Context<'_>) -> Poll<()> {
+        let outcome = self.attempt.poll_with_lock(cx);
+        if outcome.is_pending() {
+            self.holder.note_wait(cx.waker());
+        }
+        outcome.map(|locked| locked.expect("a mutex is never closed"))
     }
 }
 

@@ -11,7 +11,7 @@ use std::task::{Context, Poll, Waker};
 use wakeline_core::wait::Wait;
 
 use super::error::{SendError, TryRecvError, TrySendError};
-use crate::raw::{Census, Deferred, Event, Lock, Permits, Ticket, buffer, poll_leaf};
+use crate::raw::{Census, Deferred, Event, Lock, Permits, Turn, buffer, poll_leaf};
 use crate::{AcquireError, TryAcquireError};
 
 pub(super) struct Channel<T> {
@@ -185,7 +185,7 @@ impl<T> Channel<T> {
 pub(super) struct Request<'a, T> {
     channel: &'a Channel<T>,
     places: usize,
-    ticket: Ticket,
+    turn: Option<Turn>,
 }
 
 impl<'a, T> Request<'a, T> {
@@ -193,14 +193,14 @@ impl<'a, T> Request<'a, T> {
         Self {
             channel,
             places,
-            ticket: Ticket::default(),
+            turn: None,
         }
     }
 
     #[cold]
     fn cancel(&mut self) {
         self.channel.state.with(|state, deferred| {
-            state.room.cancel(&mut self.ticket, self.places, deferred);
+            state.room.cancel(&mut self.turn, self.places, deferred);
         });
     }
 
@@ -214,7 +214,7 @@ impl<'a, T> Request<'a, T> {
         poll_leaf(cx, Wait::CHANNEL_SEND, |cx| {
             self.channel.state.with(|state, deferred| {
                 (state.room)
-                    .poll_acquire(&mut self.ticket, self.places, cx.waker(), deferred)
+                    .poll_acquire(&mut self.turn, self.places, cx.waker(), deferred)
                     .map_ok(|()| fill(state, deferred))
             })
         })
@@ -224,7 +224,7 @@ impl<'a, T> Request<'a, T> {
 impl<T> Drop for Request<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        if self.ticket.is_issued() {
+        if self.turn.is_some() {
             self.cancel();
         }
     }

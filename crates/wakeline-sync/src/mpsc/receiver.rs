@@ -140,8 +140,9 @@ macro_rules! receiver_methods {
             /// # Cancel safety
             ///
             /// Cancel safe: a message leaves the channel only in the poll that returns it.
-            pub async fn recv(&mut self) -> Option<T> {
-                poll_fn(|cx| self.poll_recv(cx)).await
+            #[inline]
+            pub fn recv(&mut self) -> impl Future<Output = Option<T>> {
+                poll_fn(|cx| self.poll_recv(cx))
             }
 
             /// Waits for a message, then appends all that are queued to `buffer`, up to `limit`.

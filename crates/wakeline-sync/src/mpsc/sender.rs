@@ -27,16 +27,15 @@ impl<T> Sender<T> {
     ///
     /// If the future is dropped, the message was not sent, and is dropped with it. To keep the
     /// message when a `select!` is lost, [`reserve`](Self::reserve) first.
-    pub async fn send(&self, value: T) -> Result<(), SendError<T>> {
+    #[inline]
+    pub fn send(&self, value: T) -> impl Future<Output = Result<(), SendError<T>>> {
         let mut request = Request::new(&self.0, 1);
         let mut unsent = Some(value);
-        let _ = poll_fn(|cx| {
-            request.poll(cx, |state, deferred| {
-                state.push(unsent.take().expect("room comes once"), deferred);
-            })
+        poll_fn(move |cx| {
+            let mut take = || unsent.take().expect("a send was polled after it finished");
+            let sent = request.poll(cx, |state, deferred| state.push(take(), deferred));
+            sent.map_err(|_| SendError(take()))
         })
-        .await;
-        unsent.map_or(Ok(()), |value| Err(SendError(value)))
     }
 
     /// Queues `message` if there is room, which there never is while other senders wait.

@@ -21,6 +21,11 @@ pub(crate) fn trim<T>(queue: &mut VecDeque<T>) {
         }
     };
     if queue.capacity() > keep && queue.len() < queue.capacity() / 4 {
-        queue.shrink_to(keep.max(queue.len() * 2));
+        shrink(queue, keep);
     }
+}
+
+#[cold]
+fn shrink<T>(queue: &mut VecDeque<T>, keep: usize) {
+    queue.shrink_to(keep.max(queue.len() * 2));
 }

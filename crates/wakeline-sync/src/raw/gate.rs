@@ -6,8 +6,8 @@ use std::task::{Context, Poll};
 
 use wakeline_core::wait::Wait;
 
-use super::primitives::{AtomicUsize, const_fn};
-use super::{Deferred, Lock, Permits, Ticket, poll_leaf};
+use super::primitives::{AtomicU64, AtomicUsize, const_fn};
+use super::{Deferred, Lock, Permits, Turn, poll_leaf};
 use crate::{AcquireError, TryAcquireError};
 
 /// In `Gate::fast`: the count is in `Gate::slow`. It is set and cleared only under that lock.
@@ -17,6 +17,9 @@ const SLOW: usize = usize::MAX;
 pub(crate) struct Gate {
     /// The free permits while the gate is open and nobody waits, and otherwise [`SLOW`].
     fast: AtomicUsize,
+    /// A copy of [`Permits::granted`], from which a woken waiter learns without the lock that it
+    /// has its permits.
+    granted: AtomicU64,
     slow: Lock<Permits>,
 }
 
@@ -30,6 +33,7 @@ impl Gate {
             );
             Self {
                 fast: AtomicUsize::new(permits),
+                granted: AtomicU64::new(0),
                 slow: Lock::new(Permits::new(0)),
             }
         }
@@ -69,7 +73,7 @@ impl Gate {
         Attempt {
             gate: self,
             count,
-            ticket: Ticket::default(),
+            turn: None,
         }
     }
 
@@ -77,8 +81,12 @@ impl Gate {
     pub(crate) fn release(&self, count: usize) {
         let add = |free| (count <= Permits::MAX - free).then(|| free + count);
         if self.update_fast(add).is_err() {
-            self.with(|permits, deferred| permits.release(count, deferred));
+            self.release_slow(count);
         }
+    }
+
+    fn release_slow(&self, count: usize) {
+        self.with(|permits, deferred| permits.release(count, deferred));
     }
 
     /// Removes up to `count` free permits, and returns how many that was.
@@ -97,12 +105,14 @@ impl Gate {
     }
 
     /// Moves the count under the lock for `step`, and back out if nobody is left waiting.
+    #[inline]
     fn with<R>(&self, step: impl FnOnce(&mut Permits, &mut Deferred) -> R) -> R {
         self.slow.with(|permits, deferred| {
             if self.fast.load(Relaxed) != SLOW {
-                permits.release(self.fast.swap(SLOW, Acquire), deferred);
+                permits.refill(self.fast.swap(SLOW, Acquire));
             }
             let outcome = step(permits, deferred);
+            self.granted.store(permits.granted(), Release);
             if !permits.has_waiters() && !permits.is_closed() {
                 self.fast.store(permits.take_up_to(Permits::MAX), Release);
             }
@@ -115,34 +125,48 @@ impl Gate {
 pub(crate) struct Attempt<'a> {
     gate: &'a Gate,
     count: usize,
-    ticket: Ticket,
+    turn: Option<Turn>,
 }
 
 impl Attempt<'_> {
     #[inline]
     pub(crate) fn poll(&mut self, cx: &Context<'_>) -> Poll<Result<(), AcquireError>> {
-        let (gate, count) = (self.gate, self.count);
-        if !self.is_waiting() && gate.update_fast(|free| free.checked_sub(count)).is_ok() {
+        if self.try_without_lock() {
             return Poll::Ready(Ok(()));
         }
-        self.poll_slow(cx)
+        self.poll_with_lock(cx)
     }
 
-    fn poll_slow(&mut self, cx: &Context<'_>) -> Poll<Result<(), AcquireError>> {
+    /// The first half of [`poll`](Self::poll). Returns whether that ended the wait.
+    #[inline]
+    pub(crate) fn try_without_lock(&mut self) -> bool {
+        let (gate, count) = (self.gate, self.count);
+        let acquired = match self.turn {
+            None => gate.update_fast(|free| free.checked_sub(count)).is_ok(),
+            Some(turn) => turn.get() <= gate.granted.load(Acquire),
+        };
+        if acquired {
+            self.turn = None;
+        }
+        acquired
+    }
+
+    /// The second half of [`poll`](Self::poll).
+    pub(crate) fn poll_with_lock(&mut self, cx: &Context<'_>) -> Poll<Result<(), AcquireError>> {
         self.gate.with(|permits, deferred| {
-            permits.poll_acquire(&mut self.ticket, self.count, cx.waker(), deferred)
+            permits.poll_acquire(&mut self.turn, self.count, cx.waker(), deferred)
         })
     }
 
     #[cold]
     fn cancel(&mut self) {
-        let (ticket, count) = (&mut self.ticket, self.count);
-        (self.gate).with(|permits, deferred| permits.cancel(ticket, count, deferred));
+        let (turn, count) = (&mut self.turn, self.count);
+        (self.gate).with(|permits, deferred| permits.cancel(turn, count, deferred));
     }
 
     #[inline]
     pub(crate) fn is_waiting(&self) -> bool {
-        self.ticket.is_issued()
+        self.turn.is_some()
     }
 }
 

@@ -1,8 +1,8 @@
 //! What every lock and channel is made of.
 //!
-//! A [`WaitList`] is a queue of wakers, kept under a [`Lock`]. There are two ways to wait in one:
-//! for a share of something countable ([`Permits`], or a [`Gate`] when they need a lock of their
-//! own), and for a condition that concerns all waiters at once ([`Event`]).
+//! There are two ways to wait, both under a [`Lock`]: in line for a share of something countable
+//! ([`Permits`], or a [`Gate`] when they need a lock of their own), and in a [`WaitList`] for
+//! something to happen ([`Event`], when it concerns all waiters at once).
 
 mod blocking;
 pub(crate) mod buffer;
@@ -11,6 +11,7 @@ mod event;
 mod gate;
 #[cfg_attr(wakeline_loom, allow(dead_code))]
 pub(crate) mod latch;
+mod line;
 pub(crate) mod list;
 mod lock;
 mod pair;
@@ -22,6 +23,7 @@ pub(crate) use blocking::block_on;
 pub(crate) use census::{Census, sender_handles};
 pub(crate) use event::Event;
 pub(crate) use gate::{Attempt, Gate};
+pub(crate) use line::Turn;
 pub(crate) use lock::{Deferred, Lock};
 pub(crate) use pair::{End, pair};
 pub(crate) use permits::Permits;

@@ -3,7 +3,8 @@
 use std::mem;
 use std::task::{Poll, Waker};
 
-use super::{Deferred, Ticket, WaitList};
+use super::line::Line;
+use super::{Deferred, Turn};
 use crate::{AcquireError, TryAcquireError};
 
 /// A semaphore without a lock, so that a channel can keep it under the same lock as its queue.
@@ -12,9 +13,10 @@ use crate::{AcquireError, TryAcquireError};
 /// is free while anybody waits, and a newcomer cannot overtake.
 pub(crate) struct Permits {
     free: usize,
+    /// What the longest waiter has so far.
+    set_aside: usize,
     closed: bool,
-    /// Each note is the number of permits that the waiter still lacks.
-    waiters: WaitList<usize>,
+    line: Line,
 }
 
 impl Permits {
@@ -24,8 +26,9 @@ impl Permits {
     pub(crate) const fn new(free: usize) -> Self {
         Self {
             free,
+            set_aside: 0,
             closed: false,
-            waiters: WaitList::new(),
+            line: Line::new(),
         }
     }
 
@@ -41,7 +44,13 @@ impl Permits {
 
     #[inline]
     pub(crate) fn has_waiters(&self) -> bool {
-        !self.waiters.is_empty()
+        !self.line.is_empty()
+    }
+
+    /// A waiter whose turn is no higher than this has its permits.
+    #[inline]
+    pub(crate) fn granted(&self) -> u64 {
+        if self.closed { 0 } else { self.line.served() }
     }
 
     /// Removes up to `count` free permits, and returns how many that was.
@@ -50,6 +59,13 @@ impl Permits {
         let taken = count.min(self.free);
         self.free -= taken;
         taken
+    }
+
+    /// Puts back what was removed, while nobody waits.
+    #[inline]
+    pub(crate) fn refill(&mut self, count: usize) {
+        debug_assert!(!self.has_waiters());
+        self.free += count;
     }
 
     #[inline]
@@ -65,45 +81,59 @@ impl Permits {
     #[inline]
     pub(crate) fn poll_acquire(
         &mut self,
-        ticket: &mut Ticket,
+        turn: &mut Option<Turn>,
         count: usize,
         waker: &Waker,
         deferred: &mut Deferred,
     ) -> Poll<Result<(), AcquireError>> {
-        if !ticket.is_issued() && self.try_acquire(count).is_ok() {
+        if turn.is_none() && self.try_acquire(count).is_ok() {
             return Poll::Ready(Ok(()));
         }
-        self.poll_in_queue(ticket, count, waker, deferred)
+        self.poll_in_line(turn, count, waker, deferred)
     }
 
-    fn poll_in_queue(
+    fn poll_in_line(
         &mut self,
-        ticket: &mut Ticket,
+        turn: &mut Option<Turn>,
         count: usize,
         waker: &Waker,
         deferred: &mut Deferred,
     ) -> Poll<Result<(), AcquireError>> {
         if self.closed {
-            self.cancel(ticket, count, deferred);
+            self.cancel(turn, count, deferred);
             return Poll::Ready(Err(AcquireError(())));
         }
-        let lacking = match self.waiters.note(ticket) {
-            Some(&lacking) => lacking,
-            None => count - self.take_up_to(count),
-        };
-        if lacking == 0 {
-            self.waiters.leave(ticket, deferred);
-            return Poll::Ready(Ok(()));
+        match *turn {
+            None => {
+                *turn = Some(self.line.join(count, waker));
+                self.set_aside += mem::take(&mut self.free);
+            }
+            Some(own) if own.get() <= self.line.served() => {
+                *turn = None;
+                return Poll::Ready(Ok(()));
+            }
+            Some(own) => self.line.refresh(own, waker, deferred),
         }
-        self.waiters.wait(ticket, lacking, Some(waker), deferred);
         Poll::Pending
     }
 
     /// Gives up a wait for `count` permits, and passes on those that it had been given.
-    pub(crate) fn cancel(&mut self, ticket: &mut Ticket, count: usize, deferred: &mut Deferred) {
-        if let Some(lacking) = self.waiters.leave(ticket, deferred) {
-            self.release(count - lacking, deferred);
-        }
+    #[cold]
+    pub(crate) fn cancel(
+        &mut self,
+        turn: &mut Option<Turn>,
+        count: usize,
+        deferred: &mut Deferred,
+    ) {
+        let given = match turn.take() {
+            None => return,
+            Some(own) if own.get() <= self.line.served() => count,
+            Some(own) => {
+                self.line.leave(own, deferred);
+                mem::take(&mut self.set_aside)
+            }
+        };
+        self.release(given, deferred);
     }
 
     #[inline]
@@ -119,16 +149,15 @@ impl Permits {
     }
 
     /// Hands `count` permits to the waiters, and returns those that are left over.
-    fn serve(&mut self, mut count: usize, deferred: &mut Deferred) -> usize {
-        while count > 0
-            && let Some(lacking) = self.waiters.front()
-        {
-            if *lacking > count {
-                *lacking -= count;
+    fn serve(&mut self, count: usize, deferred: &mut Deferred) -> usize {
+        let mut count = count.saturating_add(mem::take(&mut self.set_aside));
+        while let Some(wanted) = self.line.front() {
+            if wanted > count {
+                self.set_aside = count;
                 return 0;
             }
-            count -= mem::take(lacking);
-            self.waiters.wake_front(deferred);
+            count -= wanted;
+            self.line.serve_front(deferred);
         }
         count
     }
@@ -136,6 +165,7 @@ impl Permits {
     /// Fails every wait, now and later. That includes waiters that were chosen but have not run.
     pub(crate) fn close(&mut self, deferred: &mut Deferred) {
         self.closed = true;
-        self.waiters.wake_all(deferred);
+        self.line.dismiss(deferred);
+        self.free += mem::take(&mut self.set_aside);
     }
 }

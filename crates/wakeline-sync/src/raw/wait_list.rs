@@ -1,4 +1,4 @@
-//! The queue in which every future of this crate waits.
+//! The queue of futures that wait for something to happen.
 
 use std::task::Waker;
 
@@ -24,7 +24,7 @@ struct Waiter<N> {
     note: N,
 }
 
-/// Waiters in order of arrival, each with a note `N` of what it wants or was given.
+/// Waiters in order of arrival, each with a note `N` of what it was given.
 pub(crate) struct WaitList<N = ()> {
     list: List<Waiter<N>>,
     /// The entry of a waiter that left, for the next to come. Under contention they alternate.
@@ -37,10 +37,6 @@ impl<N: Copy> WaitList<N> {
             list: List::new(),
             spare: None,
         }
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.list.front().is_none()
     }
 
     /// Joins the back of the queue, or keeps the place that `ticket` has, and leaves `waker` there.
@@ -88,12 +84,6 @@ impl<N: Copy> WaitList<N> {
             self.list.remove(key);
         }
         Some(note)
-    }
-
-    /// The note of the longest waiter.
-    #[inline]
-    pub(crate) fn front(&mut self) -> Option<&mut N> {
-        self.list.front().map(|key| &mut self.list[key].note)
     }
 
     /// Takes the longest waiter out of the queue and wakes it.
