@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker};
 
 use loom::cell::Cell;
 use loom::future::block_on;
@@ -56,6 +56,27 @@ fn a_mutex_excludes_and_orders() {
         };
         race(move || bump(&a), || (bump(&b), bump(&b)));
         assert_eq!(b.try_lock().unwrap().get(), 3);
+    });
+}
+
+/// The waker does nothing, so only the lock itself orders the second holder after the first.
+#[test]
+fn a_waiter_that_finds_its_turn_served_sees_the_last_holders_write() {
+    model(|| {
+        let (a, b) = twice(Mutex::new(Cell::new(0)));
+        let guard = a.try_lock_owned().unwrap();
+        let mut locking = pin!(b.lock());
+        let mut poll = || {
+            locking
+                .as_mut()
+                .poll(&mut Context::from_waker(Waker::noop()))
+        };
+        assert!(poll().is_pending());
+        let ((), early) = race(move || guard.set(1), || poll().map(|count| count.get()));
+        if early != Poll::Ready(1) {
+            assert!(early.is_pending());
+            assert_eq!(poll().map(|count| count.get()), Poll::Ready(1));
+        }
     });
 }
 

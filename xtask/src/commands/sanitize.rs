@@ -9,6 +9,10 @@ use crate::workspace::{TLS_RING, Workspace, directory, features, run_some_tests,
 /// Their tests are what exercises the unsafe code of wakeline-core.
 const ALWAYS: &[&str] = &["wakeline-executor", "wakeline"];
 
+/// ThreadSanitizer holds a signal back until its thread calls into libc, which a thread that is
+/// parked never does. So the tests that wait for one would hang.
+const SKIP_SIGNALS: &[&str] = &["--skip=signal", "--skip=sigchld"];
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Look for data races instead, with ThreadSanitizer (needs nightly's rust-src)
@@ -27,11 +31,11 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     let host = cmd!(sh, "rustup run {toolchain} rustc --print host-tuple")
         .read()
         .with_context(|| format!("sanitizers need `rustup toolchain install {toolchain}`"))?;
-    let (sanitizer, build_std) = if args.thread {
+    let (sanitizer, build_std, skips) = if args.thread {
         require_rust_src(workspace, toolchain)?;
-        ("thread", Some("-Zbuild-std"))
+        ("thread", Some("-Zbuild-std"), SKIP_SIGNALS)
     } else {
-        ("address", None)
+        ("address", None, &[][..])
     };
 
     let mut packages = Vec::new();
@@ -54,11 +58,18 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     let command = cmd!(
         sh,
         "rustup run {toolchain} cargo test {build_std...} {packages...} {features} --tests
-            --no-fail-fast --target {host} --target-dir {target} -- --quiet"
+            --no-fail-fast --target {host} --target-dir {target} -- --quiet {skips...}"
+    );
+    // A blocking pool keeps the handles of retired threads for a while, which is no leak.
+    let suppressions = workspace.sh.current_dir().join("xtask/tsan.supp");
+    let tsan_options = format!(
+        "report_thread_leaks=0:suppressions='{}'",
+        suppressions.display()
     );
     run_some_tests(
         command
             .env("RUSTFLAGS", format!("-Zsanitizer={sanitizer}"))
+            .env("TSAN_OPTIONS", tsan_options)
             .env(
                 "ASAN_OPTIONS",
                 "detect_leaks=1:detect_stack_use_after_return=1",

@@ -138,7 +138,11 @@ impl Seated {
             }
             self.push(job, Count::Woken);
         }
-        if look_up { None } else { self.worker.queue.pop() }
+        if look_up {
+            None
+        } else {
+            self.worker.queue.pop()
+        }
     }
 
     #[inline]
