@@ -61,11 +61,8 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
             --no-fail-fast --target {host} --target-dir {target} -- --quiet {skips...}"
     );
     // A blocking pool keeps the handles of retired threads for a while, which is no leak.
-    let suppressions = workspace.sh.current_dir().join("xtask/tsan.supp");
-    let tsan_options = format!(
-        "report_thread_leaks=0:suppressions='{}'",
-        suppressions.display()
-    );
+    let suppressions = workspace.root().join("xtask/tsan.supp");
+    let tsan_options = format!("report_thread_leaks=0:suppressions='{suppressions}'");
     run_some_tests(
         command
             .env("RUSTFLAGS", format!("-Zsanitizer={sanitizer}"))

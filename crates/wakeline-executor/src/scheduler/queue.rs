@@ -115,8 +115,13 @@ pub(super) fn persist(steal: impl FnMut() -> Steal<Job>) -> Option<Job> {
         .success()
 }
 
+/// Draws a number only when there is a choice. How often a shorter queue is looked at depends on
+/// when the watchdog ticks, and that must not change what a seed does.
 #[cold]
 fn pop_any(jobs: &mut VecDeque<Job>) -> Option<Job> {
+    if jobs.len() <= 1 {
+        return jobs.pop_front();
+    }
     let ready = u32::try_from(jobs.len()).unwrap_or(u32::MAX);
     jobs.swap_remove_front(random::below(ready) as usize)
 }

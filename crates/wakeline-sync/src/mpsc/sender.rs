@@ -32,7 +32,8 @@ impl<T> Sender<T> {
         let mut request = Request::new(&self.0, 1);
         let mut unsent = Some(value);
         poll_fn(move |cx| {
-            let mut take = || unsent.take().expect("a send was polled after it finished");
+            assert!(unsent.is_some(), "a send was polled after it finished");
+            let mut take = || unsent.take().expect("a send ends once");
             let sent = request.poll(cx, |state, deferred| state.push(take(), deferred));
             sent.map_err(|_| SendError(take()))
         })

@@ -166,6 +166,6 @@ impl Permits {
     pub(crate) fn close(&mut self, deferred: &mut Deferred) {
         self.closed = true;
         self.line.dismiss(deferred);
-        self.free += mem::take(&mut self.set_aside);
+        self.free += mem::take(&mut self.set_aside).min(Self::MAX);
     }
 }

@@ -1,4 +1,4 @@
-use std::panic::catch_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use futures::StreamExt;
 use wakeline_sync::mpsc::error::{SendError, TryRecvError, TrySendError};
@@ -27,6 +27,15 @@ fn a_sender_dropped_after_it_was_given_room_passes_it_on() {
     drop(loser);
     next.finish().unwrap().send(2);
     assert_eq!(receiver.try_recv(), Ok(2));
+}
+
+#[test]
+fn a_send_that_is_polled_after_it_finished_panics_and_takes_no_room() {
+    let (sender, _receiver) = channel(2);
+    let mut send = std::pin::pin!(sender.send(1));
+    assert_eq!(now(&mut send), Ok(()));
+    assert!(catch_unwind(AssertUnwindSafe(|| now(&mut send))).is_err());
+    assert_eq!(sender.capacity(), 1);
 }
 
 #[test]

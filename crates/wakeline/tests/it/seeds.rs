@@ -40,6 +40,26 @@ fn a_seed_repeats_its_order_and_other_seeds_explore_others() {
     assert_eq!((0..20).map(events).collect::<HashSet<_>>().len(), 20);
 }
 
+/// A slow poll makes the watchdog interrupt the worker, which then takes another path to its next task.
+#[test]
+fn a_seed_repeats_its_order_however_long_the_polls_take() {
+    let order = |pauses: [u32; 2]| {
+        seeded(7).build().unwrap().block_on(async {
+            std::thread::sleep(pauses[0] * MILLI);
+            yield_now().await;
+            std::thread::sleep(pauses[1] * MILLI);
+            sleep(HOUR).await;
+            let (sender, receiver) = mpsc::unbounded_channel();
+            for (number, sender) in std::iter::repeat_n(sender, 12).enumerate() {
+                wakeline::spawn(async move { sender.send(number) });
+            }
+            futures::StreamExt::collect::<Vec<_>>(receiver).await
+        })
+    };
+    assert_eq!(order([25, 0]), order([0, 0]));
+    assert_eq!(order([0, 25]), order([0, 0]));
+}
+
 #[test]
 fn seeds_reach_every_order_of_timers_that_are_due_together() {
     let order = |seed| {
