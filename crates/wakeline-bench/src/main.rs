@@ -61,7 +61,7 @@ struct Comparison {
 /// Which samples a report takes.
 #[derive(clap::Args)]
 struct Selection {
-    /// Samples for each figure
+    /// Rounds for each figure
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
     runs: u16,
     /// Runs only on one thread, or only on two workers

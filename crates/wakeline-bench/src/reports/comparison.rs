@@ -1,6 +1,7 @@
 //! Every workload on every runtime, against the floors.
 
 use std::fs;
+use std::ops::Div;
 
 use anyhow::{Context, Result, ensure};
 
@@ -8,7 +9,7 @@ use super::{chart, flavour, print_head, print_row};
 use crate::catalog::{ROWS, Row, SCALING};
 use crate::runtimes::Contender;
 use crate::sample::Sample;
-use crate::series::Series;
+use crate::series::{Series, Unit};
 use crate::{Comparison, Selection};
 
 /// The peers that have floors, and so a column of ratios.
@@ -44,8 +45,8 @@ pub(crate) fn run(options: &Comparison) -> Result<()> {
         }
     }
     println!(
-        "\nEach cost is the median of {} runs, ± half their range. \
-         A ratio is the peer's cost ÷ wakeline's.",
+        "\nEach figure is the median of {} rounds, ± half the distance between their quartiles. \
+         A ratio is the peer's cost ÷ wakeline's in one round.",
         selection.runs
     );
     let missed = print_verdicts(&results);
@@ -137,8 +138,13 @@ impl Measured {
         costs.find_map(|(contender, series)| (*contender == wanted).then_some(series))
     }
 
+    fn ratios(&self, peer: Contender) -> Option<Series> {
+        let own = self.series(Contender::Wakeline)?;
+        Some(self.series(peer)?.paired(own, f64::div))
+    }
+
     pub(super) fn ratio(&self, peer: Contender) -> Option<f64> {
-        Some(self.series(peer)?.median() / self.series(Contender::Wakeline)?.median())
+        Some(self.ratios(peer)?.median())
     }
 
     fn verdict(&self, peer: Contender) -> Option<Verdict> {
@@ -155,7 +161,7 @@ impl Measured {
         let mut cells = vec![Some(self.row.name.to_owned())];
         cells.extend(contenders.iter().map(cost));
         for rival in RIVALS {
-            cells.push(self.ratio(rival).map(|ratio| format!("{ratio:.2}x")));
+            cells.push(self.ratios(rival).map(|ratios| ratios.show(Unit::Ratio)));
             cells.push(self.verdict(rival).map(|verdict| {
                 let word = if verdict.holds() {
                     "holds"

@@ -1,5 +1,7 @@
 //! What wakeline's diagnostics cost.
 
+use std::ops::{Div, Sub};
+
 use anyhow::{Result, ensure};
 
 use super::{flavour, print_head, print_row};
@@ -29,7 +31,7 @@ fn optional(selection: &Selection) -> Result<()> {
             });
             let series = Series::of_samples(&samples, selection.runs)?;
             let with_extra = |with: &Series| {
-                let extra = with.median() - series[0].median();
+                let extra = with.paired(&series[0], f64::sub).median();
                 format!("{} ({extra:+.1} ns)", with.show(Nanoseconds))
             };
             print_row(&[
@@ -56,17 +58,17 @@ fn always_on(runs: u16) -> Result<()> {
         "yield",
     ];
     let series = Series::of_samples(&workloads.map(|name| Sample::new(name, Wakeline, 1)), runs)?;
-    let (bare, a_yield) = (series[0].median(), series[3].median());
-    let share = format!("of a yield ({})", series[3].show(Nanoseconds));
+    let (bare, a_yield) = (&series[0], &series[3]);
+    let share = format!("of a yield ({})", a_yield.show(Nanoseconds));
     let columns = ["a poll", "cost", "added", &share];
     print_head("Diagnostics that are always on", &columns.map(String::from));
     for (label, series) in labels.into_iter().zip(&series) {
-        let added = series.median() - bare;
+        let added = series.paired(bare, f64::sub);
         print_row(&[
             label.to_owned(),
             series.show(Nanoseconds),
-            format!("{added:+.2} ns"),
-            format!("{:.1}%", 100.0 * added / a_yield),
+            format!("{:+.2} ns", added.median()),
+            format!("{:.1}%", 100.0 * added.paired(a_yield, f64::div).median()),
         ]);
     }
     Ok(())

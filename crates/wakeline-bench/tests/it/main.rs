@@ -15,7 +15,7 @@ fn a_comparison_prints_a_row_for_each_flavour_and_draws_a_chart() {
 
     let table = String::from_utf8(output.stdout).unwrap();
     let rows = table.lines().filter(|line| line.starts_with("| fairness"));
-    let ratios: Vec<_> = rows.map(|row| row.matches("x |").count()).collect();
+    let ratios: Vec<_> = rows.map(|row| row.matches("x ±").count()).collect();
     assert_eq!(ratios, [2, 2], "{table}");
     let bars = std::fs::read_to_string(chart).unwrap();
     assert_eq!(bars.matches("<rect class=").count(), 2, "{bars}");
