@@ -26,6 +26,7 @@ const LANES: usize = 8;
 struct Slot {
     heads: [Key; LANES],
     tails: [Key; LANES],
+    len: u32,
     /// The earliest deadline filed since the slot was last empty. It spares a long sleep from
     /// waking up at each level on its way down.
     earliest: u64,
@@ -34,6 +35,7 @@ struct Slot {
 const EMPTY: Slot = Slot {
     heads: [NIL; LANES],
     tails: [NIL; LANES],
+    len: 0,
     earliest: NEVER,
 };
 
@@ -185,6 +187,7 @@ impl Wheel {
         };
         self.occupied[level] |= 1 << index;
         let slot = &mut self.slots[level][index];
+        slot.len += 1;
         slot.earliest = slot.earliest.min(deadline);
         let lane = lane_of(deadline);
         let prev = mem::replace(&mut slot.tails[lane], key);
@@ -217,7 +220,8 @@ impl Wheel {
             NIL => slot.tails[lane] = prev,
             _ => self.entries[next].prev = prev,
         }
-        if (prev, next) == (NIL, NIL) && slot.heads.iter().all(|&head| head == NIL) {
+        slot.len -= 1;
+        if slot.len == 0 {
             slot.earliest = NEVER;
             self.occupied[level] &= !(1 << index);
         }
