@@ -7,12 +7,15 @@ use std::sync;
 
 pub(crate) use self::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-/// Waits a little, and longer with each of the `failures` to take a latch.
+/// Waits after some `failures` to take a latch: by spinning, then yielding, then sleeping.
+///
+/// A spin lasts a microsecond or two, far longer than a latch is held. That lets the other thread
+/// take it many times from its own cache, where a quick retry would move the line for each.
 #[cfg(not(wakeline_loom))]
 pub(crate) fn back_off(failures: u32) {
     use std::{hint, thread, time::Duration};
     match failures {
-        0..7 => (0..2 << failures).for_each(|_| hint::spin_loop()),
+        0..7 => (0..64).for_each(|_| hint::spin_loop()),
         7..10 => thread::yield_now(),
         _ => thread::sleep(Duration::from_micros(1 << (failures - 10).min(10))),
     }
