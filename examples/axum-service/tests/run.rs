@@ -137,32 +137,36 @@ fn every_request_in_flight_is_answered_on_sigterm() {
     });
 }
 
-#[test]
-#[ignore = "takes a minute, and needs wrk, Linux and over 1,000 descriptors"]
-fn load_of_a_thousand_connections_causes_no_error_and_no_growth() {
-    let mut service = Service::start();
-    service.ask("POST /notes", DRAFT);
-    let wrk = Command::new("wrk")
-        .args(["-t1", "-c1000", "-d60s", "--timeout", "10s", "--latency"])
-        .arg(format!("http://{}/notes/0", service.address))
-        .stdout(Stdio::piped())
-        .spawn()
-        .expect("wrk is installed");
-    let sample = |_| {
-        thread::sleep(Duration::from_secs(5));
-        service.resident_kib()
-    };
-    let resident: Vec<_> = (0..11).map(sample).collect();
-    let output = wrk.wait_with_output().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    println!("{report}resident KiB, every 5 s: {resident:?}");
+mod load {
+    use super::*;
 
-    assert!(output.status.success() && report.contains(" requests in "));
-    assert!(!report.contains(" 0 requests in "));
-    assert!(!report.contains("Socket errors") && !report.contains("Non-2xx"));
-    // The first ten seconds are the warm-up.
-    let (warm, peak) = (resident[1], resident.iter().max().unwrap());
-    assert!(*peak <= warm + warm / 10, "{warm} KiB grew to {peak}");
-    service.terminate();
-    assert!(service.child.wait().unwrap().success());
+    #[test]
+    #[ignore = "takes a minute, and needs wrk, Linux and over 1,000 descriptors"]
+    fn load_of_a_thousand_connections_causes_no_error_and_no_growth() {
+        let mut service = Service::start();
+        service.ask("POST /notes", DRAFT);
+        let wrk = Command::new("wrk")
+            .args(["-t1", "-c1000", "-d60s", "--timeout", "10s", "--latency"])
+            .arg(format!("http://{}/notes/0", service.address))
+            .stdout(Stdio::piped())
+            .spawn()
+            .expect("wrk is installed");
+        let sample = |_| {
+            thread::sleep(Duration::from_secs(5));
+            service.resident_kib()
+        };
+        let resident: Vec<_> = (0..11).map(sample).collect();
+        let output = wrk.wait_with_output().unwrap();
+        let report = String::from_utf8_lossy(&output.stdout);
+        println!("{report}resident KiB, every 5 s: {resident:?}");
+
+        assert!(output.status.success() && report.contains(" requests in "));
+        assert!(!report.contains(" 0 requests in "));
+        assert!(!report.contains("Socket errors") && !report.contains("Non-2xx"));
+        // The first ten seconds are the warm-up.
+        let (warm, peak) = (resident[1], resident.iter().max().unwrap());
+        assert!(*peak <= warm + warm / 10, "{warm} KiB grew to {peak}");
+        service.terminate();
+        assert!(service.child.wait().unwrap().success());
+    }
 }
