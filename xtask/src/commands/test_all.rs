@@ -68,7 +68,9 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
 
 /// Cargo's arguments for every member with every feature, but for two that are slow to build.
 pub(super) fn everything(workspace: &Workspace) -> [String; 2] {
-    let features = features(workspace.members(), &[bench::ALL_PEERS, TLS_RING]);
+    // The drop-in turns on its own features: `tokio/full` would reach the real tokio as well.
+    let members = workspace.members().filter(|member| member.name != "tokio");
+    let features = features(members, &[bench::ALL_PEERS, TLS_RING]);
     ["--workspace".to_owned(), features]
 }
 

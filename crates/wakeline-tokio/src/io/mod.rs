@@ -1,0 +1,12 @@
+//! The I/O traits, and the adapters and helpers that work on any implementation of them.
+
+mod read_buf;
+mod traits;
+
+#[doc(no_inline)]
+pub use std::io::{Error, ErrorKind, Result, SeekFrom};
+
+pub use read_buf::ReadBuf;
+pub use traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
+
+pub(crate) use traits::forward;
