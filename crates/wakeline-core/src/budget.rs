@@ -5,17 +5,57 @@
 //! spend a unit whenever they are ready, and refuse to go on when none is left. Under another
 //! executor there is no budget and they never refuse.
 
-use core::task::{Context, Poll, ready};
+use core::cell::Cell;
+use core::task::{Context, Poll, Waker, ready};
 
 use crate::raw::frame::{self, Restore};
+use crate::raw::thread;
 
 pub(crate) const PER_POLL: i16 = 128;
 pub(crate) const UNLIMITED: i16 = i16::MAX;
+/// In place of 0, once a leaf has been refused in this poll.
+const OVERRUN: i16 = -1;
 
-/// Refusals after which the budget refills. A refusal normally ends the poll. If it doesn't, a
-/// foreign `block_on` inside the task is polling in a loop, and would spin forever. The figure
-/// leaves room for a wide `select!`, each of whose branches is refused once.
-const MAX_REFUSALS: i16 = 128;
+/// The refusals that show a foreign `block_on` inside the task, if their wakes did not reach it.
+const REFUSALS_IF_NOT_WOKEN: u32 = 128;
+/// The same if the task has been woken, when they could also come from a combinator's child that
+/// polls many leaves before it yields.
+const REFUSALS_IF_WOKEN: u32 = 1 << 16;
+
+/// What has happened since the budget ran out.
+///
+/// A refusal normally ends the poll. A foreign `block_on` inside the task polls again instead, and
+/// would spin forever. It has a waker of its own, so after enough refusals such wakers are allowed
+/// as many more operations. The task's own waker never is.
+pub(crate) struct Overrun {
+    refusals: Cell<u32>,
+    allowance: Cell<u32>,
+}
+
+impl Overrun {
+    pub(crate) const fn new() -> Self {
+        Self {
+            refusals: Cell::new(0),
+            allowance: Cell::new(0),
+        }
+    }
+
+    fn allows_foreign_waker(&self) -> bool {
+        if self.allowance.get() > 0 {
+            return true;
+        }
+        let enough = if frame::is_woken() {
+            REFUSALS_IF_WOKEN
+        } else {
+            REFUSALS_IF_NOT_WOKEN
+        };
+        self.refusals.set(self.refusals.get() + 1);
+        if self.refusals.get() >= enough {
+            self.allowance.set(self.refusals.take());
+        }
+        false
+    }
+}
 
 /// Polls a leaf if the budget allows it, and spends a unit if the leaf is ready.
 #[inline]
@@ -32,34 +72,44 @@ pub fn poll_with<T>(
 /// Is ready while there is budget left. Otherwise wakes the task, whose caller should yield.
 #[inline]
 pub fn poll_proceed(cx: &mut Context<'_>) -> Poll<()> {
-    if frame::with(|frame| frame.budget.get()) > 0 {
+    if has_remaining() {
         return Poll::Ready(());
     }
-    refuse(cx);
-    Poll::Pending
+    poll_overrun(cx.waker())
 }
 
-/// Counts refusals as a budget below zero.
+/// Whether any of the budget is left.
+#[inline]
+pub fn has_remaining() -> bool {
+    frame::with(|frame| frame.budget.get()) > 0
+}
+
 #[cold]
-fn refuse(cx: &mut Context<'_>) {
-    frame::with(|frame| {
-        let left = frame.budget.get() - 1;
-        frame.budget.set(if left <= -MAX_REFUSALS {
-            PER_POLL
-        } else {
-            left
-        });
+fn poll_overrun(waker: &Waker) -> Poll<()> {
+    let is_foreign = frame::with_task(|task| task.is_woken_by(waker)) != Some(true);
+    let allowed = thread::with(|thread| {
+        if thread.frame.budget.replace(OVERRUN) != OVERRUN {
+            thread.overrun.refusals.set(0);
+            thread.overrun.allowance.set(0);
+        }
+        is_foreign && thread.overrun.allows_foreign_waker()
     });
-    cx.waker().wake_by_ref();
+    if allowed {
+        return Poll::Ready(());
+    }
+    waker.wake_by_ref();
+    Poll::Pending
 }
 
 /// Spends one unit.
 #[inline]
 pub fn spend() {
-    frame::with(|frame| {
-        let left = frame.budget.get();
-        if left > 0 && left != UNLIMITED {
-            frame.budget.set(left - 1);
+    thread::with(|thread| match thread.frame.budget.get() {
+        UNLIMITED => {}
+        left @ 1.. => thread.frame.budget.set(left - 1),
+        _ => {
+            let allowance = &thread.overrun.allowance;
+            allowance.set(allowance.get().saturating_sub(1));
         }
     });
 }

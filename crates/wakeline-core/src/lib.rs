@@ -51,6 +51,8 @@ mod task;
 #[cfg(feature = "std")]
 mod thread;
 mod unwind;
+#[doc(hidden)]
+pub mod util;
 pub mod wait;
 mod yield_now;
 

@@ -9,11 +9,12 @@ use std::{io, mem};
 
 use wakeline_core::Idle;
 
+use crate::blocking::IoPool;
 use crate::poller::{Poller, Wait};
 use crate::source::table::SourceTable;
 use crate::time::clock::Clock;
 use crate::time::timers::Timers;
-use crate::util::{lock, wake_all};
+use wakeline_core::util::{lock, wake_all};
 
 const AWAKE: u8 = 0;
 /// A thread is in the poller, or about to be, so an unpark needs a system call.
@@ -25,6 +26,7 @@ pub(crate) struct Driver {
     pub(crate) clock: Clock,
     pub(crate) timers: Timers,
     pub(crate) sources: SourceTable,
+    pub(crate) blocking: IoPool,
     poller: Mutex<Poller>,
     interrupt: mio::Waker,
     parking: AtomicU8,
@@ -42,6 +44,7 @@ impl Driver {
             clock: Clock::new(),
             timers: Timers::new(),
             sources: SourceTable::new(poller.registry()?),
+            blocking: IoPool::new(),
             poller: Mutex::new(poller),
             interrupt,
             parking: AtomicU8::new(AWAKE),

@@ -26,9 +26,8 @@ mod poller;
 mod reactor;
 mod source;
 mod time;
-mod util;
 
-pub use blocking::{BlockingPool, spawn_blocking};
+pub use blocking::{BlockingPool, spawn_blocking, spawn_mandatory};
 pub use current::EnterGuard;
 pub use reactor::Reactor;
 pub use source::{Direction, Pollable, Source};

@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
+use wakeline_core::context::scope::Scope;
 use wakeline_core::{Idle, Park};
 
-use crate::current::EnterGuard;
+use crate::BlockingPool;
+use crate::current::{EnterGuard, Entered};
 use crate::driver::Driver;
 
-/// A poller, a timer wheel and a clock, for an executor to drive from its own threads.
+/// A poller, a timer wheel, a clock and threads for blocking I/O, for an executor to drive from its own threads.
 ///
 /// The executor waits in it through [`Park`], and its threads [`enter`](Self::enter) it, so that
 /// the leaves that they poll bind to it. Clones share one reactor.
@@ -24,7 +26,14 @@ impl Reactor {
 
     /// Makes this the calling thread's reactor, until the guard is dropped.
     pub fn enter(&self) -> EnterGuard {
-        EnterGuard::new(self.0.clone())
+        let _scope = self.add_to(Scope::default()).enter().checking_order();
+        EnterGuard { _scope }
+    }
+
+    /// Makes this the reactor of `scope`, for a runtime that enters several things at once.
+    #[doc(hidden)]
+    pub fn add_to(&self, scope: Scope) -> Scope {
+        scope.with(Entered(self.0.clone()))
     }
 
     /// Lets [`clock::pause`](crate::clock::pause) stop this reactor's clock. Only for an executor
@@ -36,6 +45,19 @@ impl Reactor {
     /// Stops serving, and wakes every waiter so that it binds to another reactor.
     pub fn close(&self) {
         self.0.close();
+    }
+
+    /// Waits up to `timeout` for the [mandatory](crate::spawn_mandatory) jobs started under this
+    /// reactor. Its blocking threads no longer linger when idle.
+    pub fn finish_blocking(&self, timeout: Option<Duration>) {
+        self.0.blocking.finish(timeout);
+    }
+
+    /// Lets `pool` and this reactor's own pool take each other's jobs when the system refuses a
+    /// thread to one that has none.
+    #[doc(hidden)]
+    pub fn share_threads_with(&self, pool: &BlockingPool) {
+        self.0.blocking.share_threads_with(pool);
     }
 
     /// The timers that are bound to this reactor.

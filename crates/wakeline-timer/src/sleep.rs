@@ -45,6 +45,13 @@ impl TimerFuture {
         Self(Alarm::after(duration))
     }
 
+    /// A sleep in the system's time, which a paused clock neither fires nor jumps to. It is for
+    /// default timeouts, which the author of a test never asked for.
+    #[doc(hidden)]
+    pub fn real_time(duration: Duration) -> Self {
+        Self(Alarm::after_real_time(duration))
+    }
+
     /// When it is due.
     pub fn deadline(&self) -> Instant {
         self.0.deadline().into()

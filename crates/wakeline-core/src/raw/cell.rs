@@ -1,16 +1,17 @@
 //! The allocation of a task, and the code that knows its types.
 
 use alloc::boxed::Box;
+use core::any::TypeId;
 use core::mem;
 use core::pin::Pin;
 use core::ptr::NonNull;
 use core::task::{Context, Poll};
 
 use super::header::{Header, RawTask, Vtable};
-use super::{Runnable, Task};
+use super::{Runnable, Task, frame};
 use crate::primitives::UnsafeCell;
 use crate::unwind::{Payload, catch, discard};
-use crate::{JoinError, Outcome, Schedule};
+use crate::{JoinError, Outcome, Schedule, contain_panic};
 
 /// The start of a cell, which a `Runnable<S>` can name.
 #[repr(C)]
@@ -30,6 +31,18 @@ enum Stage<F: Future> {
     Running(F),
     Finished(Result<F::Output, JoinError>),
     Empty,
+}
+
+/// Drops a future whose poll panics while that panic is still unwinding, so that the guards in it
+/// see `thread::panicking()`.
+struct DropOnUnwind<F: Future>(*mut Stage<F>);
+
+impl<F: Future> Drop for DropOnUnwind<F> {
+    fn drop(&mut self) {
+        // SAFETY: invariants 2 and 6: only `Cell::poll` makes one, and its borrow of the future
+        // has ended. An assignment drops in place, and writes even if that drop panics.
+        contain_panic(|| unsafe { *self.0 = Stage::Empty });
+    }
 }
 
 /// Where a future may be touched.
@@ -57,6 +70,11 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
         schedule: Self::schedule,
         report_stranded: Self::report_stranded,
         free: Self::free,
+        key_owner: if S::PRIVATE_KEY {
+            Some(TypeId::of::<S>)
+        } else {
+            None
+        },
     };
 
     #[inline]
@@ -87,13 +105,18 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
             return Some(Outcome::Cancelled);
         }
         let polled = cell.stage.with_mut(|stage| {
-            // SAFETY: invariants 2 and 6: we have the claim, on a thread that may touch the future.
-            let Stage::Running(future) = (unsafe { &mut *stage }) else {
-                unreachable!("a finished task was polled")
-            };
-            // SAFETY: invariant 2: the future stays here until it is dropped.
-            let future = unsafe { Pin::new_unchecked(future) };
-            catch(|| future.poll(cx))
+            catch(|| {
+                let unwinding = DropOnUnwind(stage);
+                // SAFETY: invariants 2 and 6: we have the claim, on a thread that may touch the
+                // future.
+                let Stage::Running(future) = (unsafe { &mut *stage }) else {
+                    unreachable!("a finished task was polled")
+                };
+                // SAFETY: invariant 2: the future stays here until it is dropped.
+                let polled = unsafe { Pin::new_unchecked(future) }.poll(cx);
+                mem::forget(unwinding);
+                polled
+            })
         });
         let ended = match polled {
             Ok(Poll::Pending) => return None,
@@ -118,7 +141,7 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
         unsafe { cell.store_result(Err(None)) }
     }
 
-    /// Replaces the future with its result. The first panic wins, be it the destructor's.
+    /// Replaces the future with its result. A panic of its destructor replaces that result.
     ///
     /// # Safety
     ///
@@ -130,10 +153,7 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
             catch(|| unsafe { *stage = Stage::Empty })
         });
         if let panic @ Some(_) = dropped.err() {
-            match ended {
-                Err(Some(_)) => discard(panic),
-                _ => discard(mem::replace(&mut ended, Err(panic))),
-            }
+            discard(mem::replace(&mut ended, Err(panic)));
         }
         let outcome = match &ended {
             Ok(_) => Outcome::Completed,
@@ -176,7 +196,9 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
         let mut result = None::<Result<F::Output, JoinError>>;
         // SAFETY: the caller's promise and the check above; `result` has the right type.
         unsafe { Self::take_result(raw, (&raw mut result).cast()) };
-        discard(result);
+        if mem::needs_drop::<F::Output>() || matches!(result, Some(Err(_))) {
+            frame::as_task(raw, || discard(result));
+        }
     }
 
     /// # Safety

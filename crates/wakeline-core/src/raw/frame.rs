@@ -1,6 +1,4 @@
 //! What a thread knows about the poll that it is in.
-//!
-//! Without `std` there is nowhere to keep it, so every look finds a thread outside any poll.
 
 use core::cell::Cell;
 use core::mem::ManuallyDrop;
@@ -18,7 +16,7 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
-    const fn outside_a_poll() -> Self {
+    pub(super) const fn outside_a_poll() -> Self {
         Self {
             task: Cell::new(None),
             woke_itself: Cell::new(false),
@@ -28,27 +26,15 @@ impl Frame {
     }
 }
 
-// A frame has no destructor, so it can be used while the thread's other locals are dropped.
-#[cfg(all(feature = "std", not(wakeline_loom)))]
-std::thread_local!(static FRAME: Frame = const { Frame::outside_a_poll() });
-#[cfg(all(feature = "std", wakeline_loom))]
-loom::thread_local!(static FRAME: Frame = Frame::outside_a_poll());
-
 #[inline]
 pub(crate) fn with<R>(access: impl FnOnce(&Frame) -> R) -> R {
-    #[cfg(feature = "std")]
-    // Unlike `with`, `try_with` is inlined, and the access is then a plain load or store.
-    return FRAME
-        .try_with(access)
-        .expect("a local with no destructor is always there");
-    #[cfg(not(feature = "std"))]
-    access(&Frame::outside_a_poll())
+    super::thread::with(|thread| access(&thread.frame))
 }
 
 #[inline]
 pub(crate) fn with_task<R>(look: impl FnOnce(&Task) -> R) -> Option<R> {
     let raw = with(|frame| frame.task.get())?;
-    // SAFETY: invariant 7: the claim further up this stack keeps the task alive. The `Task` is
+    // SAFETY: invariant 7: a holder further up this stack keeps the task alive. The `Task` is
     // only lent, and is never dropped.
     Some(look(&ManuallyDrop::new(unsafe { Task::from_raw(raw) })))
 }
@@ -63,6 +49,21 @@ pub(super) fn wake_if_current(raw: RawTask) -> bool {
         }
         current
     })
+}
+
+/// Whether the current task has been woken during this poll.
+pub(crate) fn is_woken() -> bool {
+    with(|frame| frame.woke_itself.get())
+        || with_task(|task| task.raw.header().state.load().is_woken()) == Some(true)
+}
+
+/// Runs the destructor of a task's result with that task as the current one. It may block if the
+/// caller may.
+pub(super) fn as_task(raw: RawTask, destructor: impl FnOnce()) {
+    let _blocking = Restore::set(|frame| &frame.blocking_allowed, crate::context::may_block());
+    let _woke_itself = Restore::set(|frame| &frame.woke_itself, false);
+    let _task = Restore::set(|frame| &frame.task, Some(raw));
+    destructor();
 }
 
 /// Makes a task the current one until dropped. Polls can nest, so it keeps the frame before.

@@ -1,5 +1,6 @@
 //! The part of a task that is the same for every future, and the pointer to it.
 
+use core::any::TypeId;
 use core::panic::Location;
 use core::ptr::NonNull;
 use core::sync::atomic::AtomicU32;
@@ -31,6 +32,8 @@ pub(super) struct Vtable {
     pub(super) schedule: unsafe fn(RawTask),
     pub(super) report_stranded: fn(&Task),
     pub(super) free: unsafe fn(RawTask),
+    /// The scheduler's type, if only that may set the task's key.
+    pub(super) key_owner: Option<fn() -> TypeId>,
 }
 
 /// Points to a whole cell, and owns nothing. Whoever has one is, or borrows from, a holder.

@@ -24,7 +24,9 @@
 //!    task is marked `LEAKED`, and its stage is then never touched, or freed. An output that is not
 //!    `Send` stays on that thread too: it is dropped by the finisher, or goes to a `JoinHandle`
 //!    that is not `Send` either.
-//! 7. A thread's frame points to a task only while that thread has the task's claim.
+//! 7. A thread's frame points to a task only while that thread has the task's claim, or is dropping
+//!    its result as a holder.
+//! 8. An `AnyBox` records the type of its value, and neither changes.
 //!
 //! Everything else in the header is atomic or never changes.
 
@@ -37,6 +39,7 @@ mod polling;
 mod prefetch;
 mod runnable;
 mod task;
+pub(crate) mod thread;
 mod waker;
 
 pub use builder::TaskBuilder;
@@ -45,3 +48,4 @@ pub use polling::{Polling, PollingSlot};
 pub use prefetch::prefetch;
 pub use runnable::Runnable;
 pub use task::Task;
+pub(crate) use waker::is_task_waker;

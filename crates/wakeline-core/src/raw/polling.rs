@@ -13,6 +13,7 @@ use crate::TaskId;
 use crate::primitives::AtomicU64;
 
 /// Written by one thread around each poll, with plain stores, and read by any.
+#[doc(hidden)]
 #[derive(Debug, Default)]
 pub struct PollingSlot {
     /// Counts the beginnings and ends of polls, so it is odd during one.
@@ -22,6 +23,7 @@ pub struct PollingSlot {
 }
 
 /// A poll that was under way when a [`PollingSlot`] was read.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Polling {

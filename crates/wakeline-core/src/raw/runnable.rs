@@ -4,18 +4,25 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::mem::{self, ManuallyDrop};
 use core::sync::atomic::Ordering::Relaxed;
-use core::task::{Context, Poll, Waker};
+use core::task::{Context, Poll};
 
 use super::cell::Prefix;
 use super::frame::Entered;
 use super::header::RawTask;
 use super::{Task, waker};
 use crate::task::state::{AfterComplete, BeforePoll, Next};
-use crate::{Outcome, Schedule, Step, contain_panic};
+use crate::{Outcome, Schedule, Step, contain_panic, util};
 
 /// A task that is due for a poll, and the sole right to give it one.
 ///
 /// A task has at most one at a time. Dropping it cancels the task.
+///
+/// It is invariant in `S`, which is the type that its vtable was made for:
+///
+/// ```compile_fail
+/// use wakeline_core::Runnable;
+/// fn widen(task: Runnable<for<'a> fn(&'a ())>) -> Runnable<fn(&'static ())> { task }
+/// ```
 #[must_use = "dropping a Runnable cancels its task"]
 pub struct Runnable<S> {
     /// Backed by the claim, and not by a counted reference.
@@ -43,6 +50,7 @@ impl<S> Runnable<S> {
     }
 
     /// Asks the processor to start fetching the task, because it will soon be run.
+    #[doc(hidden)]
     #[inline]
     pub fn prefetch(&self) {
         super::prefetch(self.task.raw.0.as_ptr().cast());
@@ -176,7 +184,7 @@ unsafe fn publish_result(raw: RawTask) {
             let joiner = header.join_waker.with_mut(|slot| unsafe { (*slot).take() });
             // Inside the task, so that observers see which one caused the wake.
             let _frame = Entered::new(raw);
-            contain_panic(|| joiner.into_iter().for_each(Waker::wake));
+            util::wake_all(joiner);
         }
         AfterComplete::DropResult => {
             let _frame = Entered::new(raw);

@@ -1,5 +1,6 @@
 //! A shared view of a task.
 
+use core::any::TypeId;
 use core::fmt;
 use core::num::NonZeroU32;
 use core::panic::{Location, RefUnwindSafe, UnwindSafe};
@@ -14,7 +15,7 @@ use crate::{TaskId, TaskKind};
 
 /// A reference to a task, for executors and observers. It can look and abort, but not poll.
 ///
-/// A task that is running changes under the reader, so what this tells of one is a glimpse.
+/// A task that is running changes under the reader, so what this tells of one may be out of date.
 pub struct Task {
     pub(super) raw: RawTask,
 }
@@ -92,18 +93,31 @@ impl Task {
     }
 
     /// The number that the executor keeps in the task, to find it in a table.
+    #[doc(hidden)]
     #[inline]
     pub fn key(&self) -> Option<NonZeroU32> {
         NonZeroU32::new(self.raw.header().key.load(Relaxed))
     }
 
-    /// Sets the [`key`](Self::key). For the task's executor only.
-    #[inline]
+    /// Sets the key, unless the task's scheduler has reserved it, as wakeline's own do.
+    #[doc(hidden)]
+    #[deprecated(note = "keep per-task data in the `Schedule` value instead")]
     pub fn set_key(&self, key: Option<NonZeroU32>) {
-        self.raw
-            .header()
-            .key
-            .store(key.map_or(0, NonZeroU32::get), Relaxed);
+        if self.raw.header().vtable.key_owner.is_none() {
+            let key = key.map_or(0, NonZeroU32::get);
+            self.raw.header().key.store(key, Relaxed);
+        }
+    }
+
+    /// Sets the key, if the task's scheduler is an `S` and has reserved it. An observer is handed
+    /// the task, but can't name that type.
+    #[doc(hidden)]
+    #[inline]
+    pub fn set_private_key<S: 'static>(&self, key: NonZeroU32) {
+        let header = self.raw.header();
+        if header.vtable.key_owner.map(|owner| owner()) == Some(TypeId::of::<S>()) {
+            header.key.store(key.get(), Relaxed);
+        }
     }
 
     #[inline]

@@ -21,6 +21,12 @@ pub(super) fn lend(raw: RawTask) -> ManuallyDrop<Waker> {
     ManuallyDrop::new(unsafe { Waker::new(raw.0.as_ptr().cast(), &VTABLE) })
 }
 
+/// Whether `waker` belongs to one of our tasks.
+#[inline]
+pub(crate) fn is_task_waker(waker: &Waker) -> bool {
+    core::ptr::eq(waker.vtable(), &VTABLE)
+}
+
 /// # Safety
 ///
 /// `data` is a live waker's, here and in the four functions below.

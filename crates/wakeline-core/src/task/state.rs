@@ -290,6 +290,10 @@ impl Snapshot {
         self.0 & DONE != 0
     }
 
+    pub(crate) fn is_woken(self) -> bool {
+        self.0 & WOKEN != 0
+    }
+
     pub(crate) fn is_suspended(self) -> bool {
         self.0 & (CLAIMED | DONE) == 0
     }

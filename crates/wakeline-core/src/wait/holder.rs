@@ -43,6 +43,7 @@ pub(super) fn look_up(mutex: u64) -> Option<Held> {
 }
 
 /// A field for an async mutex, through which dumps and deadlock warnings see who holds it.
+#[doc(hidden)]
 #[derive(Debug, Default)]
 pub struct Holder {
     /// The holder, for the first waiter to copy into the listing.

@@ -115,6 +115,7 @@ mod with_std {
     use crate::wait::holder;
 
     /// The moment that the deadlines in labels count from. It is the same across the process.
+    #[doc(hidden)]
     #[inline]
     pub fn epoch() -> Instant {
         static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);

@@ -12,3 +12,8 @@ assert_impl_all!(Runnable<crate::Queue>: Send);
 assert_impl_all!(AbortHandle: Send, Sync, Clone);
 assert_impl_all!(Task: Send, Sync, Clone);
 assert_impl_all!(JoinError: Send, Sync, std::error::Error);
+
+/// A handle only ever gives out its output, so it is covariant, like a `Box`.
+fn _shorten<'a>(handle: JoinHandle<&'static str>) -> JoinHandle<&'a str> {
+    handle
+}

@@ -4,7 +4,9 @@
 
 mod bounds;
 mod budget;
+mod destructors;
 mod lifecycle;
+mod slab;
 mod waits;
 mod wakers;
 

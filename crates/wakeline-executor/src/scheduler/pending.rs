@@ -37,7 +37,11 @@ impl PendingMap {
     pub(super) fn insert(&self, shard: usize, task: &Task) {
         let index = lock(&self.shards[shard]).insert(task.clone());
         let key = u32::try_from((index << self.shard_bits | shard) + 1);
-        task.set_key(NonZeroU32::new(key.expect("a task's key fits in 32 bits")));
+        task.set_private_key::<super::shared::Scheduler>(
+            key.ok()
+                .and_then(NonZeroU32::new)
+                .expect("a task's key fits in 32 bits"),
+        );
     }
 
     /// Takes out up to `REMOVAL_BATCH` tasks that have ended. They have no future or output for the

@@ -41,6 +41,8 @@ pub(crate) struct Shared {
 }
 
 impl Schedule for Scheduler {
+    const PRIVATE_KEY: bool = true;
+
     #[inline]
     fn schedule(job: Job) {
         let shared = &job.scheduler().0;

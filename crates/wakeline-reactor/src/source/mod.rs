@@ -17,11 +17,11 @@ use wakeline_core::budget;
 use wakeline_core::wait::{self, Wait};
 
 use crate::current::with_driver;
-use crate::util::lock;
 use binding::Binding;
 pub use os::Pollable;
 use readiness::{Readiness, Seat, Seen};
 use table::Directions;
+use wakeline_core::util::lock;
 
 /// Linux moves at most `0x7fff_f000` bytes in one call, whatever is waiting.
 const LARGEST_TRUSTED_READ: usize = 1 << 30;

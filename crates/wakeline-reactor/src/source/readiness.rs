@@ -10,7 +10,7 @@ use std::task::Waker;
 
 use slab::Slab;
 
-use crate::util::{lock, refresh};
+use wakeline_core::util::{lock, refresh};
 
 /// An event came, and no operation has been refused since.
 const READY: usize = 1 << 0;

@@ -11,7 +11,7 @@ use mio::{Events, Registry, Token};
 use slab::Slab;
 
 use super::readiness::Readiness;
-use crate::util::lock;
+use wakeline_core::util::lock;
 
 /// A token is an index in these low bits, and a generation in the rest. An event that was fetched
 /// before its source left then can't be taken for the next source at that index.

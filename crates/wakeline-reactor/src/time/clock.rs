@@ -116,9 +116,15 @@ impl Clock {
         }
     }
 
+    /// Whether it has never been paused.
+    #[inline]
+    pub(super) fn is_system_time(&self) -> bool {
+        !self.is_paused() && self.skew.load(Relaxed) == 0
+    }
+
     #[inline]
     pub(crate) fn instant(&self) -> Instant {
-        if self.is_paused() || self.skew.load(Relaxed) != 0 {
+        if !self.is_system_time() {
             return epoch() + Duration::from_nanos(self.nanos());
         }
         Instant::now()

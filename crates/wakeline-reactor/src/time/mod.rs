@@ -2,7 +2,6 @@
 
 pub(crate) mod alarm;
 pub mod clock;
-mod entries;
 pub(crate) mod timers;
 mod wheel;
 

@@ -9,11 +9,10 @@ use std::{iter, mem};
 use wakeline_core::prefetch;
 
 use super::clock::Clock;
-use super::entries::Key;
-use super::wheel::Wheel;
+use super::wheel::{Key, Wheel};
 use super::{END_OF_TIME, NEVER};
 use crate::poller::Wait;
-use crate::util::{lock, wake_all};
+use wakeline_core::util::{Shrink, lock, wake_all};
 
 /// A wake-up costs some ten microseconds of CPU, so a wake-up for each of many close timers would
 /// keep a core busy. After a turn has fired `n` timers, the next wait lasts at least `n - 1` times
@@ -23,9 +22,6 @@ const LONGEST_PAUSE: u64 = 500_000;
 
 /// Tasks that have slept are out of the cache. Fetching this many ahead overlaps the misses.
 const PREFETCH_DISTANCE: usize = 8;
-
-/// A larger buffer of due timers is not kept between turns.
-const SPARE_CAPACITY: usize = 4096;
 
 pub(crate) struct Timers {
     state: Mutex<State>,
@@ -129,7 +125,7 @@ impl Timers {
         if state.is_due(to, clock) {
             let waker = state.wheel.remove(key);
             drop(state);
-            waker.wake();
+            wake_all([waker]);
             return None;
         }
         state.wheel.reschedule(key, to);
@@ -187,8 +183,7 @@ impl Timers {
             batch.next().map(|(_, waker)| waker)
         }));
         drop(batch);
-        if due.capacity() <= SPARE_CAPACITY {
-            lock(&self.state).spare = due;
-        }
+        due.shrink_if_sparse();
+        lock(&self.state).spare = due;
     }
 }

@@ -11,8 +11,14 @@
 use std::mem;
 use std::task::Waker;
 
+use wakeline_core::util::Slab;
+
 use super::NEVER;
-use super::entries::{Entries, Entry, Key, NIL};
+
+pub(super) type Key = u32;
+
+/// The end of a list.
+const NIL: Key = Key::MAX;
 
 const DIGIT_BITS: u32 = 6;
 const SLOTS: usize = 1 << DIGIT_BITS;
@@ -21,6 +27,13 @@ const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 /// Each step along a list is a cache miss that the next has to wait for. So a slot spreads its timers
 /// over several lists and walks them in turn, and the misses overlap.
 const LANES: usize = 8;
+
+struct Entry {
+    deadline: u64,
+    waker: Waker,
+    prev: Key,
+    next: Key,
+}
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -43,7 +56,7 @@ const EMPTY: Slot = Slot {
 /// is good for as long as its deadline is later than the wheel's time.
 pub(super) struct Wheel {
     now: u64,
-    entries: Entries,
+    entries: Slab<Entry>,
     /// For each level, a bit for each slot that has timers.
     occupied: [u64; LEVELS],
     slots: Box<[[Slot; SLOTS]; LEVELS]>,
@@ -70,7 +83,7 @@ impl Wheel {
     pub(super) fn new() -> Self {
         Self {
             now: 0,
-            entries: Entries::new(),
+            entries: Slab::new(),
             occupied: [0; LEVELS],
             slots: Box::new([[EMPTY; SLOTS]; LEVELS]),
         }
@@ -88,7 +101,13 @@ impl Wheel {
     /// Files a timer whose deadline has not passed.
     #[inline]
     pub(super) fn insert(&mut self, deadline: u64, waker: Waker) -> Key {
-        let key = self.entries.insert(deadline, waker);
+        assert!(self.len() < NIL as usize, "too many timers for one reactor");
+        let key = self.entries.insert(Entry {
+            deadline,
+            waker,
+            prev: NIL,
+            next: NIL,
+        }) as Key;
         self.link(key);
         key
     }
@@ -96,30 +115,25 @@ impl Wheel {
     #[inline]
     pub(super) fn remove(&mut self, key: Key) -> Waker {
         self.unlink(key);
-        let waker = self.entries.remove(key);
-        self.entries.trim_if_sparse();
-        waker
+        self.entries.remove(key as usize).waker
     }
 
     /// Moves a timer to a deadline that has not passed.
     pub(super) fn reschedule(&mut self, key: Key, deadline: u64) {
         self.unlink(key);
-        self.entries[key].deadline = deadline;
+        self.entries[key as usize].deadline = deadline;
         self.link(key);
     }
 
     pub(super) fn waker(&mut self, key: Key) -> &mut Waker {
-        self.entries[key]
-            .waker
-            .as_mut()
-            .expect("the timer has not fired")
+        &mut self.entries[key as usize].waker
     }
 
     /// Leaves no-ops in their places, so that the keys stay good.
     pub(super) fn take_wakers(&mut self) -> Vec<Waker> {
         self.entries
-            .wakers()
-            .map(|waker| mem::replace(waker, Waker::noop().clone()))
+            .iter_mut()
+            .map(|entry| mem::replace(&mut entry.waker, Waker::noop().clone()))
             .collect()
     }
 
@@ -151,18 +165,16 @@ impl Wheel {
             }
         }
         due.sort_by_key(|&(deadline, _)| deadline);
-        self.entries.trim_if_sparse();
     }
 
     fn empty_slot(&mut self, level: usize, slot: usize, due: &mut Vec<(u64, Waker)>) {
         let mut cursors = mem::replace(&mut self.slots[level][slot], EMPTY).heads;
         while cursors != [NIL; LANES] {
             for cursor in cursors.iter_mut().filter(|cursor| **cursor != NIL) {
-                let Entry { deadline, next, .. } = self.entries[*cursor];
+                let Entry { deadline, next, .. } = self.entries[*cursor as usize];
                 let key = mem::replace(cursor, next);
-                self.entries.prefetch(next);
                 if deadline <= self.now {
-                    due.push((deadline, self.entries.remove(key)));
+                    due.push((deadline, self.entries.remove(key as usize).waker));
                 } else {
                     self.link(key);
                 }
@@ -181,7 +193,7 @@ impl Wheel {
 
     #[inline]
     fn link(&mut self, key: Key) {
-        let deadline = self.entries[key].deadline;
+        let deadline = self.entries[key as usize].deadline;
         let Some((level, index)) = self.place(deadline) else {
             return;
         };
@@ -193,9 +205,9 @@ impl Wheel {
         let prev = mem::replace(&mut slot.tails[lane], key);
         match prev {
             NIL => slot.heads[lane] = key,
-            _ => self.entries[prev].next = key,
+            _ => self.entries[prev as usize].next = key,
         }
-        let entry = &mut self.entries[key];
+        let entry = &mut self.entries[key as usize];
         (entry.prev, entry.next) = (prev, NIL);
     }
 
@@ -206,7 +218,7 @@ impl Wheel {
             prev,
             next,
             ..
-        } = self.entries[key];
+        } = self.entries[key as usize];
         let Some((level, index)) = self.place(deadline) else {
             return;
         };
@@ -214,11 +226,11 @@ impl Wheel {
         let lane = lane_of(deadline);
         match prev {
             NIL => slot.heads[lane] = next,
-            _ => self.entries[prev].next = next,
+            _ => self.entries[prev as usize].next = next,
         }
         match next {
             NIL => slot.tails[lane] = prev,
-            _ => self.entries[next].prev = prev,
+            _ => self.entries[next as usize].prev = prev,
         }
         slot.len -= 1;
         if slot.len == 0 {
@@ -234,7 +246,6 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::time::entries::MIN_CAPACITY;
 
     /// A span of any magnitude that a level covers.
     fn span(rng: &mut fastrand::Rng) -> u64 {
@@ -323,9 +334,11 @@ mod tests {
         let burst: Vec<Key> = (1..50_000)
             .map(|at| wheel.insert(at, Waker::noop().clone()))
             .collect();
+        // A late timer has a high key.
+        wheel.insert(NEVER, Waker::noop().clone());
         burst.into_iter().for_each(|key| drop(wheel.remove(key)));
         assert!(
-            wheel.entries.capacity() <= MIN_CAPACITY,
+            wheel.entries.capacity() <= 1024,
             "{}",
             wheel.entries.capacity()
         );

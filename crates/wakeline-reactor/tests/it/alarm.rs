@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::sync::{Arc, Barrier};
 use std::task::{Context, Wake, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -70,15 +70,41 @@ fn an_earlier_alarm_cuts_a_park_short() {
         let _entered = reactor.enter();
         let mut alarm = Alarm::new(Instant::now() + HOUR);
         assert!(waker.poll(&mut alarm).is_pending());
-        thread::scope(|scope| {
-            scope.spawn(|| {
-                while waker.wakes() == 0 {
-                    reactor.park(None);
-                }
+        // A reset that comes before the park is seen by the park itself, and one during it has to
+        // interrupt it. Nothing announces that a thread is parked, so both are tried many times.
+        for round in 0..200 {
+            let parking = Barrier::new(2);
+            thread::scope(|scope| {
+                scope.spawn(|| {
+                    parking.wait();
+                    while waker.wakes() == round {
+                        reactor.park(None);
+                    }
+                });
+                parking.wait();
+                thread::sleep(Duration::from_micros(5 * round as u64));
+                // Not yet due by the wheel's time, so only a turn of the parked thread can fire it.
+                alarm.reset(Instant::now() + Duration::from_micros(1));
             });
-            thread::sleep(Duration::from_millis(5));
-            alarm.reset(Instant::now() + Duration::from_millis(1));
-        });
+            assert_eq!(reactor.timers(), 0);
+            assert!(waker.poll(&mut alarm).is_ready());
+            alarm.reset(Instant::now() + HOUR);
+            assert!(waker.poll(&mut alarm).is_pending());
+        }
+    });
+}
+
+#[test]
+fn a_real_time_alarm_is_neither_fired_nor_stopped_by_a_paused_clock() {
+    watchdog(|| {
+        let ((reactor, _entered), waker) = (paused(), WakeCount::default());
+        let (start, mut alarm) = (clock::now(), Alarm::after_real_time(HOUR));
+        assert!(waker.poll(&mut alarm).is_pending());
+        assert_eq!((settle(&reactor), clock::now()), (Idle::Stalled, start));
+        clock::advance(2 * HOUR);
+        assert!(waker.poll(&mut alarm).is_pending());
+        alarm.reset(clock::now() + Duration::from_millis(1));
+        futures::executor::block_on(&mut alarm);
         assert!(waker.poll(&mut alarm).is_ready());
     });
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::executor::block_on;
 use wakeline_core::{Idle, Park, TaskBuilder, ThreadStarter};
-use wakeline_reactor::{BlockingPool, spawn_blocking};
+use wakeline_reactor::{BlockingPool, Reactor, spawn_blocking, spawn_mandatory};
 use wakeline_testkit::{eventually, watchdog};
 
 fn pool(threads: usize, keep_alive: Duration) -> BlockingPool {
@@ -100,5 +100,82 @@ fn a_running_job_is_outstanding_work() {
         eventually("nothing is outstanding", || {
             reactor.on_idle() == Idle::Stalled
         });
+    });
+}
+
+/// A starter that the system lets start only one thread.
+fn only_one_thread() -> ThreadStarter {
+    let started = std::sync::atomic::AtomicBool::new(false);
+    ThreadStarter::new(move |body| {
+        if started.swap(true, std::sync::atomic::Ordering::SeqCst) {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
+        std::thread::Builder::new().spawn(body)
+    })
+}
+
+#[test]
+fn a_job_that_gets_no_new_thread_waits_for_a_busy_one() {
+    watchdog(|| {
+        let pool = BlockingPool::new(512, Duration::MAX, only_one_thread());
+        let (release, released) = mpsc::channel::<()>();
+        let _busy = pool.spawn(TaskBuilder::new(), move || released.recv());
+        let spawn = |number| pool.spawn(TaskBuilder::new(), move || number).unwrap();
+        let jobs: Vec<_> = (0..200).map(spawn).collect();
+        drop(release);
+        assert!(
+            jobs.into_iter()
+                .map(|job| block_on(job).unwrap())
+                .eq(0..200)
+        );
+        pool.shutdown(None);
+    });
+}
+
+#[test]
+fn a_pool_with_no_thread_borrows_one_of_the_reactors() {
+    watchdog(|| {
+        let reactor = Reactor::new().unwrap();
+        let _entered = reactor.enter();
+        let starter = ThreadStarter::new(|_| Err(io::ErrorKind::WouldBlock.into()));
+        let pool = BlockingPool::new(4, Duration::MAX, starter);
+        block_on(spawn_blocking(|| ()).unwrap()).unwrap();
+        assert_eq!(
+            block_on(pool.spawn(TaskBuilder::new(), || 7).unwrap()).unwrap(),
+            7
+        );
+        reactor.finish_blocking(None);
+    });
+}
+
+#[test]
+fn finishing_waits_for_mandatory_jobs_and_for_no_others() {
+    watchdog(|| {
+        let (reactor, (release, released)) = (Reactor::new().unwrap(), mpsc::channel::<()>());
+        let _entered = reactor.enter();
+        let read = spawn_blocking(move || released.recv()).unwrap();
+        let write = spawn_mandatory(|| std::thread::sleep(Duration::from_millis(20))).unwrap();
+        reactor.finish_blocking(None);
+        assert!(write.is_finished() && !read.is_finished());
+        drop(release);
+        assert!(block_on(read).is_ok());
+    });
+}
+
+#[test]
+fn one_reactors_stuck_jobs_do_not_hold_up_anothers() {
+    watchdog(|| {
+        let [stuck, other] = [(); 2].map(|()| Reactor::new().unwrap());
+        let release = Arc::new(std::sync::OnceLock::<()>::new());
+        let _entered = stuck.enter();
+        for _ in 0..=BlockingPool::DEFAULT_MAX_THREADS {
+            let released = release.clone();
+            spawn_mandatory(move || *released.wait()).unwrap();
+        }
+        let _entered = other.enter();
+        block_on(spawn_blocking(|| ()).unwrap()).unwrap();
+        release.set(()).unwrap();
+        stuck.finish_blocking(None);
+        other.finish_blocking(None);
     });
 }

@@ -222,6 +222,7 @@ impl Builder {
         // Each job enters the runtime itself, since the pool is a part of what it enters.
         let starter = self.threads.starter("wakeline-block", |body| body());
         let blocking = BlockingPool::new(self.max_blocking_threads, self.keep_alive, starter);
+        reactor.share_threads_with(&blocking);
         Ok(Services {
             flavor: self.flavor,
             reactor,

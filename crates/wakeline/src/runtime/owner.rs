@@ -184,6 +184,9 @@ impl Runtime {
         services
             .blocking
             .shutdown(timeout.map(|timeout| timeout.saturating_sub(start.elapsed())));
+        services
+            .reactor
+            .finish_blocking(timeout.map(|timeout| timeout.saturating_sub(start.elapsed())));
         #[cfg(feature = "tokio")]
         if let Some(tokio) = &services.tokio {
             tokio.stop();

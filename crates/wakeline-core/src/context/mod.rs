@@ -1,5 +1,9 @@
 //! What the code inside a poll can learn about that poll.
 
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod scope;
+
 use crate::raw::frame::{self, Restore};
 use crate::{Task, TaskId, TaskKind, budget};
 

@@ -1,0 +1,75 @@
+//! The one thread-local that says what is current: the poll under way, and what the thread has
+//! entered. Without `std` there is nowhere to keep it, so every thread is outside any poll.
+
+#[cfg(feature = "std")]
+use core::{any::Any, any::TypeId, mem::ManuallyDrop};
+
+use super::frame::Frame;
+use crate::budget::Overrun;
+#[cfg(feature = "std")]
+use crate::context::scope::Slots;
+
+pub(crate) struct ThreadContext {
+    pub(crate) frame: Frame,
+    pub(crate) overrun: Overrun,
+    /// Never dropped, so that the context still works while the thread's other locals are
+    /// destroyed. Guards have emptied it by then.
+    #[cfg(feature = "std")]
+    pub(crate) slots: ManuallyDrop<Slots>,
+}
+
+impl ThreadContext {
+    const fn new() -> Self {
+        Self {
+            frame: Frame::outside_a_poll(),
+            overrun: Overrun::new(),
+            #[cfg(feature = "std")]
+            slots: ManuallyDrop::new(Slots::new()),
+        }
+    }
+}
+
+#[cfg(all(feature = "std", not(wakeline_loom)))]
+std::thread_local!(static CONTEXT: ThreadContext = const { ThreadContext::new() });
+#[cfg(all(feature = "std", wakeline_loom))]
+loom::thread_local!(static CONTEXT: ThreadContext = ThreadContext::new());
+
+#[inline(always)]
+pub(crate) fn with<R>(access: impl FnOnce(&ThreadContext) -> R) -> R {
+    #[cfg(feature = "std")]
+    // Unlike `with`, `try_with` is inlined, and the access is then a plain load or store.
+    return CONTEXT
+        .try_with(access)
+        .expect("a local with no destructor is always there");
+    #[cfg(not(feature = "std"))]
+    access(&ThreadContext::new())
+}
+
+/// A `Box<dyn Any>` that is downcast with no virtual call, since every wake does it.
+#[cfg(feature = "std")]
+pub(crate) struct AnyBox {
+    type_id: TypeId,
+    value: alloc::boxed::Box<dyn Any>,
+}
+
+#[cfg(feature = "std")]
+impl AnyBox {
+    pub(crate) fn new<T: Any>(value: T) -> Self {
+        Self {
+            type_id: TypeId::of::<T>(),
+            value: alloc::boxed::Box::new(value),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get<T: Any>(&self) -> Option<&T> {
+        // SAFETY: invariant 8: the value is a `T`.
+        (self.type_id == TypeId::of::<T>()).then(|| unsafe { &*(&raw const *self.value).cast() })
+    }
+
+    #[inline(always)]
+    pub(crate) fn get_mut<T: Any>(&mut self) -> Option<&mut T> {
+        // SAFETY: invariant 8: the value is a `T`.
+        (self.type_id == TypeId::of::<T>()).then(|| unsafe { &mut *(&raw mut *self.value).cast() })
+    }
+}

@@ -1,0 +1,48 @@
+//! The loop that parks a thread until a future is ready.
+
+use alloc::sync::Arc;
+use alloc::task::Wake;
+use core::pin::pin;
+use core::sync::atomic::Ordering::{AcqRel, Acquire};
+use core::task::{Context, Poll, Waker};
+#[cfg(not(wakeline_loom))]
+use std::{sync::atomic::AtomicBool, thread};
+
+#[cfg(wakeline_loom)]
+use loom::{sync::atomic::AtomicBool, thread};
+
+struct Unparker {
+    thread: thread::Thread,
+    /// The thread's own park token is not enough: code inside the poll may park, and consume it.
+    woken: AtomicBool,
+}
+
+impl Wake for Unparker {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        if !self.woken.swap(true, AcqRel) {
+            self.thread.unpark();
+        }
+    }
+}
+
+/// Polls `future` on this thread, which parks whenever the future is pending.
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    let unparker = Arc::new(Unparker {
+        thread: thread::current(),
+        woken: AtomicBool::new(false),
+    });
+    let waker = Waker::from(unparker.clone());
+    let mut future = pin!(future);
+    loop {
+        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            return output;
+        }
+        while !unparker.woken.swap(false, Acquire) {
+            thread::park();
+        }
+    }
+}
