@@ -29,6 +29,9 @@
 mod blocking;
 mod descriptor;
 mod error;
+mod event;
+#[cfg(feature = "signal")]
+mod external;
 
 #[cfg(feature = "fs")]
 pub mod fs;

@@ -26,6 +26,28 @@ pub struct EnterGuard {
     pub(crate) _scope: Guard,
 }
 
+/// Whether this thread has entered a reactor that is still open.
+#[doc(hidden)]
+pub fn is_entered() -> bool {
+    with_entered(|_| ()).is_some()
+}
+
+/// A wait that another thread will end, as for a signal. Like a wait on a socket, it lets a paused
+/// clock jump, and keeps the reactor from reporting that nothing can happen.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct ExternalWait {
+    _counted: Option<Arc<()>>,
+}
+
+impl ExternalWait {
+    /// Counts a wait on this thread's reactor, until the result is dropped.
+    pub fn begin() -> Self {
+        let _counted = with_entered(|driver| driver.external_waits.clone());
+        Self { _counted }
+    }
+}
+
 /// Lends `access` the open driver that this thread entered. It must not call or drop a waker.
 #[inline]
 pub(crate) fn with_entered<R>(access: impl FnOnce(&Arc<Driver>) -> R) -> Option<R> {

@@ -34,6 +34,8 @@ pub(crate) struct Driver {
     spare: Mutex<Vec<Waker>>,
     /// Blocking jobs started under this driver that have not ended.
     jobs: AtomicUsize,
+    /// Each [`ExternalWait`](crate::ExternalWait) holds a clone.
+    pub(crate) external_waits: Arc<()>,
     closed: AtomicBool,
 }
 
@@ -50,6 +52,7 @@ impl Driver {
             parking: AtomicU8::new(AWAKE),
             spare: Mutex::default(),
             jobs: AtomicUsize::new(0),
+            external_waits: Arc::default(),
             closed: AtomicBool::new(false),
         }))
     }
@@ -113,6 +116,7 @@ impl Driver {
                 Idle::Progress
             }
             None if self.sources.has_waiters() => Idle::Wait,
+            None if Arc::strong_count(&self.external_waits) > 1 => Idle::Wait,
             None => Idle::Stalled,
         }
     }

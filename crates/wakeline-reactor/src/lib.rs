@@ -28,7 +28,7 @@ mod source;
 mod time;
 
 pub use blocking::{BlockingPool, spawn_blocking, spawn_mandatory};
-pub use current::EnterGuard;
+pub use current::{EnterGuard, ExternalWait, is_entered};
 pub use reactor::Reactor;
 pub use source::{Direction, Pollable, Source};
 pub use time::alarm::Alarm;

@@ -73,6 +73,12 @@ impl Wait {
         Self::CHILDREN.with_detail(count as u64)
     }
 
+    /// The end of the child process with this id.
+    #[inline]
+    pub const fn process(id: u32) -> Self {
+        Self::PROCESS.with_detail(id as u64)
+    }
+
     #[inline]
     pub(crate) fn task(id: TaskId) -> Self {
         Self::TASK.with_detail(id.as_u64())
@@ -149,7 +155,7 @@ mod with_std {
     }
 }
 
-/// The kind of wait, with the id of a task or the number of children.
+/// The kind of wait, with the id of a task or a process, or the number of children.
 impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(count @ 1..) = self.detail_of(Self::CHILDREN) {
@@ -157,6 +163,9 @@ impl fmt::Display for Wait {
             return write!(f, "{count} child future{plural}");
         }
         f.write_str(NAMES[(self.kind().0 >> KIND_SHIFT) as usize])?;
+        if let Some(id @ 1..) = self.detail_of(Self::PROCESS) {
+            return write!(f, " {id}");
+        }
         self.joined_task().map_or(Ok(()), |id| write!(f, " {id}"))
     }
 }

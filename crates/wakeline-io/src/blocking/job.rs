@@ -27,9 +27,18 @@ impl<T> Future for Job<T> {
     }
 }
 
-/// Runs `call` on the pool. If the future is dropped, so is the result when it arrives.
+/// Runs `call` on the pool. If the future is dropped, so is the result when it arrives, and a
+/// runtime's shutdown does not wait for it.
 pub(crate) async fn unblock<T: Send + 'static>(
     call: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
     Job::start(call)?.await
+}
+
+/// Like [`unblock`], for a call that changes something: a runtime's shutdown waits for it.
+#[cfg(feature = "fs")]
+pub(crate) async fn unblock_change<T: Send + 'static>(
+    call: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    Job(wakeline_reactor::spawn_mandatory(call)?).await
 }

@@ -1,83 +1,131 @@
 //! Cancel-safe reads from something that blocks.
 
 use std::collections::VecDeque;
-use std::io::{self, Read};
+use std::io::{self, IoSliceMut, Read};
+use std::mem;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
-use futures_util::FutureExt;
-use wakeline_core::budget;
+use wakeline_core::util::lock;
+use wakeline_core::wait::Wait;
+use wakeline_reactor::Direction;
 
-use super::{Job, MAX_TRANSFER};
+use super::retry::retry;
+use super::{Descriptor, Job, MAX_TRANSFER};
+use crate::event::{Event, Waiter};
 
 /// Keeps a read that is under way, and its result, until a caller takes them.
 ///
 /// The caller that started the read may be gone by the time it ends, and the next may bring a
 /// smaller buffer.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Reader {
-    job: Option<Job<io::Result<Vec<u8>>>>,
-    unread: VecDeque<u8>,
+    state: Arc<Mutex<State>>,
+    finished: Event,
+}
+
+#[derive(Debug, Default)]
+enum State {
+    #[default]
+    Idle,
+    Reading,
+    /// No bytes mean the end of the input.
+    Done(io::Result<VecDeque<u8>>),
 }
 
 impl Reader {
-    /// Whether no read is under way and no bytes are held.
-    pub(crate) fn is_idle(&self) -> bool {
-        self.job.is_none() && self.unread.is_empty()
+    /// The `waiter` of each method has to come from `finished`.
+    pub(crate) fn new(finished: Event) -> Self {
+        let state = Arc::default();
+        Reader { state, finished }
     }
 
-    /// Reads into `buf`. `source` is called only if a new read has to start.
-    pub(crate) fn poll_read<R: Read + Send + 'static>(
-        &mut self,
+    /// Reads into `bufs`. `source` is called only if a new read has to start.
+    pub(crate) fn poll_read<R: Read + Descriptor + Send + 'static>(
+        &self,
         cx: &mut Context<'_>,
-        buf: &mut [u8],
-        source: impl FnOnce() -> R,
+        waiter: &Waiter,
+        bufs: &mut [IoSliceMut<'_>],
+        source: impl Fn() -> R,
     ) -> Poll<io::Result<usize>> {
-        if buf.is_empty() {
+        let room: usize = bufs.iter().map(|buf| buf.len()).sum();
+        if room == 0 {
             return Poll::Ready(Ok(0));
         }
-        if self.is_idle() {
-            let (source, len) = (source(), buf.len().min(MAX_TRANSFER));
-            let space = std::mem::take(&mut self.unread).into();
-            self.job = Some(Job::start(move || read_once(source, space, len))?);
+        loop {
+            ready!(self.poll_finished(cx, waiter));
+            let mut state = lock(&self.state);
+            match mem::replace(&mut *state, State::Reading) {
+                State::Idle => {
+                    drop(state);
+                    self.start(source(), room.min(MAX_TRANSFER))?;
+                }
+                // Another caller has just started one.
+                State::Reading => {}
+                State::Done(result) => {
+                    *state = State::Idle;
+                    let mut bytes = result?;
+                    let len = bytes.as_slices().0.read_vectored(bufs)?;
+                    bytes.drain(..len);
+                    if !bytes.is_empty() {
+                        *state = State::Done(Ok(bytes));
+                    }
+                    return Poll::Ready(Ok(len));
+                }
+            }
         }
-        if self.job.is_some() {
-            ready!(self.poll_job(cx))?;
-            return Poll::Ready(self.unread.read(buf));
-        }
-        budget::poll_with(cx, |_| Poll::Ready(self.unread.read(buf)))
     }
 
-    /// Waits for the read that is under way, if any, and keeps its bytes.
-    pub(crate) fn poll_job(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if let Some(job) = &mut self.job {
-            let result = ready!(job.poll_unpin(cx));
-            self.job = None;
-            self.unread = result?.into();
-        }
-        Poll::Ready(Ok(()))
+    fn start(
+        &self,
+        mut source: impl Read + Descriptor + Send + 'static,
+        len: usize,
+    ) -> io::Result<()> {
+        let (state, finished) = (self.state.clone(), self.finished.clone());
+        let job = Job::start(move || {
+            let mut bytes = vec![0; len];
+            let read = retry(&mut source, Direction::Read, |io| io.read(&mut bytes));
+            // Whoever sees the result may count on being the source's only owner.
+            drop(source);
+            *lock(&state) = State::Done(read.map(|len| {
+                bytes.truncate(len);
+                bytes.into()
+            }));
+            finished.notify_all();
+        });
+        job.map(drop).inspect_err(|_| {
+            *lock(&self.state) = State::Idle;
+            self.finished.notify_all();
+        })
     }
 
-    /// Gives the bytes that nobody took back to `source`, by moving its position. A source that
-    /// has no position, such as a pipe, leaves them here for the next read.
-    #[cfg(feature = "fs")]
-    pub(crate) fn unread_into(&mut self, mut source: impl io::Seek) {
-        let held = self.unread.len() as i64;
-        if held > 0 && source.seek_relative(-held).is_ok() {
-            self.unread.clear();
-        }
+    /// Waits for the read that is under way, if any.
+    pub(crate) fn poll_finished(&self, cx: &mut Context<'_>, waiter: &Waiter) -> Poll<()> {
+        waiter.poll_until(cx, Wait::BLOCKING_JOB, || {
+            !matches!(*lock(&self.state), State::Reading)
+        })
     }
 }
 
-fn read_once(mut source: impl Read, mut space: Vec<u8>, len: usize) -> io::Result<Vec<u8>> {
-    space.resize(len, 0);
-    loop {
-        match source.read(&mut space) {
-            Ok(filled) => {
-                space.truncate(filled);
-                return Ok(space);
-            }
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
+#[cfg(feature = "fs")]
+impl Reader {
+    /// Whether no read is under way and no result is held.
+    pub(crate) fn is_idle(&self) -> bool {
+        matches!(*lock(&self.state), State::Idle)
+    }
+
+    /// Undoes a finished read whose result nobody took, by moving `source`'s position back. If it
+    /// has no position, the bytes stay here for the next read.
+    pub(crate) fn rewind(&self, mut source: impl io::Seek) {
+        let mut state = lock(&self.state);
+        let held = match &*state {
+            State::Idle | State::Reading => return,
+            State::Done(result) => result.as_ref().map_or(0, VecDeque::len),
+        };
+        // Some devices accept any seek, and stay at 0.
+        let advanced = source.stream_position().is_ok_and(|at| at >= held as u64);
+        if held == 0 || advanced && source.seek_relative(-(held as i64)).is_ok() {
+            *state = State::Idle;
         }
     }
 }

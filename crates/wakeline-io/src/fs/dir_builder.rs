@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-use crate::blocking::unblock;
+use crate::blocking::unblock_change;
 
 /// How to create a directory. The options are those of [`std::fs::DirBuilder`].
 #[derive(Debug, Default)]
@@ -41,6 +41,6 @@ impl DirBuilder {
             std::os::unix::fs::DirBuilderExt::mode(&mut builder, mode);
         }
         let path = path.as_ref().to_owned();
-        unblock(move || builder.create(path)).await
+        unblock_change(move || builder.create(path)).await
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Systems offer no readiness events for files, so these calls run on the blocking pool. The
 //! exception is a [`File`] read that Linux can serve from its page cache, which happens in place.
-//! Errors are the standard library's, unchanged.
+//! Each function is its namesake in [`std::fs`], and the errors are the same.
 //!
 //! ```
 //! use wakeline_io::fs;
@@ -18,14 +18,20 @@
 //! # Cancel safety
 //!
 //! Dropping a future that has been polled does not stop its call, which may still create, rename
-//! or remove what it was asked to. Whatever the call opened is closed.
+//! or remove what it was asked to. Whatever the call opened is closed. A runtime's shutdown waits
+//! for the calls that change something, up to its timeout, and never for those that only read.
 
+#[cfg(target_os = "linux")]
 mod cache;
 mod dir_builder;
 mod file;
+mod handle;
+mod kind;
 mod open_options;
 mod paths;
 mod read_dir;
+#[cfg(unix)]
+mod stream;
 
 pub use dir_builder::DirBuilder;
 pub use file::File;

@@ -8,72 +8,123 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::File;
-use crate::blocking::unblock;
+use crate::blocking::{unblock, unblock_change};
 
 /// How to open a [`File`]. The options are those of [`std::fs::OpenOptions`].
 #[derive(Clone, Debug)]
-pub struct OpenOptions(fs::OpenOptions);
-
-macro_rules! setters {
-    ($($(#[$doc:meta])* fn $name:ident($value:ident: $type:ty);)*) => {$(
-        $(#[$doc])*
-        pub fn $name(&mut self, $value: $type) -> &mut OpenOptions {
-            self.0.$name($value);
-            self
-        }
-    )*};
+pub struct OpenOptions {
+    std: fs::OpenOptions,
+    // The options that make opening a change, which `std` does not give back.
+    truncate: bool,
+    create: bool,
+    create_new: bool,
 }
 
 impl OpenOptions {
     /// Options with everything off.
     pub fn new() -> OpenOptions {
-        OpenOptions(fs::OpenOptions::new())
+        fs::OpenOptions::new().into()
     }
 
-    setters! {
-        /// Allows reading.
-        fn read(read: bool);
-        /// Allows writing.
-        fn write(write: bool);
-        /// Makes every write go to the end of the file.
-        fn append(append: bool);
-        /// Cuts an existing file to nothing.
-        fn truncate(truncate: bool);
-        /// Creates the file if it is missing.
-        fn create(create: bool);
-        /// Creates the file, and fails if it exists.
-        fn create_new(create_new: bool);
-        /// Sets the permissions of a new file, before the umask. The default is `0o666`.
-        #[cfg(unix)]
-        fn mode(mode: u32);
-        /// Adds flags for `open(2)`.
-        #[cfg(unix)]
-        fn custom_flags(flags: i32);
-        /// Sets `CreateFile`'s `dwDesiredAccess`.
-        #[cfg(windows)]
-        fn access_mode(access: u32);
-        /// Sets `CreateFile`'s `dwShareMode`.
-        #[cfg(windows)]
-        fn share_mode(share: u32);
-        /// Adds flags to `CreateFile`'s `dwFlagsAndAttributes`.
-        #[cfg(windows)]
-        fn custom_flags(flags: u32);
-        /// Adds attributes to `CreateFile`'s `dwFlagsAndAttributes`.
-        #[cfg(windows)]
-        fn attributes(attributes: u32);
-        /// Adds security flags to `CreateFile`'s `dwFlagsAndAttributes`.
-        #[cfg(windows)]
-        fn security_qos_flags(flags: u32);
+    /// Allows reading.
+    pub fn read(&mut self, read: bool) -> &mut OpenOptions {
+        self.std.read(read);
+        self
+    }
+
+    /// Allows writing.
+    pub fn write(&mut self, write: bool) -> &mut OpenOptions {
+        self.std.write(write);
+        self
+    }
+
+    /// Makes every write go to the end of the file.
+    pub fn append(&mut self, append: bool) -> &mut OpenOptions {
+        self.std.append(append);
+        self
+    }
+
+    /// Cuts an existing file to nothing.
+    pub fn truncate(&mut self, truncate: bool) -> &mut OpenOptions {
+        self.std.truncate(truncate);
+        self.truncate = truncate;
+        self
+    }
+
+    /// Creates the file if it is missing.
+    pub fn create(&mut self, create: bool) -> &mut OpenOptions {
+        self.std.create(create);
+        self.create = create;
+        self
+    }
+
+    /// Creates the file, and fails if it exists.
+    pub fn create_new(&mut self, create_new: bool) -> &mut OpenOptions {
+        self.std.create_new(create_new);
+        self.create_new = create_new;
+        self
+    }
+
+    /// Sets the permissions of a new file, before the umask. The default is `0o666`.
+    #[cfg(unix)]
+    pub fn mode(&mut self, mode: u32) -> &mut OpenOptions {
+        self.std.mode(mode);
+        self
+    }
+
+    /// Adds flags for `open(2)`.
+    #[cfg(unix)]
+    pub fn custom_flags(&mut self, flags: i32) -> &mut OpenOptions {
+        self.std.custom_flags(flags);
+        self
+    }
+
+    /// Sets `CreateFile`'s `dwDesiredAccess`.
+    #[cfg(windows)]
+    pub fn access_mode(&mut self, access: u32) -> &mut OpenOptions {
+        self.std.access_mode(access);
+        self
+    }
+
+    /// Sets `CreateFile`'s `dwShareMode`.
+    #[cfg(windows)]
+    pub fn share_mode(&mut self, share: u32) -> &mut OpenOptions {
+        self.std.share_mode(share);
+        self
+    }
+
+    /// Adds flags to `CreateFile`'s `dwFlagsAndAttributes`.
+    #[cfg(windows)]
+    pub fn custom_flags(&mut self, flags: u32) -> &mut OpenOptions {
+        self.std.custom_flags(flags);
+        self
+    }
+
+    /// Adds attributes to `CreateFile`'s `dwFlagsAndAttributes`.
+    #[cfg(windows)]
+    pub fn attributes(&mut self, attributes: u32) -> &mut OpenOptions {
+        self.std.attributes(attributes);
+        self
+    }
+
+    /// Adds security flags to `CreateFile`'s `dwFlagsAndAttributes`.
+    #[cfg(windows)]
+    pub fn security_qos_flags(&mut self, flags: u32) -> &mut OpenOptions {
+        self.std.security_qos_flags(flags);
+        self
     }
 
     /// Opens the file at `path`.
     ///
     /// If the future is dropped the file may still be created, and is then closed.
     pub async fn open(&self, path: impl AsRef<Path>) -> io::Result<File> {
-        let (options, path) = (self.0.clone(), path.as_ref().to_owned());
-        unblock(move || options.open(path))
-            .await
-            .map(File::from_std)
+        let (options, path) = (self.std.clone(), path.as_ref().to_owned());
+        let open = move || options.open(path).map(File::classified);
+        if self.truncate || self.create || self.create_new {
+            unblock_change(open).await
+        } else {
+            unblock(open).await
+        }
     }
 }
 
@@ -85,6 +136,11 @@ impl Default for OpenOptions {
 
 impl From<fs::OpenOptions> for OpenOptions {
     fn from(options: fs::OpenOptions) -> Self {
-        OpenOptions(options)
+        OpenOptions {
+            std: options,
+            truncate: false,
+            create: false,
+            create_new: false,
+        }
     }
 }

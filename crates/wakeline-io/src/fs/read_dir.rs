@@ -7,12 +7,13 @@ use std::future::poll_fn;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
 use futures_core::Stream;
 use futures_util::FutureExt;
 use wakeline_core::budget;
+use wakeline_core::util::lock;
 
 use crate::blocking::{Job, unblock};
 
@@ -77,7 +78,7 @@ impl ReadDir {
 }
 
 fn fetch(listing: &Mutex<fs::ReadDir>) -> Batch {
-    let mut listing = listing.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut listing = lock(listing);
     let entries = listing.by_ref().take(BATCH);
     entries.map(|entry| entry.map(DirEntry::new)).collect()
 }

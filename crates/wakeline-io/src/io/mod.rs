@@ -1,7 +1,13 @@
 //! The I/O traits and their helpers, the standard streams, and a wrapper for any descriptor.
 //!
-//! The traits are those of `futures-io`, and the helpers those of `futures-util`. Coming from
-//! tokio, write `close()` for `shutdown()`, and treat [`Lines`] as a stream.
+//! The traits are those of `futures-io`, and the extension traits those of `futures-util`, so both
+//! may be in scope at once. Coming from tokio, write `close()` for `shutdown()`, and treat
+//! [`Lines`] as a stream. Every source and sink here spends the task's budget, and so does
+//! [`copy`]: a loop over them yields even if they are always ready.
+//!
+//! This crate's readers have `read_to_end` and `read_to_string` methods of their own. For any other
+//! reader, [`AsyncReadExt::read_to_string`] empties its argument if it fails or is dropped; wrap the
+//! reader in a [`BufReader`] to avoid that.
 //!
 //! # Cancel safety
 //!
@@ -9,8 +15,12 @@
 //! before it finishes, no bytes have been taken or given. Helpers that loop, such as `read_exact`,
 //! `write_all` and [`copy`], forget how far they got.
 
-mod bidirectional;
+mod buf_reader;
+mod copy;
 mod interest;
+mod memory;
+mod output;
+mod read_to_end;
 mod stdin;
 mod stdout;
 #[cfg(unix)]
@@ -23,13 +33,14 @@ pub use std::io::{Error, ErrorKind, IoSlice, IoSliceMut, Result, SeekFrom};
 pub use futures_io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 #[doc(no_inline)]
 pub use futures_util::io::{
-    AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt, BufReader, BufWriter, Chain,
-    Cursor, Empty, LineWriter, Lines, ReadHalf, Repeat, Sink, Take, WriteHalf, copy, copy_buf,
-    empty, repeat, sink,
+    AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt, BufWriter, Chain, LineWriter,
+    Lines, ReadHalf, Take, WriteHalf,
 };
 
-pub use bidirectional::copy_bidirectional;
+pub use buf_reader::BufReader;
+pub use copy::{copy, copy_bidirectional, copy_buf};
 pub use interest::{Interest, Ready};
+pub use memory::{Cursor, Empty, Repeat, Sink, empty, repeat, sink};
 pub use stdin::{Stdin, stdin};
 pub use stdout::{Stderr, Stdout, stderr, stdout};
 

@@ -1,25 +1,20 @@
 //! Standard input.
 
-use std::collections::VecDeque;
-use std::io;
+use std::io::{self, IoSliceMut};
 use std::pin::Pin;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::LazyLock;
 use std::task::{Context, Poll};
 
 use futures_io::AsyncRead;
+use wakeline_core::budget;
 
 use crate::blocking::Reader;
+use crate::event::{Event, Waiter};
 
-/// The unfinished reads of dropped handles, oldest first.
-///
-/// A blocked read cannot be called off, and will take the next input. The next handle to read
-/// adopts it, so that input is not lost, and `stdin().read(..)` under a timeout in a loop keeps one
-/// thread busy and not one a turn.
-static ABANDONED: Mutex<VecDeque<Reader>> = Mutex::new(VecDeque::new());
-
-fn abandoned() -> MutexGuard<'static, VecDeque<Reader>> {
-    ABANDONED.lock().unwrap_or_else(PoisonError::into_inner)
-}
+/// A blocked read cannot be called off, and will take the next input. So all handles share one
+/// read: no input is lost with a dropped handle, and they never keep more than one thread busy.
+static READER: LazyLock<Reader> = LazyLock::new(|| Reader::new(READ_FINISHED.clone()));
+static READ_FINISHED: LazyLock<Event> = LazyLock::new(Event::default);
 
 /// A handle to the process's standard input, made by [`stdin`].
 ///
@@ -29,34 +24,30 @@ fn abandoned() -> MutexGuard<'static, VecDeque<Reader>> {
 ///
 /// # Cancel safety
 ///
-/// Reads are cancel safe. Input that arrives for a dropped handle goes to the next one that reads.
+/// Reads are cancel safe. Input that arrives for a cancelled read goes to the next read, of any
+/// handle.
 #[derive(Debug)]
-pub struct Stdin(Reader);
+pub struct Stdin(Waiter);
 
 /// Returns a handle to standard input.
 pub fn stdin() -> Stdin {
-    Stdin(Reader::default())
+    Stdin(READ_FINISHED.waiter())
 }
 
 impl AsyncRead for Stdin {
     fn poll_read(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        if self.0.is_idle()
-            && let Some(reader) = abandoned().pop_front()
-        {
-            self.0 = reader;
-        }
-        self.0.poll_read(cx, buf, io::stdin)
+        self.poll_read_vectored(cx, &mut [IoSliceMut::new(buf)])
     }
-}
 
-impl Drop for Stdin {
-    fn drop(&mut self) {
-        if !self.0.is_idle() {
-            abandoned().push_back(std::mem::take(&mut self.0));
-        }
+    fn poll_read_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &mut [IoSliceMut<'_>],
+    ) -> Poll<io::Result<usize>> {
+        budget::poll_with(cx, |cx| READER.poll_read(cx, &self.0, bufs, io::stdin))
     }
 }

@@ -1,60 +1,92 @@
 //! Standard output and standard error.
 
-use std::io;
+use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures_io::AsyncWrite;
 
-use crate::blocking::Writer;
+use super::output::Output;
 
-macro_rules! output_stream {
-    ($type:ident, $function:ident, $name:literal) => {
-        #[doc = concat!("A handle to the process's ", $name, ", made by [`", stringify!($function), "`].")]
-        ///
-        /// A write is accepted at once and carried out on the blocking pool, in one piece and in
-        /// order with the other writes of this handle. `flush` waits for them and reports a
-        /// failure. Dropping the handle without a flush blocks until they are done, so that output
-        /// is not lost at exit.
-        ///
-        /// # Cancel safety
-        ///
-        /// `write` and `flush` are cancel safe.
-        #[derive(Debug)]
-        pub struct $type(Writer<io::$type>);
+/// A handle to the process's standard output, made by [`stdout`].
+///
+/// A write is accepted at once and carried out on the blocking pool, in one piece and in order with
+/// the other writes of this handle. `flush` waits for them and reports a failure. `close` only
+/// flushes.
+///
+/// Dropping the handle without a flush waits for its writes for as long as the stream takes them.
+/// If the stream stalls, as a pipe that nobody reads does, the drop returns and the pool goes on:
+/// other handles' writes queue behind it, and the runtime's shutdown waits for it. Outside a
+/// wakeline runtime, the exit of the process does.
+///
+/// # Cancel safety
+///
+/// `write` and `flush` are cancel safe.
+#[derive(Debug)]
+pub struct Stdout(Output<io::Stdout>);
 
-        #[doc = concat!("Returns a handle to ", $name, ".")]
-        pub fn $function() -> $type {
-            $type(Writer::new(io::$function()))
-        }
+/// A handle to the process's standard error, made by [`stderr`]. It works as [`Stdout`] does.
+#[derive(Debug)]
+pub struct Stderr(Output<io::Stderr>);
 
-        impl AsyncWrite for $type {
-            fn poll_write(
-                mut self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                buf: &[u8],
-            ) -> Poll<io::Result<usize>> {
-                self.0.poll_write(cx, buf)
-            }
-
-            fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                self.0.poll_flush(cx)
-            }
-
-            fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                self.poll_flush(cx)
-            }
-        }
-
-        impl Drop for $type {
-            fn drop(&mut self) {
-                if self.0.is_unflushed() {
-                    self.0.finish();
-                }
-            }
-        }
-    };
+/// Returns a handle to standard output.
+pub fn stdout() -> Stdout {
+    Stdout(Output::new())
 }
 
-output_stream!(Stdout, stdout, "standard output");
-output_stream!(Stderr, stderr, "standard error");
+/// Returns a handle to standard error.
+pub fn stderr() -> Stderr {
+    Stderr(Output::new())
+}
+
+impl AsyncWrite for Stdout {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.get_mut().0.poll_write(cx, &[IoSlice::new(buf)])
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.get_mut().0.poll_write(cx, bufs)
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.get_mut().0.poll_flush(cx)
+    }
+
+    fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.poll_flush(cx)
+    }
+}
+
+impl AsyncWrite for Stderr {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.get_mut().0.poll_write(cx, &[IoSlice::new(buf)])
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.get_mut().0.poll_write(cx, bufs)
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.get_mut().0.poll_flush(cx)
+    }
+
+    fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.poll_flush(cx)
+    }
+}

@@ -3,10 +3,10 @@
 use std::future::poll_fn;
 use std::io;
 use std::process::{self, ExitStatus, Output};
-use std::task::ready;
+use std::task::{Context, Poll, ready};
 
 use futures_util::future::try_join3;
-use futures_util::io::{AsyncRead, AsyncReadExt};
+use wakeline_core::budget;
 
 use super::sys::{self, ExitWatch};
 use super::{ChildStderr, ChildStdin, ChildStdout};
@@ -62,6 +62,17 @@ impl Child {
         }
     }
 
+    /// The process's handle, or `None` once the child has been waited for.
+    #[cfg(windows)]
+    pub fn raw_handle(&self) -> Option<std::os::windows::io::RawHandle> {
+        match &self.process.state {
+            State::Running(_, child) => {
+                Some(std::os::windows::io::AsRawHandle::as_raw_handle(child))
+            }
+            State::Ended(_) => None,
+        }
+    }
+
     /// Kills the child (`SIGKILL` on Unix) without waiting for it. Does nothing if it has ended.
     pub fn start_kill(&mut self) -> io::Result<()> {
         match &mut self.process.state {
@@ -91,42 +102,49 @@ impl Child {
     /// there. Take the pipe out to keep it open. Cancel safe.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.stdin = None;
-        poll_fn(|cx| {
-            loop {
-                if let Some(status) = self.try_wait()? {
-                    return Ok(status).into();
-                }
-                match &mut self.process.state {
-                    State::Running(Some(watch), _) => ready!(watch.poll_hint(cx))?,
-                    // The child may end before the watch is in place, so look again afterwards.
-                    State::Running(watch, child) => *watch = Some(ExitWatch::new(child)?),
-                    State::Ended(_) => {}
-                }
+        poll_fn(|cx| budget::poll_with(cx, |cx| self.poll_wait(cx))).await
+    }
+
+    fn poll_wait(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<ExitStatus>> {
+        loop {
+            if let Some(status) = self.try_wait()? {
+                return Poll::Ready(Ok(status));
             }
-        })
-        .await
+            if let State::Running(watch, child) = &mut self.process.state {
+                let watch = match watch {
+                    Some(watch) => watch,
+                    none => none.insert(ExitWatch::new(child)?),
+                };
+                ready!(watch.poll_exit(cx, child));
+            }
+        }
     }
 
     /// Waits for the child to end, and meanwhile collects whichever outputs are piped.
     ///
     /// Dropping the future is dropping the child.
     pub async fn wait_with_output(mut self) -> io::Result<Output> {
-        let (stdout, stderr) = (collect(self.stdout.take()), collect(self.stderr.take()));
-        let (status, stdout, stderr) = try_join3(self.wait(), stdout, stderr).await?;
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let pipes = (self.stdout.take(), self.stderr.take());
+        let read_stdout = async {
+            match pipes.0 {
+                Some(mut pipe) => pipe.read_to_end(&mut stdout).await,
+                None => Ok(0),
+            }
+        };
+        let read_stderr = async {
+            match pipes.1 {
+                Some(mut pipe) => pipe.read_to_end(&mut stderr).await,
+                None => Ok(0),
+            }
+        };
+        let (status, ..) = try_join3(self.wait(), read_stdout, read_stderr).await?;
         Ok(Output {
             status,
             stdout,
             stderr,
         })
     }
-}
-
-async fn collect(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if let Some(mut pipe) = pipe {
-        pipe.read_to_end(&mut bytes).await?;
-    }
-    Ok(bytes)
 }
 
 impl Drop for Process {

@@ -19,62 +19,115 @@ pub struct Command {
     kill_on_drop: bool,
 }
 
-/// Methods that hand their arguments to the standard library's method of the same name.
-macro_rules! setters {
-    ($($(#[$doc:meta])* fn $name:ident[$($generics:tt)*]($($arg:ident: $type:ty),*);)*) => {$(
-        $(#[$doc])*
-        pub fn $name<$($generics)*>(&mut self, $($arg: $type),*) -> &mut Command {
-            self.std.$name($($arg),*);
-            self
-        }
-    )*};
-}
-
 impl Command {
     /// A command for `program`, which inherits our environment and working directory.
     pub fn new<S: AsRef<OsStr>>(program: S) -> Command {
         process::Command::new(program).into()
     }
 
-    setters! {
-        /// Adds one argument.
-        fn arg[S: AsRef<OsStr>](arg: S);
-        /// Adds several arguments.
-        fn args[I: IntoIterator<Item = S>, S: AsRef<OsStr>](args: I);
-        /// Sets an environment variable.
-        fn env[K: AsRef<OsStr>, V: AsRef<OsStr>](key: K, val: V);
-        /// Sets several environment variables.
-        fn envs[I: IntoIterator<Item = (K, V)>, K: AsRef<OsStr>, V: AsRef<OsStr>](vars: I);
-        /// Removes an environment variable.
-        fn env_remove[K: AsRef<OsStr>](key: K);
-        /// Removes every environment variable.
-        fn env_clear[]();
-        /// Sets the working directory.
-        fn current_dir[P: AsRef<Path>](dir: P);
-        /// Sets where standard input comes from. It is inherited by default.
-        fn stdin[T: Into<Stdio>](cfg: T);
-        /// Sets where standard output goes. It is inherited by default.
-        fn stdout[T: Into<Stdio>](cfg: T);
-        /// Sets where standard error goes. It is inherited by default.
-        fn stderr[T: Into<Stdio>](cfg: T);
-        /// Sets the child's user id.
-        #[cfg(unix)]
-        fn uid[](id: u32);
-        /// Sets the child's group id.
-        #[cfg(unix)]
-        fn gid[](id: u32);
-        /// Sets the name that the child sees as its own.
-        #[cfg(unix)]
-        fn arg0[S: AsRef<OsStr>](arg: S);
-        /// Puts the child in a process group; 0 makes a new one.
-        #[cfg(unix)]
-        fn process_group[](pgroup: i32);
-        /// Sets `CreateProcess`'s `dwCreationFlags`.
-        #[cfg(windows)]
-        fn creation_flags[](flags: u32);
-        /// Appends text to the command line without quoting it.
-        #[cfg(windows)]
-        fn raw_arg[S: AsRef<OsStr>](text_to_append_as_is: S);
+    /// Adds one argument.
+    pub fn arg<S: AsRef<OsStr>>(&mut self, arg: S) -> &mut Command {
+        self.std.arg(arg);
+        self
+    }
+
+    /// Adds several arguments.
+    pub fn args<I: IntoIterator<Item = S>, S: AsRef<OsStr>>(&mut self, args: I) -> &mut Command {
+        self.std.args(args);
+        self
+    }
+
+    /// Sets an environment variable.
+    pub fn env<K: AsRef<OsStr>, V: AsRef<OsStr>>(&mut self, key: K, val: V) -> &mut Command {
+        self.std.env(key, val);
+        self
+    }
+
+    /// Sets several environment variables.
+    pub fn envs<I: IntoIterator<Item = (K, V)>, K: AsRef<OsStr>, V: AsRef<OsStr>>(
+        &mut self,
+        vars: I,
+    ) -> &mut Command {
+        self.std.envs(vars);
+        self
+    }
+
+    /// Removes an environment variable.
+    pub fn env_remove<K: AsRef<OsStr>>(&mut self, key: K) -> &mut Command {
+        self.std.env_remove(key);
+        self
+    }
+
+    /// Removes every environment variable.
+    pub fn env_clear(&mut self) -> &mut Command {
+        self.std.env_clear();
+        self
+    }
+
+    /// Sets the working directory.
+    pub fn current_dir<P: AsRef<Path>>(&mut self, dir: P) -> &mut Command {
+        self.std.current_dir(dir);
+        self
+    }
+
+    /// Sets where standard input comes from. It is inherited by default.
+    pub fn stdin<T: Into<Stdio>>(&mut self, cfg: T) -> &mut Command {
+        self.std.stdin(cfg);
+        self
+    }
+
+    /// Sets where standard output goes. It is inherited by default.
+    pub fn stdout<T: Into<Stdio>>(&mut self, cfg: T) -> &mut Command {
+        self.std.stdout(cfg);
+        self
+    }
+
+    /// Sets where standard error goes. It is inherited by default.
+    pub fn stderr<T: Into<Stdio>>(&mut self, cfg: T) -> &mut Command {
+        self.std.stderr(cfg);
+        self
+    }
+
+    /// Sets the child's user id.
+    #[cfg(unix)]
+    pub fn uid(&mut self, id: u32) -> &mut Command {
+        self.std.uid(id);
+        self
+    }
+
+    /// Sets the child's group id.
+    #[cfg(unix)]
+    pub fn gid(&mut self, id: u32) -> &mut Command {
+        self.std.gid(id);
+        self
+    }
+
+    /// Sets the name that the child sees as its own.
+    #[cfg(unix)]
+    pub fn arg0<S: AsRef<OsStr>>(&mut self, arg: S) -> &mut Command {
+        self.std.arg0(arg);
+        self
+    }
+
+    /// Puts the child in a process group; 0 makes a new one.
+    #[cfg(unix)]
+    pub fn process_group(&mut self, pgroup: i32) -> &mut Command {
+        self.std.process_group(pgroup);
+        self
+    }
+
+    /// Sets `CreateProcess`'s `dwCreationFlags`.
+    #[cfg(windows)]
+    pub fn creation_flags(&mut self, flags: u32) -> &mut Command {
+        self.std.creation_flags(flags);
+        self
+    }
+
+    /// Appends text to the command line without quoting it.
+    #[cfg(windows)]
+    pub fn raw_arg<S: AsRef<OsStr>>(&mut self, text_to_append_as_is: S) -> &mut Command {
+        self.std.raw_arg(text_to_append_as_is);
+        self
     }
 
     /// Runs `f` in the child, between `fork` and `exec`.
@@ -121,10 +174,16 @@ impl Command {
 
     /// Starts the program. An error names it.
     pub fn spawn(&mut self) -> io::Result<Child> {
-        let child = self
-            .std
-            .spawn()
-            .and_then(|child| Child::new(child, self.kill_on_drop));
+        self.spawn_with(process::Command::spawn)
+    }
+
+    /// Like [`spawn`](Self::spawn), but has `with` start the program, for a way of doing so that
+    /// only the standard library's command offers.
+    pub fn spawn_with(
+        &mut self,
+        with: impl FnOnce(&mut process::Command) -> io::Result<process::Child>,
+    ) -> io::Result<Child> {
+        let child = with(&mut self.std).and_then(|child| Child::new(child, self.kill_on_drop));
         child.map_err(|error| during(format_args!("run {:?}", self.std.get_program()), error))
     }
 

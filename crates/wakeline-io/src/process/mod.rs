@@ -11,14 +11,16 @@
 //! # std::io::Result::Ok(()) }).unwrap();
 //! ```
 //!
-//! No thread waits for a child: its exit is an event in the reactor. A [`Child`] that is dropped
-//! keeps running, unless [`Command::kill_on_drop`] was set. Either way it leaves no zombie.
+//! A child takes no thread of its own, and no signal handler is installed. A [`Child`] that is
+//! dropped keeps running, unless [`Command::kill_on_drop`] was set. Either way it leaves no zombie.
 
 mod child;
 mod command;
-#[cfg(unix)]
-mod orphans;
+#[cfg(target_os = "linux")]
+mod pidfd;
 mod pipes;
+#[cfg(unix)]
+mod reaper;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod sys;

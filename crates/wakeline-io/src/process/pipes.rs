@@ -1,30 +1,145 @@
 //! Our ends of a child's standard streams.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, IoSlice, IoSliceMut};
+#[cfg(unix)]
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+#[cfg(windows)]
+use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, OwnedHandle, RawHandle};
 use std::pin::Pin;
 use std::process::{self, Stdio};
-use std::task::{Context, Poll};
+use std::sync::LazyLock;
+use std::task::{Context, Poll, ready};
 
 use futures_io::{AsyncRead, AsyncWrite};
 
-use super::sys::{self, Pipe};
+use super::sys::{NULL_DEVICE, Pipe};
 
-macro_rules! pipe {
-    ($(#[$doc:meta])* $type:ident) => {
-        $(#[$doc])*
-        #[derive(Debug)]
-        pub struct $type(Pipe);
+/// Writes to a child's standard input. Closing or dropping it ends the child's input.
+///
+/// After `close`, writes fail with `BrokenPipe`, and the descriptor that it lends is the null
+/// device's.
+#[derive(Debug)]
+pub struct ChildStdin(End);
 
+/// Reads a child's standard output.
+#[derive(Debug)]
+pub struct ChildStdout(End);
+
+/// Reads a child's standard error.
+#[derive(Debug)]
+pub struct ChildStderr(End);
+
+/// `None` once it is closed.
+#[derive(Debug)]
+struct End(Option<Pipe>);
+
+impl End {
+    fn pipe(&self) -> io::Result<&Pipe> {
+        self.0.as_ref().ok_or_else(closed)
+    }
+
+    fn into_file(self) -> io::Result<File> {
+        self.0.ok_or_else(closed)?.into_file()
+    }
+
+    fn file(&self) -> &File {
+        static NULL: LazyLock<File> =
+            LazyLock::new(|| File::open(NULL_DEVICE).expect("the null device can be opened"));
+        self.0.as_ref().map_or_else(|| &*NULL, Pipe::file)
+    }
+}
+
+fn closed() -> io::Error {
+    io::Error::new(
+        io::ErrorKind::BrokenPipe,
+        "the child's input has been closed",
+    )
+}
+
+impl AsyncWrite for ChildStdin {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(buf)])
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.0.pipe()?.poll_write(cx, bufs)
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        (self.0.pipe()).map_or(Poll::Ready(Ok(())), |pipe| pipe.poll_flush(cx))
+    }
+
+    fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let flushed = ready!(self.as_mut().poll_flush(cx));
+        self.0 = End(None);
+        Poll::Ready(flushed)
+    }
+}
+
+impl AsyncRead for ChildStdout {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_read_vectored(cx, &mut [IoSliceMut::new(buf)])
+    }
+
+    fn poll_read_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &mut [IoSliceMut<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.0.pipe()?.poll_read(cx, bufs)
+    }
+}
+
+impl AsyncRead for ChildStderr {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_read_vectored(cx, &mut [IoSliceMut::new(buf)])
+    }
+
+    fn poll_read_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &mut [IoSliceMut<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.0.pipe()?.poll_read(cx, bufs)
+    }
+}
+
+/// The conversions that the three types share.
+macro_rules! conversions {
+    ($($type:ident),*) => {$(
         impl $type {
             /// Takes over the pipe of a child that the standard library started.
             pub fn from_std(inner: process::$type) -> io::Result<Self> {
-                sys::pipe(inner).map(Self)
+                Ok(Self(End(Some(Pipe::new(inner.into())?))))
             }
 
             /// Returns the descriptor, in blocking mode.
             #[cfg(unix)]
-            pub fn into_owned_fd(self) -> io::Result<std::os::fd::OwnedFd> {
-                sys::into_owned_fd(self.0)
+            pub fn into_owned_fd(self) -> io::Result<OwnedFd> {
+                self.0.into_file().map(OwnedFd::from)
+            }
+
+            /// Returns the handle.
+            #[cfg(windows)]
+            pub fn into_owned_handle(self) -> io::Result<OwnedHandle> {
+                self.0.into_file().map(OwnedHandle::from)
             }
         }
 
@@ -33,61 +148,38 @@ macro_rules! pipe {
             type Error = io::Error;
 
             fn try_from(pipe: $type) -> io::Result<Stdio> {
-                sys::into_stdio(pipe.0)
+                pipe.0.into_file().map(Stdio::from)
             }
         }
 
         #[cfg(unix)]
-        crate::descriptor::lend_descriptor!($type, |this| this.0);
-
-        #[cfg(windows)]
-        crate::descriptor::lend_handle!($type, |this| this.0);
-    };
-
-    ($(#[$doc:meta])* $type:ident: AsyncRead) => {
-        pipe!($(#[$doc])* $type);
-
-        impl AsyncRead for $type {
-            fn poll_read(
-                mut self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                buf: &mut [u8],
-            ) -> Poll<io::Result<usize>> {
-                Pin::new(&mut self.0).poll_read(cx, buf)
+        impl AsFd for $type {
+            fn as_fd(&self) -> BorrowedFd<'_> {
+                self.0.file().as_fd()
             }
         }
-    };
+
+        #[cfg(unix)]
+        impl AsRawFd for $type {
+            fn as_raw_fd(&self) -> RawFd {
+                self.0.file().as_raw_fd()
+            }
+        }
+
+        #[cfg(windows)]
+        impl AsHandle for $type {
+            fn as_handle(&self) -> BorrowedHandle<'_> {
+                self.0.file().as_handle()
+            }
+        }
+
+        #[cfg(windows)]
+        impl AsRawHandle for $type {
+            fn as_raw_handle(&self) -> RawHandle {
+                self.0.file().as_raw_handle()
+            }
+        }
+    )*};
 }
 
-pipe! {
-    /// Writes to a child's standard input. Drop it to end the child's input: `close` only flushes.
-    ChildStdin
-}
-
-pipe! {
-    /// Reads a child's standard output.
-    ChildStdout: AsyncRead
-}
-
-pipe! {
-    /// Reads a child's standard error.
-    ChildStderr: AsyncRead
-}
-
-impl AsyncWrite for ChildStdin {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buf: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(cx, buf)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(cx)
-    }
-
-    fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_flush(cx)
-    }
-}
+conversions!(ChildStdin, ChildStdout, ChildStderr);

@@ -1,96 +1,124 @@
 //! Exits and pipes on Unix.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::OwnedFd;
-use std::process::{Child, Stdio};
+use std::process::Child;
 use std::task::{Context, Poll};
 
+use wakeline_core::budget;
 use wakeline_core::wait::Wait;
+use wakeline_reactor::{Direction, Source};
 
-pub(super) use super::orphans::adopt as abandon;
-use crate::io::unix::AsyncFd;
-use crate::signal::listener::Listener;
+use super::reaper;
+pub(super) use super::reaper::adopt as abandon;
+use crate::event::Event;
+use crate::external::ExternalWaiter;
 
-/// Says when a child may have ended.
+pub(super) const NULL_DEVICE: &str = "/dev/null";
+
+/// Says when a child has ended.
 #[derive(Debug)]
 pub(super) enum ExitWatch {
-    /// Becomes readable when this one child ends.
     #[cfg(target_os = "linux")]
-    Pidfd(wakeline_reactor::Source<OwnedFd>),
-    /// Rings for every child of the process.
-    Sigchld(Listener),
+    Pidfd(super::pidfd::Pidfd),
+    Reaper(ReaperWatch),
+}
+
+#[derive(Debug)]
+pub(super) struct ReaperWatch {
+    pid: u32,
+    exited: Event,
+    waiter: ExternalWaiter,
 }
 
 impl ExitWatch {
-    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
     pub(super) fn new(child: &Child) -> io::Result<ExitWatch> {
-        // Kernels before 5.3, and some sandboxes, refuse.
         #[cfg(target_os = "linux")]
-        {
-            use rustix::process::{Pid, PidfdFlags, pidfd_open};
-            if let Ok(pidfd) = pidfd_open(Pid::from_child(child), PidfdFlags::empty()) {
-                return Ok(ExitWatch::Pidfd(wakeline_reactor::Source::new(pidfd)));
-            }
+        if let Some(pidfd) = super::pidfd::Pidfd::open(child) {
+            return Ok(ExitWatch::Pidfd(pidfd));
         }
-        Listener::new(libc::SIGCHLD).map(ExitWatch::Sigchld)
+        Ok(ExitWatch::by_reaper(child))
+    }
+
+    fn by_reaper(child: &Child) -> ExitWatch {
+        let exited = Event::default();
+        ExitWatch::Reaper(ReaperWatch {
+            pid: child.id(),
+            waiter: ExternalWaiter::new(&exited),
+            exited,
+        })
     }
 
     /// Ready when it is worth asking for the child's status again.
-    pub(super) fn poll_hint(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+    pub(super) fn poll_exit(&mut self, cx: &mut Context<'_>, child: &Child) -> Poll<()> {
+        let label = Wait::process(child.id());
         match self {
             #[cfg(target_os = "linux")]
-            ExitWatch::Pidfd(pidfd) => {
-                use wakeline_reactor::Direction::Read;
-                pidfd.poll_io(cx, Read, Wait::PROCESS, |fd| {
-                    crate::io::unix::probe(fd, Read)
-                })
+            ExitWatch::Pidfd(pidfd) => pidfd.poll_exit(cx, label).map(|result| {
+                // The reactor has refused the descriptor, or could not be started.
+                if result.is_err() {
+                    *self = ExitWatch::by_reaper(child);
+                }
+            }),
+            ExitWatch::Reaper(ReaperWatch {
+                pid,
+                exited,
+                waiter,
+            }) => {
+                let watch = || reaper::watch(*pid, exited);
+                waiter.poll_until(cx, label, watch, || reaper::has_ended(*pid))
             }
-            ExitWatch::Sigchld(listener) => listener.poll_recv(cx, Wait::PROCESS),
         }
+    }
+}
+
+impl Drop for ReaperWatch {
+    fn drop(&mut self) {
+        reaper::unwatch(self.pid, &self.exited);
     }
 }
 
 /// Our end of a pipe to a child.
-pub(super) type Pipe = AsyncFd<File>;
+#[derive(Debug)]
+pub(super) struct Pipe(Source<File>);
 
-pub(super) fn pipe(end: impl Into<OwnedFd>) -> io::Result<Pipe> {
-    let end = end.into();
-    rustix::io::ioctl_fionbio(&end, true)?;
-    AsyncFd::new(end.into())
-}
+impl Pipe {
+    pub(super) fn new(end: OwnedFd) -> io::Result<Pipe> {
+        rustix::io::ioctl_fionbio(&end, true)?;
+        Ok(Pipe(Source::new(end.into())))
+    }
 
-/// Makes the pipe blocking again, as any other program expects it.
-pub(super) fn into_owned_fd(pipe: Pipe) -> io::Result<OwnedFd> {
-    let end = pipe.into_inner();
-    rustix::io::ioctl_fionbio(&end, false)?;
-    Ok(end.into())
-}
+    pub(super) fn file(&self) -> &File {
+        self.0.get_ref()
+    }
 
-pub(super) fn into_stdio(pipe: Pipe) -> io::Result<Stdio> {
-    into_owned_fd(pipe).map(Stdio::from)
-}
+    /// Makes the pipe blocking again, as any other program expects it.
+    pub(super) fn into_file(self) -> io::Result<File> {
+        let end = self.0.into_inner();
+        rustix::io::ioctl_fionbio(&end, false)?;
+        Ok(end)
+    }
 
-#[cfg(test)]
-mod tests {
-    use std::future::poll_fn;
-    use std::process::Command;
+    pub(super) fn poll_read(
+        &self,
+        cx: &mut Context<'_>,
+        bufs: &mut [IoSliceMut<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let read = |mut end: &File| end.read_vectored(bufs);
+        (self.0).poll_io(cx, Direction::Read, Wait::DESCRIPTOR_READ, read)
+    }
 
-    use wakeline_testkit::in_own_process;
+    pub(super) fn poll_write(
+        &self,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let write = |mut end: &File| end.write_vectored(bufs);
+        (self.0).poll_io(cx, Direction::Write, Wait::DESCRIPTOR_WRITE, write)
+    }
 
-    use super::*;
-
-    #[test]
-    fn sigchld_announces_an_exit_where_there_is_no_pidfd() {
-        in_own_process(|| {
-            let mut child = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
-            let watch = ExitWatch::Sigchld(Listener::new(libc::SIGCHLD).unwrap());
-            let mut cx = Context::from_waker(std::task::Waker::noop());
-            assert!(watch.poll_hint(&mut cx).is_pending());
-
-            child.stdin = None;
-            futures::executor::block_on(poll_fn(|cx| watch.poll_hint(cx))).unwrap();
-            assert!(child.wait().unwrap().success());
-        });
+    pub(super) fn poll_flush(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        budget::poll_with(cx, |_| Poll::Ready(Ok(())))
     }
 }

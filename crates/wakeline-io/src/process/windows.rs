@@ -2,54 +2,66 @@
 //!
 //! # Invariants
 //!
-//! 1. The `Ringer` that the system's callback is given lives until the wait has been unregistered,
-//!    and unregistering waits for a callback that is running.
+//! 1. The system's callback is given a key of [`WATCHES`], never a pointer, so it may run after its
+//!    watch has been dropped.
 //! 2. The process's handle stays open for as long as the wait is registered: `Child` drops the
 //!    watch first.
 
 #![allow(unsafe_code)]
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::fs::File;
-use std::io;
-use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, OwnedHandle};
-use std::pin::Pin;
-use std::process::{Child, Stdio};
-use std::sync::Arc;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::process::Child;
+use std::ptr;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 
-use futures_io::{AsyncRead, AsyncWrite};
+use wakeline_core::budget;
+use wakeline_core::util::lock;
 use wakeline_core::wait::Wait;
-use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
+use windows_sys::Win32::Foundation::HANDLE;
 use windows_sys::Win32::System::Threading::{
-    INFINITE, RegisterWaitForSingleObject, UnregisterWaitEx, WT_EXECUTEONLYONCE,
+    INFINITE, RegisterWaitForSingleObject, UnregisterWait, WT_EXECUTEONLYONCE,
 };
 
-use crate::blocking::{Reader, Writer};
-use crate::signal::bell::{Bell, Ringer};
+use crate::blocking::{MAX_TRANSFER, Reader, Writer};
+use crate::event::{Event, Waiter};
+use crate::external::ExternalWaiter;
+
+pub(super) const NULL_DEVICE: &str = "NUL";
+
+/// The watches whose child has not ended.
+static WATCHES: Mutex<BTreeMap<usize, Event>> = Mutex::new(BTreeMap::new());
 
 /// Says when a child has ended. The system's wait threads each watch many processes.
 #[derive(Debug)]
 pub(super) struct ExitWatch {
-    bell: Bell,
+    key: usize,
     /// The wait's handle, as a number so that the watch is `Send`.
     wait: usize,
-    _ringer: Arc<Ringer>,
+    waiter: ExternalWaiter,
 }
 
 impl ExitWatch {
     pub(super) fn new(child: &Child) -> io::Result<ExitWatch> {
-        let (bell, ringer) = Bell::new()?;
-        let ringer = Arc::new(ringer);
-        let (process, context) = (child.as_raw_handle(), Arc::as_ptr(&ringer).cast());
-        let mut wait: HANDLE = std::ptr::null_mut();
-        // SAFETY: invariant 1 covers `context`, and invariant 2 covers `process`.
+        static NEXT_KEY: AtomicUsize = AtomicUsize::new(0);
+
+        let (key, exited) = (NEXT_KEY.fetch_add(1, Relaxed), Event::default());
+        let waiter = ExternalWaiter::new(&exited);
+        // Held throughout, so that the callback can't come before the entry.
+        let mut watches = lock(&WATCHES);
+        let mut wait: HANDLE = ptr::null_mut();
+        // SAFETY: invariant 1 covers the context, and invariant 2 the process.
         let registered = unsafe {
             RegisterWaitForSingleObject(
                 &mut wait,
-                process,
-                Some(ring),
-                context,
+                child.as_raw_handle(),
+                Some(on_exit),
+                ptr::without_provenance(key),
                 INFINITE,
                 WT_EXECUTEONLYONCE,
             )
@@ -57,28 +69,29 @@ impl ExitWatch {
         if registered == 0 {
             return Err(io::Error::last_os_error());
         }
-        Ok(ExitWatch {
-            bell,
-            wait: wait as usize,
-            _ringer: ringer,
-        })
+        watches.insert(key, exited);
+        let wait = wait as usize;
+        Ok(ExitWatch { key, wait, waiter })
     }
 
     /// Ready when it is worth asking for the child's status again.
-    pub(super) fn poll_hint(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.bell.poll_rung(cx, Wait::PROCESS)
+    pub(super) fn poll_exit(&mut self, cx: &mut Context<'_>, child: &Child) -> Poll<()> {
+        let exited = || !lock(&WATCHES).contains_key(&self.key);
+        self.waiter
+            .poll_until(cx, Wait::process(child.id()), || true, exited)
     }
 }
 
-unsafe extern "system" fn ring(ringer: *mut c_void, _timed_out: bool) {
-    // SAFETY: invariant 1.
-    unsafe { &*ringer.cast::<Ringer>() }.ring();
+extern "system" fn on_exit(key: *mut c_void, _timed_out: bool) {
+    let exited = lock(&WATCHES).remove(&key.addr());
+    exited.iter().for_each(Event::notify_all);
 }
 
 impl Drop for ExitWatch {
     fn drop(&mut self) {
-        // SAFETY: the wait is registered. This argument makes the call wait, as invariant 1 needs.
-        unsafe { UnregisterWaitEx(self.wait as HANDLE, INVALID_HANDLE_VALUE) };
+        // SAFETY: the wait is registered. By invariant 1 a running callback needs no waiting for.
+        unsafe { UnregisterWait(self.wait as HANDLE) };
+        let _exited = lock(&WATCHES).remove(&self.key);
     }
 }
 
@@ -90,53 +103,50 @@ pub(super) fn abandon(_: Child) {}
 pub(super) struct Pipe {
     end: Arc<File>,
     reader: Reader,
-    writer: Writer<Arc<File>>,
+    writer: Writer,
+    waiter: Waiter,
 }
 
-pub(super) fn pipe(end: impl Into<OwnedHandle>) -> io::Result<Pipe> {
-    let end = Arc::new(File::from(end.into()));
-    Ok(Pipe {
-        reader: Reader::default(),
-        writer: Writer::new(end.clone()),
-        end,
-    })
-}
-
-pub(super) fn into_stdio(pipe: Pipe) -> io::Result<Stdio> {
-    pipe.end.try_clone().map(Stdio::from)
-}
-
-impl AsHandle for Pipe {
-    fn as_handle(&self) -> BorrowedHandle<'_> {
-        self.end.as_handle()
+impl Pipe {
+    pub(super) fn new(end: OwnedHandle) -> io::Result<Pipe> {
+        let work_ended = Event::default();
+        Ok(Pipe {
+            end: Arc::new(end.into()),
+            reader: Reader::new(work_ended.clone()),
+            waiter: work_ended.waiter(),
+            writer: Writer::new(work_ended),
+        })
     }
-}
 
-impl AsyncRead for Pipe {
-    fn poll_read(
-        self: Pin<&mut Self>,
+    pub(super) fn file(&self) -> &File {
+        &self.end
+    }
+
+    pub(super) fn into_file(self) -> io::Result<File> {
+        Arc::try_unwrap(self.end).or_else(|in_use| in_use.try_clone())
+    }
+
+    pub(super) fn poll_read(
+        &self,
         cx: &mut Context<'_>,
-        buf: &mut [u8],
+        bufs: &mut [IoSliceMut<'_>],
     ) -> Poll<io::Result<usize>> {
-        let Pipe { end, reader, .. } = self.get_mut();
-        reader.poll_read(cx, buf, || end.clone())
+        let end = || self.end.clone();
+        budget::poll_with(cx, |cx| self.reader.poll_read(cx, &self.waiter, bufs, end))
     }
-}
 
-impl AsyncWrite for Pipe {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
+    pub(super) fn poll_write(
+        &self,
         cx: &mut Context<'_>,
-        buf: &[u8],
+        bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.writer.poll_write(cx, buf)
+        let end = self.end.clone();
+        budget::poll_with(cx, |cx| {
+            (self.writer).poll_write(cx, &self.waiter, bufs, MAX_TRANSFER, end)
+        })
     }
 
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.writer.poll_flush(cx)
-    }
-
-    fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_flush(cx)
+    pub(super) fn poll_flush(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        budget::poll_with(cx, |cx| self.writer.poll_flush(cx, &self.waiter))
     }
 }

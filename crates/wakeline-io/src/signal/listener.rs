@@ -1,57 +1,54 @@
-//! One subscription to one signal.
-//!
-//! Each listener has a bell of its own. With a shared one, whichever task emptied it would have to
-//! wake the others, and that task's executor might have stopped.
-//!
-//! # Invariants
-//!
-//! 1. The action that runs in the signal handler only calls [`Ringer::ring`], which is
-//!    async-signal-safe and does not panic.
-//!
-//! [`Ringer::ring`]: super::bell::Ringer::ring
+//! Any number of listeners for one signal, over one count of its arrivals.
 
-use std::ffi::c_int;
-use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::task::{Context, Poll};
 
-use signal_hook_registry::{FORBIDDEN, SigId};
+use wakeline_core::budget;
 use wakeline_core::wait::Wait;
 
-use super::bell::Bell;
-use crate::error::during;
+use super::sys;
+use crate::event::Event;
+use crate::external::ExternalWaiter;
+
+/// What the process keeps per signal, from the first listener on.
+#[derive(Debug, Default)]
+pub(super) struct Arrivals {
+    pub(super) count: AtomicUsize,
+    pub(super) event: Event,
+    pub(super) listeners: AtomicUsize,
+}
 
 #[derive(Debug)]
-pub(crate) struct Listener {
-    bell: Bell,
-    action: SigId,
+pub(super) struct Listener {
+    arrivals: &'static Arrivals,
+    seen: usize,
+    waiter: ExternalWaiter,
 }
 
 impl Listener {
-    pub(crate) fn new(signal: c_int) -> io::Result<Listener> {
-        Self::register(signal)
-            .map_err(|error| during(format_args!("listen for signal {signal}"), error))
-    }
-
-    #[allow(unsafe_code)]
-    fn register(signal: c_int) -> io::Result<Listener> {
-        if FORBIDDEN.contains(&signal) {
-            let why = "a process cannot handle it and go on";
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
+    pub(super) fn new(arrivals: &'static Arrivals) -> Listener {
+        arrivals.listeners.fetch_add(1, SeqCst);
+        Listener {
+            arrivals,
+            seen: arrivals.count.load(SeqCst),
+            waiter: ExternalWaiter::new(&arrivals.event),
         }
-        let (bell, ringer) = Bell::new()?;
-        // SAFETY: invariant 1.
-        let action = unsafe { signal_hook_registry::register(signal, move || ringer.ring()) }?;
-        Ok(Listener { bell, action })
     }
 
-    pub(crate) fn poll_recv(&self, cx: &mut Context<'_>, label: Wait) -> Poll<io::Result<()>> {
-        self.bell.poll_rung(cx, label)
+    /// Ready if the signal has arrived since this was last ready, however many times.
+    pub(super) fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let arrived = || {
+            let count = self.arrivals.count.load(SeqCst);
+            std::mem::replace(&mut self.seen, count) != count
+        };
+        budget::poll_with(cx, |cx| {
+            (self.waiter).poll_until(cx, Wait::SIGNAL, sys::start_dispatcher, arrived)
+        })
     }
 }
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        // This waits for handlers that are running, so none rings a bell that is closed.
-        signal_hook_registry::unregister(self.action);
+        self.arrivals.listeners.fetch_sub(1, SeqCst);
     }
 }

@@ -1,24 +1,18 @@
 //! Unix signals.
 
 use std::ffi::c_int;
+use std::future::poll_fn;
 use std::io;
+use std::pin::Pin;
 use std::task::{Context, Poll};
+
+use futures_core::Stream;
 
 use super::listener::Listener;
 
 /// Which signal to listen for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SignalKind(c_int);
-
-macro_rules! kinds {
-    ($($(#[$doc:meta])* $name:ident = $number:ident;)*) => {$(
-        #[doc = concat!("`", stringify!($number), "`:")]
-        $(#[$doc])*
-        pub const fn $name() -> Self {
-            SignalKind(libc::$number)
-        }
-    )*};
-}
 
 impl SignalKind {
     /// The signal with this number.
@@ -31,38 +25,71 @@ impl SignalKind {
         self.0
     }
 
-    kinds! {
-        /// a real-time timer has expired.
-        alarm = SIGALRM;
-        /// a child process has ended, stopped or continued.
-        child = SIGCHLD;
-        /// the terminal has gone; by convention, a request to reload.
-        hangup = SIGHUP;
-        /// a request for a status report.
-        #[cfg(any(
-            target_vendor = "apple",
-            target_os = "dragonfly",
-            target_os = "freebsd",
-            target_os = "netbsd",
-            target_os = "openbsd"
-        ))]
-        info = SIGINFO;
-        /// Ctrl-C.
-        interrupt = SIGINT;
-        /// a descriptor in `O_ASYNC` mode is ready.
-        io = SIGIO;
-        /// a write found no reader.
-        pipe = SIGPIPE;
-        /// a request to quit and dump core.
-        quit = SIGQUIT;
-        /// a request to shut down.
-        terminate = SIGTERM;
-        /// whatever the program takes it to mean.
-        user_defined1 = SIGUSR1;
-        /// whatever the program takes it to mean.
-        user_defined2 = SIGUSR2;
-        /// the terminal has changed size.
-        window_change = SIGWINCH;
+    /// `SIGALRM`: a real-time timer has expired.
+    pub const fn alarm() -> Self {
+        SignalKind(libc::SIGALRM)
+    }
+
+    /// `SIGCHLD`: a child process has ended, stopped or continued.
+    pub const fn child() -> Self {
+        SignalKind(libc::SIGCHLD)
+    }
+
+    /// `SIGHUP`: the terminal has gone; by convention, a request to reload.
+    pub const fn hangup() -> Self {
+        SignalKind(libc::SIGHUP)
+    }
+
+    /// `SIGINFO`: a request for a status report.
+    #[cfg(any(
+        target_vendor = "apple",
+        target_os = "dragonfly",
+        target_os = "freebsd",
+        target_os = "netbsd",
+        target_os = "openbsd"
+    ))]
+    pub const fn info() -> Self {
+        SignalKind(libc::SIGINFO)
+    }
+
+    /// `SIGINT`: Ctrl-C.
+    pub const fn interrupt() -> Self {
+        SignalKind(libc::SIGINT)
+    }
+
+    /// `SIGIO`: a descriptor in `O_ASYNC` mode is ready.
+    pub const fn io() -> Self {
+        SignalKind(libc::SIGIO)
+    }
+
+    /// `SIGPIPE`: a write found no reader.
+    pub const fn pipe() -> Self {
+        SignalKind(libc::SIGPIPE)
+    }
+
+    /// `SIGQUIT`: a request to quit and dump core.
+    pub const fn quit() -> Self {
+        SignalKind(libc::SIGQUIT)
+    }
+
+    /// `SIGTERM`: a request to shut down.
+    pub const fn terminate() -> Self {
+        SignalKind(libc::SIGTERM)
+    }
+
+    /// `SIGUSR1`: whatever the program takes it to mean.
+    pub const fn user_defined1() -> Self {
+        SignalKind(libc::SIGUSR1)
+    }
+
+    /// `SIGUSR2`: whatever the program takes it to mean.
+    pub const fn user_defined2() -> Self {
+        SignalKind(libc::SIGUSR2)
+    }
+
+    /// `SIGWINCH`: the terminal has changed size.
+    pub const fn window_change() -> Self {
+        SignalKind(libc::SIGWINCH)
     }
 }
 
@@ -79,17 +106,35 @@ impl From<SignalKind> for c_int {
 }
 
 /// A listener for one kind of signal, from [`signal`]. It is also a `Stream`.
-///
-/// It holds one descriptor on Linux, and two elsewhere.
 #[derive(Debug)]
 pub struct Signal(Listener);
 
-super::receiver!(Signal);
+impl Signal {
+    /// Waits for the next signal. Several that arrive before a call count as one.
+    ///
+    /// It never returns `None`. Cancel safe.
+    pub async fn recv(&mut self) -> Option<()> {
+        poll_fn(|cx| self.poll_recv(cx)).await
+    }
+
+    /// Polls [`recv`](Self::recv).
+    pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<()>> {
+        self.0.poll_recv(cx).map(Some)
+    }
+}
+
+impl Stream for Signal {
+    type Item = ();
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<()>> {
+        self.get_mut().poll_recv(cx)
+    }
+}
 
 /// Starts listening for `kind`. Every listener hears every signal that arrives after it was made.
 ///
 /// Fails for a number that is no signal, and for `SIGKILL`, `SIGSTOP`, `SIGILL`, `SIGFPE` and
 /// `SIGSEGV`.
 pub fn signal(kind: SignalKind) -> io::Result<Signal> {
-    Listener::new(kind.0).map(Signal)
+    super::sys::listen(kind.0).map(Signal)
 }

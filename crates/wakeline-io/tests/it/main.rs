@@ -19,9 +19,20 @@ mod connect;
 #[cfg(target_os = "linux")]
 mod descriptors;
 #[cfg(feature = "fs")]
+mod file_model;
+#[cfg(feature = "fs")]
+mod file_order;
+#[cfg(feature = "fs")]
 mod fs;
+#[cfg(feature = "fs")]
+mod fs_shutdown;
+mod helpers;
+#[cfg(all(target_os = "linux", feature = "process"))]
+mod limits;
 #[cfg(all(unix, feature = "process"))]
 mod process;
+#[cfg(all(windows, feature = "process"))]
+mod process_windows;
 mod runtime;
 #[cfg(unix)]
 mod short_reads;

@@ -65,6 +65,19 @@ on_every_executor! {
         child.kill().await.unwrap();
     }
 
+    async fn closing_the_input_ends_it() {
+        let mut child = cat().spawn().unwrap();
+        let mut input = child.stdin.take().unwrap();
+        let slices = [&b"one "[..], b"two"].map(std::io::IoSlice::new);
+        assert_eq!(input.write_vectored(&slices).await.unwrap(), 7);
+        input.close().await.unwrap();
+        assert_eq!(child.wait_with_output().await.unwrap().stdout, b"one two");
+
+        input.close().await.unwrap();
+        assert_eq!(input.write(b"x").await.unwrap_err().kind(), ErrorKind::BrokenPipe);
+        assert!(rustix::io::write(&input, b"x").is_err());
+    }
+
     async fn status_does_not_wait_on_pipes_that_nobody_can_use() {
         assert!(cat().status().await.unwrap().success());
     }
@@ -124,5 +137,20 @@ fn children_take_no_thread_each_and_orphans_share_one_that_ends() {
         drop(inputs);
         eventually("the reaping", || pids.iter().copied().all(is_gone));
         eventually("the reaper's end", || threads() == before);
+    });
+}
+
+#[test]
+fn a_dump_names_the_awaited_process() {
+    wakeline_testkit::watchdog(|| {
+        let runtime = wakeline::runtime::Builder::new_current_thread()
+            .build()
+            .unwrap();
+        let mut child = cat().spawn().unwrap();
+        let (id, _input) = (child.id().unwrap(), child.stdin.take());
+        runtime.spawn(async move { child.wait().await });
+        runtime.block_on(wakeline::task::yield_now());
+        let dump = runtime.handle().dump().to_string();
+        assert!(dump.contains(&format!("child process {id}")), "{dump}");
     });
 }

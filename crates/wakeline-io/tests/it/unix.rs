@@ -2,7 +2,7 @@ use std::io::{ErrorKind, Read, Write};
 
 use futures::StreamExt;
 use futures::future::join;
-use wakeline_io::io::{AsyncReadExt, AsyncWriteExt, Interest, unix::AsyncFd};
+use wakeline_io::io::{AsyncWriteExt, Interest, unix::AsyncFd};
 use wakeline_io::net::{UnixDatagram, UnixListener, UnixStream};
 
 use crate::support::{cancel, noise};
