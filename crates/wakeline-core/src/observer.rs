@@ -28,6 +28,13 @@ pub trait Observer: Send + Sync + 'static {
     /// The task ended. One cancelled by a shutdown ends with no poll before it.
     fn on_finish(&self, task: &Task, outcome: Outcome) {}
 
+    /// The worker with this index has no task, and is about to park. A task that this call spawns
+    /// or wakes keeps it from doing so.
+    fn on_park(&self, worker: usize) {}
+
+    /// The worker goes back to its queue, after [`on_park`](Self::on_park).
+    fn on_unpark(&self, worker: usize) {}
+
     /// The executor has shut down.
     fn on_shutdown(&self) {}
 }
@@ -51,6 +58,14 @@ impl<O: Observer + ?Sized> Observer for Arc<O> {
 
     fn on_finish(&self, task: &Task, outcome: Outcome) {
         O::on_finish(self, task, outcome);
+    }
+
+    fn on_park(&self, worker: usize) {
+        O::on_park(self, worker);
+    }
+
+    fn on_unpark(&self, worker: usize) {
+        O::on_unpark(self, worker);
     }
 
     fn on_shutdown(&self) {

@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use wakeline_core::{Observer, Park};
 
-use crate::Warning;
-
-pub(crate) type WarningHook = Arc<dyn Fn(&Warning) + Send + Sync>;
+use crate::diagnostics::{Warning, WarningHook};
 
 /// Settings for [`Executor::with_config`](crate::Executor::with_config) and
 /// [`Pool::with_config`](crate::Pool::with_config).

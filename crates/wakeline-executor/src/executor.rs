@@ -7,13 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Acquire;
 use std::task::Poll;
 
-use wakeline_core::{TaskBuilder, context};
+use wakeline_core::{JoinHandle, TaskBuilder, context};
 
-use crate::block_on::{PollRoot, Root, root_task, run_as_guest};
-use crate::scheduler::seats::Seats;
-use crate::scheduler::watchdog::Watchdog;
-use crate::scheduler::worker::{Sitting, Worker};
-use crate::scheduler::{Shared, run};
+use crate::block_on::{drive, root_task, run_root};
+use crate::scheduler::enter::WorkerGuard;
+use crate::scheduler::run::{PollRoot, Until, run};
+use crate::scheduler::vacancy::SoleWorker;
+use crate::scheduler::watchdog::WatchdogThread;
+use crate::scheduler::{Shared, Threads, Worker, shutdown};
 use crate::{Config, Handle, Spawner};
 
 /// Runs tasks on the thread that calls [`run`](Self::run) or [`block_on`](Self::block_on).
@@ -25,7 +26,7 @@ use crate::{Config, Handle, Spawner};
 #[derive(Debug)]
 pub struct Executor {
     handle: Handle,
-    watchdog: Watchdog,
+    watchdog: WatchdogThread,
 }
 
 impl UnwindSafe for Executor {}
@@ -47,21 +48,27 @@ impl Executor {
     pub fn with_config(config: &Config) -> io::Result<Self> {
         let mut executor = Self::unwatched(config);
         if config.park.is_some() || config.on_warning.is_some() {
-            executor.watchdog = Watchdog::start(executor.shared())?;
+            executor.watchdog = WatchdogThread::start(executor.shared())?;
         }
         Ok(executor)
     }
 
     fn unwatched(config: &Config) -> Self {
-        let shared = Shared::new(vec![Worker::alone(config.seed)], Seats::new(None), config);
         Self {
-            handle: Handle { shared },
-            watchdog: Watchdog::default(),
+            handle: Handle::new(Shared::with_sole_worker(config)),
+            watchdog: WatchdogThread::default(),
         }
     }
 
     fn shared(&self) -> &Arc<Shared> {
         &self.handle.shared
+    }
+
+    fn worker(&self) -> &SoleWorker<Worker> {
+        match &self.shared().threads {
+            Threads::Caller(worker) => worker,
+            Threads::Pool(..) => unreachable!("an executor runs on its caller's thread"),
+        }
     }
 
     /// A handle, which unlike a [`Spawner`] does not keep [`run`](Self::run) from returning.
@@ -83,12 +90,11 @@ impl Executor {
     pub fn run(&self) {
         let shared = self.shared();
         let waiter = root_task();
-        let _current = self.handle.enter();
+        let _current = self.handle.enter_scope();
         if let Some(worker) = self.take_worker(waiter, &mut |_| Poll::Pending) {
-            let _sitting = Sitting::new(shared, worker);
-            run::serve(shared, || {
-                shared.spawners.load(Acquire) == 0 && shared.pending.is_empty()
-            });
+            let _worker = WorkerGuard::new(shared, worker);
+            let done = || shared.spawners.load(Acquire) == 0 && shared.pending.is_empty();
+            run(shared, Until::Idle(&done));
         }
     }
 
@@ -102,13 +108,13 @@ impl Executor {
     /// Inside one of our tasks, or if the executor is tied to another thread.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        let (as_guest, as_runner) = (root_task(), root_task());
-        let _current = self.handle.enter();
-        Root::new(pin!(future)).run(|poll| {
-            if let Some(worker) = self.take_worker(as_guest, poll) {
-                let _sitting = Sitting::new(self.shared(), worker);
-                let root = self.shared().clone().spawn(as_runner, async {});
-                run::serve_root(self.shared(), &root, poll);
+        let (while_waiting, on_worker) = (root_task(), root_task());
+        let _current = self.handle.enter_scope();
+        drive(pin!(future), |poll| {
+            if let Some(worker) = self.take_worker(while_waiting, poll) {
+                let _worker = WorkerGuard::new(self.shared(), worker);
+                let root = AbortOnDrop(self.shared().clone().spawn(on_worker, async {}));
+                run(self.shared(), Until::Finished(&root.0, poll));
             }
         })
     }
@@ -116,15 +122,15 @@ impl Executor {
     /// Takes the worker. While another thread has it, calls `meanwhile`, and gives up if that is
     /// ready first.
     fn take_worker(&self, task: TaskBuilder, meanwhile: PollRoot<'_>) -> Option<Worker> {
-        let seats = &self.shared().seats;
-        let mut taken = seats.take(None);
+        let worker = self.worker();
+        let mut taken = worker.take(None);
         if let Ok(None) = taken {
-            run_as_guest(Some(self.shared()), task, &mut |cx| {
-                taken = seats.take(Some(cx.waker()));
+            run_root(Some(self.shared()), task, &mut |cx| {
+                taken = worker.take(Some(cx.waker()));
                 if matches!(taken, Ok(None)) && meanwhile(cx).is_pending() {
                     return Poll::Pending;
                 }
-                seats.stop_waiting(cx.waker());
+                worker.stop_waiting(cx.waker());
                 Poll::Ready(())
             });
         }
@@ -132,21 +138,29 @@ impl Executor {
     }
 }
 
+/// A seeded executor that stalls unwinds, and drops the caller's future. That is no lost wake-up.
+struct AbortOnDrop(JoinHandle<()>);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
 impl Drop for Executor {
     fn drop(&mut self) {
         let shared = &self.handle.shared;
-        let _current = self.handle.enter();
+        let _current = self.handle.enter_scope();
         shared.close();
-        // Nothing borrows the executor, so no thread sits at its worker.
-        let worker = shared.seats.lock().vacant.pop();
-        if let Some(worker) = worker {
-            let _sitting = Sitting::new(shared, worker);
-            run::wind_down(shared);
+        // Nothing borrows the executor, so no thread has its worker.
+        if let Some(worker) = self.worker().take_anywhere() {
+            let _worker = WorkerGuard::new(shared, worker);
+            shutdown::cancel_all(shared);
         }
-        shared.idle.stop_watchdog();
+        shared.stop_watchdog();
         if context::may_block() {
             self.watchdog.join();
         }
-        shared.observe(|observer| observer.on_shutdown());
+        shared.observers.tell(|observer| observer.on_shutdown());
     }
 }

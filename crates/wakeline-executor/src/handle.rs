@@ -1,19 +1,17 @@
 //! Reaching an executor from anywhere, and knowing the current one.
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
 use std::sync::Arc;
 
-use wakeline_core::{JoinHandle, TaskBuilder, TaskId, TaskKind, context};
+use wakeline_core::context::scope::{self, Current, Guard, Scope, Slot};
+use wakeline_core::{JoinHandle, Runnable, TaskBuilder, TaskId, TaskKind, context};
 
-use crate::block_on::{Root, root_task, run_as_guest};
-use crate::primitives::scoped_local;
+use crate::block_on::{drive, root_task, run_root};
 use crate::scheduler::Shared;
-use crate::{Dump, Metrics};
-
-scoped_local!(fn with_current: Handle);
+use crate::scheduler::external::External;
+use crate::{Dump, Metrics, WorkerMetrics};
 
 /// Spawns a task on the current executor. Dropping the handle detaches the task.
 ///
@@ -89,6 +87,10 @@ pub struct Handle {
     pub(crate) shared: Arc<Shared>,
 }
 
+impl Current for Handle {
+    const SLOT: Slot = Slot::Executor;
+}
+
 impl UnwindSafe for Handle {}
 impl RefUnwindSafe for Handle {}
 
@@ -102,6 +104,10 @@ impl RefUnwindSafe for Handle {}
 pub struct TryCurrentError;
 
 impl Handle {
+    pub(crate) fn new(shared: Arc<Shared>) -> Self {
+        Self { shared }
+    }
+
     /// The executor that this thread is running or has entered.
     ///
     /// # Panics
@@ -119,16 +125,17 @@ impl Handle {
     /// The executor that this thread is running or has entered, if any.
     #[inline]
     pub fn try_current() -> Result<Self, TryCurrentError> {
-        with_current(|current| current.borrow().clone()).ok_or(TryCurrentError)
+        scope::with(Self::clone).ok_or(TryCurrentError)
     }
 
     /// Makes this the thread's current executor, until the guard is dropped.
     pub fn enter(&self) -> EnterGuard {
-        let before = with_current(|current| current.replace(Some(self.clone())));
-        EnterGuard {
-            before,
-            not_send: PhantomData,
-        }
+        let _scope = self.enter_scope().checking_order();
+        EnterGuard { _scope }
+    }
+
+    pub(crate) fn enter_scope(&self) -> Guard {
+        Scope::default().with(self.clone()).enter()
     }
 
     /// Spawns a task. Dropping the handle detaches it.
@@ -169,10 +176,10 @@ impl Handle {
         task: TaskBuilder,
         future: F,
     ) -> JoinHandle<F::Output> {
-        if let Err(reason) = self.shared.seats.tie() {
-            panic!("{reason}");
+        match self.shared.clone().spawn_local(task, future) {
+            Ok(handle) => handle,
+            Err(reason) => panic!("{reason}"),
         }
-        self.shared.clone().spawn_local(task, future)
     }
 
     /// Runs `future` on this thread, with this as the current executor. It runs no other task, so
@@ -184,18 +191,31 @@ impl Handle {
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         let task = root_task();
-        let _current = self.enter();
-        Root::new(pin!(future)).run(|poll| run_as_guest(Some(&self.shared), task, poll))
+        let _current = self.enter_scope();
+        drive(pin!(future), |poll| {
+            run_root(Some(&self.shared), task, poll)
+        })
+    }
+
+    /// Shows a task that no worker runs in this executor's dumps, and to its observers.
+    #[doc(hidden)]
+    pub fn host(&self, task: &Runnable<External>) {
+        External::attach(task, &self.shared);
     }
 
     /// Lists the live tasks. It waits for no worker, so it works while one is stuck.
     pub fn dump(&self) -> Dump {
-        Dump::take(&self.shared)
+        self.shared.dump()
     }
 
     /// The executor's counts, as of now.
     pub fn metrics(&self) -> Metrics {
-        Metrics::take(&self.shared)
+        self.shared.metrics()
+    }
+
+    /// The counts of the worker with this index, if there is one.
+    pub fn worker_metrics(&self, index: usize) -> Option<WorkerMetrics> {
+        self.shared.worker_metrics(index)
     }
 }
 
@@ -207,18 +227,15 @@ impl fmt::Debug for Handle {
     }
 }
 
-/// Keeps an executor as its thread's current one. Drop guards in the reverse of their order.
+/// Keeps an executor as its thread's current one.
+///
+/// # Panics
+///
+/// If it is dropped before a guard that was made after it.
 #[derive(Debug)]
 #[must_use = "the thread leaves the executor when the guard is dropped"]
 pub struct EnterGuard {
-    before: Option<Handle>,
-    not_send: PhantomData<*const ()>,
-}
-
-impl Drop for EnterGuard {
-    fn drop(&mut self) {
-        with_current(|current| current.replace(self.before.take()));
-    }
+    _scope: Guard,
 }
 
 impl AsRef<Self> for Handle {

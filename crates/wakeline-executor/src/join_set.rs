@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker, ready};
 use std::{fmt, mem, panic};
 
 use futures_task::ArcWake;
-use slab::Slab;
+use wakeline_core::util::{Shrink, Slab, refresh, wake_all};
 use wakeline_core::wait::{self, Wait};
 use wakeline_core::{AbortHandle, JoinError, JoinHandle, TaskId, budget};
 
@@ -29,19 +29,26 @@ struct Finished {
     waiter: Option<Waker>,
 }
 
+impl Finished {
+    fn pop(&mut self) -> Option<usize> {
+        self.keys.shrink_if_sparse();
+        self.keys.pop_front()
+    }
+}
+
 /// The join waker of one task. A task wakes it once, when it ends.
-struct Announce {
+struct JoinWaker {
     key: usize,
     finished: Arc<Mutex<Finished>>,
 }
 
-impl ArcWake for Announce {
+impl ArcWake for JoinWaker {
     fn wake_by_ref(this: &Arc<Self>) {
         let mut finished = lock(&this.finished);
         finished.keys.push_back(this.key);
         let waiter = finished.waiter.take();
         drop(finished);
-        waiter.into_iter().for_each(Waker::wake);
+        wake_all(waiter);
     }
 }
 
@@ -66,11 +73,11 @@ impl<T> JoinSet<T> {
 
     /// Adds a task that was spawned some other way: with a name, or on another executor.
     pub fn insert(&mut self, mut handle: JoinHandle<T>) -> AbortHandle {
-        let announce = Announce {
+        let join_waker = JoinWaker {
             key: self.handles.vacant_key(),
             finished: self.finished.clone(),
         };
-        let waker = futures_task::waker(Arc::new(announce));
+        let waker = futures_task::waker(Arc::new(join_waker));
         if handle
             .poll_finished(&mut Context::from_waker(&waker))
             .is_ready()
@@ -103,7 +110,7 @@ impl<T> JoinSet<T> {
 
     /// As [`try_join_next`](Self::try_join_next), with the task's id.
     pub fn try_join_next_with_id(&mut self) -> Option<Result<(TaskId, T), JoinError>> {
-        let key = lock(&self.finished).keys.pop_front()?;
+        let key = lock(&self.finished).pop()?;
         Some(self.take(key))
     }
 
@@ -122,10 +129,10 @@ impl<T> JoinSet<T> {
         }
         let key = ready!(budget::poll_with(cx, |cx| {
             let mut finished = lock(&self.finished);
-            if let Some(key) = finished.keys.pop_front() {
+            if let Some(key) = finished.pop() {
                 return Poll::Ready(key);
             }
-            let displaced = finished.waiter.replace(cx.waker().clone());
+            let displaced = refresh(&mut finished.waiter, cx.waker());
             drop(finished);
             drop(displaced);
             wait::note(Wait::JOIN_SET);
@@ -176,7 +183,7 @@ impl<T> JoinSet<T> {
 
     /// Aborts every task. They stay in the set until their results are taken.
     pub fn abort_all(&mut self) {
-        self.handles.iter().for_each(|(_, handle)| handle.abort());
+        self.handles.iter().for_each(JoinHandle::abort);
     }
 
     /// Empties the set, and lets its tasks go on.

@@ -34,11 +34,15 @@ mod task_local;
 
 pub use block_on::block_on;
 pub use config::Config;
-pub use diagnostics::{Dump, Metrics, TaskInfo, TaskState, WaitInfo, Warning, WarningKind};
+pub use diagnostics::{
+    Dump, Metrics, TaskInfo, TaskState, WaitInfo, Warning, WarningKind, WorkerMetrics,
+};
 pub use executor::Executor;
 pub use handle::{EnterGuard, Handle, TryCurrentError, id, spawn, spawn_local, try_id};
 pub use join_set::JoinSet;
 pub use pool::{Pool, block_in_place};
+#[doc(hidden)]
+pub use scheduler::external::{External, ExternalQueue};
 pub use spawner::Spawner;
 pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
 #[doc(no_inline)]

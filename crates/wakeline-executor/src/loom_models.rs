@@ -1,6 +1,7 @@
 //! Models of the scheduler: its real loop, channel, map and sleep protocol, on loom's threads.
 //!
-//! There is no watchdog here to paper over a lost wake-up. One shows as a deadlock.
+//! Only the watchdog's own models have one, so that it can't hide a lost wake-up, which shows as a
+//! deadlock.
 
 use std::future::{pending, poll_fn};
 use std::sync::Arc;
@@ -10,13 +11,15 @@ use std::time::Duration;
 
 use loom::sync::mpsc;
 use loom::thread;
-use wakeline_core::Park;
+use wakeline_core::util::thread_pool::ThreadPool;
+use wakeline_core::{Idle, Park, ThreadStarter};
 use wakeline_testkit::DropCount;
 
+use crate::pool::threads::{parts, run_vacant_worker};
 use crate::primitives::{AtomicBool, Condvar, Mutex, lock, wait};
-use crate::scheduler::seats::Seats;
-use crate::scheduler::worker::{Sitting, Worker};
-use crate::scheduler::{Shared, run};
+use crate::scheduler::Shared;
+use crate::scheduler::enter::WorkerGuard;
+use crate::scheduler::watchdog::Watchdog;
 use crate::{Config, Executor, Handle, block_on};
 
 fn model(preemptions: usize, scenario: impl Fn() + Send + Sync + 'static) {
@@ -26,7 +29,7 @@ fn model(preemptions: usize, scenario: impl Fn() + Send + Sync + 'static) {
     builder.check(scenario);
 }
 
-/// A pool's workers, with no crew.
+/// A pool's workers, on loom's threads.
 struct Workers {
     handle: Handle,
     threads: Vec<thread::JoinHandle<()>>,
@@ -35,23 +38,16 @@ struct Workers {
 impl Workers {
     /// Gives `running` of the `count` workers a thread.
     fn start(count: usize, running: usize, config: &Config) -> Self {
-        let shared = Shared::new(
-            (0..count).map(Worker::in_pool).collect(),
-            Seats::new(None),
-            config,
-        );
-        let workers = shared.seats.lock().vacant.split_off(count - running);
-        let start = |worker| {
+        let unused = ThreadPool::new(0, Duration::ZERO, ThreadStarter::named("unused"));
+        let shared = Shared::with_pool(count, unused, config);
+        lock(parts(&shared).1).requested = running;
+        let start = |_| {
             let shared = shared.clone();
-            thread::spawn(move || {
-                let _sitting = Sitting::new(&shared, worker);
-                run::serve(&shared, || false);
-                run::wind_down(&shared);
-            })
+            thread::spawn(move || run_vacant_worker(&shared))
         };
         Self {
-            threads: workers.into_iter().map(start).collect(),
-            handle: Handle { shared },
+            threads: (0..running).map(start).collect(),
+            handle: Handle::new(shared),
         }
     }
 
@@ -113,11 +109,11 @@ fn the_child_of_a_blocked_worker_is_stolen() {
     model(2, || {
         let workers = Workers::start(2, 1, &Config::new());
         let shared = &workers.handle.shared;
-        let own = shared.seats.lock().vacant.pop().unwrap();
-        let sitting = Sitting::new(shared, own);
+        let own = lock(parts(shared).1).workers.remove(0);
+        let running = WorkerGuard::new(shared, own);
         workers.spawn_and_wait();
         assert_eq!(workers.handle.metrics().steals, 1);
-        drop(sitting);
+        drop(running);
         workers.stop();
     });
 }
@@ -212,5 +208,67 @@ fn an_abort_that_races_a_worker_leaves_nothing_in_the_map() {
         let shared = workers.handle.shared.clone();
         workers.stop();
         assert!(shared.pending.is_empty());
+    });
+}
+
+#[test]
+fn a_worker_that_wakes_keeps_the_watchdog_from_staying_dormant() {
+    model(2, || {
+        let workers = Workers::start(1, 1, &Config::new());
+        let shared = workers.handle.shared.clone();
+        let mut watchdog = Watchdog::new(&shared);
+        loom::stop_exploring();
+        thread::yield_now();
+        watchdog.tick();
+        loom::explore();
+
+        let (handle, (release, released)) = (workers.handle.clone(), mpsc::channel());
+        let spawner = thread::spawn(move || handle.spawn(async move { released.recv().unwrap() }));
+        if watchdog.tick().is_none() {
+            watchdog.wait(None);
+        }
+        loom::skip_branch();
+        release.send(()).unwrap();
+        spawner.join().unwrap();
+        workers.stop();
+    });
+}
+
+/// Tells when a worker is about to wait in it. The watchdog never calls `on_idle`.
+struct AnnouncingPark(TokenPark, Mutex<Option<mpsc::Sender<()>>>);
+
+impl Park for AnnouncingPark {
+    fn park(&self, timeout: Option<Duration>) {
+        self.0.park(timeout);
+    }
+
+    fn unpark(&self) {
+        self.0.unpark();
+    }
+
+    fn on_idle(&self) -> Idle {
+        if let Some(announce) = lock(&self.1).take() {
+            announce.send(()).unwrap();
+        }
+        Idle::Wait
+    }
+}
+
+#[test]
+fn the_watchdog_leaves_the_poller_to_a_worker_that_goes_to_sleep() {
+    model(2, || {
+        let (announce, worker_has_poller) = mpsc::channel();
+        let park = AnnouncingPark(TokenPark::default(), Mutex::new(Some(announce)));
+        let workers = Workers::start(1, 1, Config::new().park(park));
+        let shared = workers.handle.shared.clone();
+        let watchdog = thread::spawn(move || {
+            let mut watchdog = Watchdog::new(&shared);
+            watchdog.covers_poller = true;
+            watchdog.wait(None);
+        });
+        worker_has_poller.recv().unwrap();
+        loom::skip_branch();
+        workers.stop();
+        watchdog.join().unwrap();
     });
 }

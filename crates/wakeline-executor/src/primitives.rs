@@ -11,33 +11,6 @@ pub(crate) use {loom::sync as imp, model_deque as deque};
 pub(crate) use imp::atomic::{AtomicBool, AtomicUsize, fence};
 pub(crate) use imp::{Condvar, Mutex, MutexGuard};
 
-/// Declares a function that lends a thread-local. The local has no destructor, and so still works
-/// while the thread's other locals are dropped. Guards see to it that it is empty by then.
-macro_rules! scoped_local {
-    (fn $lend:ident: $value:ty) => {
-        #[inline(always)]
-        fn $lend<R>(access: impl FnOnce(&std::cell::RefCell<Option<$value>>) -> R) -> R {
-            use std::cell::RefCell;
-            use std::mem::ManuallyDrop;
-
-            #[cfg(not(wakeline_loom))]
-            std::thread_local! {
-                static LOCAL: ManuallyDrop<RefCell<Option<$value>>> =
-                    const { ManuallyDrop::new(RefCell::new(None)) };
-            }
-            #[cfg(wakeline_loom)]
-            loom::thread_local! {
-                static LOCAL: ManuallyDrop<RefCell<Option<$value>>> = Default::default();
-            }
-            // Unlike `with`, `try_with` is inlined.
-            LOCAL
-                .try_with(|local| access(local))
-                .expect("a local with no destructor is always there")
-        }
-    };
-}
-pub(crate) use scoped_local;
-
 /// Locks. No user code runs under our locks, so none is poisoned with its data half changed.
 #[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

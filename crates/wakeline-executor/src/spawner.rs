@@ -56,7 +56,7 @@ impl Clone for Spawner {
 impl Drop for Spawner {
     fn drop(&mut self) {
         if self.0.shared.spawners.fetch_sub(1, AcqRel) == 1 {
-            self.0.shared.idle.wake_all();
+            self.0.shared.unpark_all();
         }
     }
 }
@@ -83,16 +83,8 @@ impl LocalSpawn for Spawner {
     #[track_caller]
     fn spawn_local_obj(&self, future: LocalFutureObj<'static, ()>) -> Result<(), SpawnError> {
         self.status()?;
-        self.0
-            .shared
-            .seats
-            .tie()
-            .map_err(|_| SpawnError::shutdown())?;
-        self.0
-            .shared
-            .clone()
-            .spawn_local(TaskBuilder::new(), future);
-        Ok(())
+        let spawned = (self.0.shared.clone()).spawn_local(TaskBuilder::new(), future);
+        spawned.map(drop).map_err(|_| SpawnError::shutdown())
     }
 
     fn status_local(&self) -> Result<(), SpawnError> {

@@ -36,6 +36,13 @@ macro_rules! task_local {
 }
 
 /// The key of a task-local value. [`task_local!`](crate::task_local!) declares one.
+///
+/// Values go into it as well as out, so it and its futures are invariant in `T`:
+///
+/// ```compile_fail
+/// use wakeline_executor::TaskLocalFuture as Scoped;
+/// fn widen(scope: Scoped<for<'a> fn(&'a ()), ()>) -> Scoped<fn(&'static ()), ()> { scope }
+/// ```
 pub struct LocalKey<T: 'static>(thread::LocalKey<RefCell<Option<T>>>);
 
 /// A task-local value was read outside its scope.

@@ -18,6 +18,7 @@ use crate::{Schedule, TaskId, TaskKind};
 pub struct TaskBuilder {
     name: Option<Box<str>>,
     kind: TaskKind,
+    may_strand: bool,
     location: &'static Location<'static>,
 }
 
@@ -29,6 +30,7 @@ impl TaskBuilder {
         Self {
             name: None,
             kind: TaskKind::Spawned,
+            may_strand: false,
             location: Location::caller(),
         }
     }
@@ -42,6 +44,15 @@ impl TaskBuilder {
     /// Says what the task is for.
     pub fn kind(mut self, kind: TaskKind) -> Self {
         self.kind = kind;
+        self
+    }
+
+    /// Says that the task may wait forever with no waker, on purpose, as code for tokio does with
+    /// `std::future::pending`. Executors then don't warn of it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn allow_stranding(mut self) -> Self {
+        self.may_strand = true;
         self
     }
 
@@ -82,7 +93,7 @@ impl TaskBuilder {
         scheduler: S,
     ) -> (Runnable<S>, JoinHandle<F::Output>) {
         let header = Header {
-            state: State::new(self.kind),
+            state: State::new(self.kind, self.may_strand),
             vtable: Cell::<F, S, H>::VTABLE,
             id: TaskId::next(),
             location: self.location,

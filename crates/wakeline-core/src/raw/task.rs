@@ -92,6 +92,18 @@ impl Task {
         unsafe { self.raw.follow(self.raw.header().state.abort()) };
     }
 
+    /// As [`TaskBuilder::allow_stranding`](crate::TaskBuilder::allow_stranding).
+    #[doc(hidden)]
+    pub fn allow_stranding(&self) {
+        self.raw.header().state.allow_stranding();
+    }
+
+    /// Whether the task may be left with no waker on purpose.
+    #[doc(hidden)]
+    pub fn may_strand(&self) -> bool {
+        self.raw.header().state.load().may_strand()
+    }
+
     /// The number that the executor keeps in the task, to find it in a table.
     #[doc(hidden)]
     #[inline]

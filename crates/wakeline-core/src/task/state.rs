@@ -41,9 +41,11 @@ const LEAKED: u64 = 1 << 6;
 /// The `TaskKind`. It never changes, and is here because the header has no other spare bits.
 const BLOCK_ON: u64 = 1 << 7;
 const BLOCKING: u64 = 1 << 8;
+/// Being left with no waker is no mistake in this task.
+const MAY_STRAND: u64 = 1 << 9;
 
-/// Bits 9 to 35 count `Task` values: the executor's, and those inside `AbortHandle`s.
-const REF: u64 = 1 << 9;
+/// Bits 10 to 35 count `Task` values: the executor's, and those inside `AbortHandle`s.
+const REF: u64 = 1 << 10;
 const REFS: u64 = WAKER - REF;
 /// Bits 36 to 63 count wakers. They are counted apart, so that a task with none can be noticed.
 const WAKER: u64 = 1 << 36;
@@ -93,13 +95,14 @@ pub(crate) struct Snapshot(u64);
 impl State {
     /// A task with a `Runnable` and a `JoinHandle`.
     #[inline]
-    pub(crate) fn new(kind: TaskKind) -> Self {
+    pub(crate) fn new(kind: TaskKind, may_strand: bool) -> Self {
         let kind = match kind {
             TaskKind::Spawned => 0,
             TaskKind::BlockOn => BLOCK_ON,
             TaskKind::Blocking => BLOCKING,
         };
-        Self(StateWord::new(CLAIMED | HANDLE | kind))
+        let may_strand = if may_strand { MAY_STRAND } else { 0 };
+        Self(StateWord::new(CLAIMED | HANDLE | kind | may_strand))
     }
 
     #[inline]
@@ -166,6 +169,10 @@ impl State {
     #[cfg(feature = "std")]
     pub(crate) fn leak(&self) {
         self.0.fetch_or(LEAKED, Relaxed);
+    }
+
+    pub(crate) fn allow_stranding(&self) {
+        self.0.fetch_or(MAY_STRAND, Relaxed);
     }
 
     #[inline]
@@ -288,6 +295,10 @@ impl Snapshot {
     #[inline]
     pub(crate) fn is_done(self) -> bool {
         self.0 & DONE != 0
+    }
+
+    pub(crate) fn may_strand(self) -> bool {
+        self.0 & MAY_STRAND != 0
     }
 
     pub(crate) fn is_woken(self) -> bool {

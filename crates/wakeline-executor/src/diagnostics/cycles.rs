@@ -9,16 +9,15 @@ use std::time::{Duration, Instant};
 use wakeline_core::wait::Wait;
 use wakeline_core::{Task, TaskId};
 
-use super::{TaskInfo, WarningKind, Warnings, for_each_known_task};
-use crate::scheduler::Shared;
+use super::{TaskInfo, WarningKind, Warnings};
 
 /// The pause after a search is this many times its length, to bound its share of a core.
 const PAUSE_FACTOR: u32 = 50;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 
 pub(crate) struct CycleSearch {
-    /// The executor's polls at the last search. With no poll since, nothing can have changed.
-    searched_at: u64,
+    /// A task may have been polled since the last search.
+    owed: bool,
     not_before: Instant,
 }
 
@@ -34,31 +33,34 @@ type Graph = BTreeMap<TaskId, Blocked>;
 impl CycleSearch {
     pub(crate) fn new() -> Self {
         Self {
-            searched_at: 0,
+            owed: false,
             not_before: Instant::now(),
         }
     }
 
-    /// Searches if that is due. Returns false if a search is still owed.
-    pub(crate) fn run(&mut self, shared: &Shared, warnings: &Warnings, polls: u64) -> bool {
+    /// Searches the tasks that `tasks` visits, if that is due. Returns whether a search is still
+    /// owed.
+    pub(crate) fn run(
+        &mut self,
+        may_have_polled: bool,
+        tasks: impl FnOnce(&mut dyn FnMut(Task)),
+        now: Instant,
+        warnings: &Warnings,
+    ) -> bool {
         let start = Instant::now();
-        if polls != self.searched_at && start >= self.not_before && !shared.is_closing() {
-            // A poll that is under way may yet close a cycle, without counting again.
-            let settled = shared
-                .workers
-                .iter()
-                .all(|worker| worker.polling.read().is_none());
-            search(shared, warnings);
-            self.searched_at = if settled { polls } else { u64::MAX };
+        self.owed |= may_have_polled;
+        if self.owed && start >= self.not_before {
+            search(tasks, now, warnings);
+            self.owed = false;
             self.not_before = Instant::now() + SHORTEST_PAUSE.max(start.elapsed() * PAUSE_FACTOR);
         }
-        polls == self.searched_at
+        self.owed
     }
 }
 
-fn search(shared: &Shared, warnings: &Warnings) {
+fn search(tasks: impl FnOnce(&mut dyn FnMut(Task)), now: Instant, warnings: &Warnings) {
     let mut graph = Graph::new();
-    for_each_known_task(shared, |task| {
+    tasks(&mut |task| {
         let polls = task.polls();
         if let Some(blockers) = blockers(&task) {
             graph.insert(
@@ -79,7 +81,6 @@ fn search(shared: &Shared, warnings: &Warnings) {
     });
     drop_rescuable(&mut graph);
 
-    let now = shared.idle.now();
     for cycle in cycles(&graph) {
         let tasks = cycle
             .iter()

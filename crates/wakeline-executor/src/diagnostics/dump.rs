@@ -5,8 +5,7 @@ use std::fmt;
 
 use wakeline_core::TaskKind;
 
-use super::{Metrics, TaskInfo, for_each_known_task};
-use crate::scheduler::Shared;
+use super::TaskInfo;
 
 /// A group of like tasks up to this size is shown whole. A larger one shows `EXAMPLES` of them.
 const SHOWN_WHOLE: usize = 8;
@@ -22,23 +21,8 @@ pub struct Dump {
 }
 
 impl Dump {
-    pub(crate) fn take(shared: &Shared) -> Self {
-        let now = shared.idle.now();
-        let live = Metrics::take(shared).live_tasks;
-        let mut polled: Vec<_> = shared
-            .workers
-            .iter()
-            .filter_map(|worker| worker.polling.read())
-            .collect();
-        let mut tasks = Vec::new();
-        for_each_known_task(shared, |task| {
-            let position = polled.iter().position(|poll| poll.id == task.id());
-            let poll = position.map(|position| polled.swap_remove(position));
-            if !task.is_finished() {
-                tasks.push(TaskInfo::of(&task, poll.is_some(), now));
-            }
-        });
-        tasks.extend(polled.into_iter().map(TaskInfo::in_first_poll));
+    /// `live` counts the spawned tasks, listed or not.
+    pub(crate) fn new(mut tasks: Vec<TaskInfo>, live: usize) -> Self {
         tasks.sort_unstable_by_key(|task| task.id);
         let listed = tasks
             .iter()

@@ -55,12 +55,12 @@ pub struct WaitInfo {
 
 impl TaskInfo {
     /// `polled` says that a worker shows the task as the one that it is polling.
-    pub(super) fn of(task: &Task, polled: bool, now: Instant) -> Self {
+    pub(crate) fn of(task: &Task, polled: bool, now: Instant) -> Self {
         let has = |label| task.waits().any(|wait| wait == label);
         let state = if polled || has(Wait::BLOCK_IN_PLACE) {
             TaskState::Running
         } else if !task.is_suspended() {
-            // A guest has a thread to itself, and no key.
+            // A task with no key is polled outside the workers, which can't tell the two apart.
             if task.key().is_none() {
                 TaskState::Running
             } else {
@@ -91,7 +91,7 @@ impl TaskInfo {
     }
 
     /// A task that is polled and is not in the pending map has no name, and has never been pending.
-    pub(super) fn in_first_poll(poll: Polling) -> Self {
+    pub(crate) fn in_first_poll(poll: Polling) -> Self {
         Self {
             id: poll.id,
             name: None,

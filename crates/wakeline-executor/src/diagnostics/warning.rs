@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::panic::Location;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use wakeline_core::wait::Wait;
-use wakeline_core::{Polling, Task, contain_panic};
+use wakeline_core::{Task, contain_panic};
 
 use super::TaskInfo;
-use crate::Config;
-use crate::config::WarningHook;
 use crate::primitives::{Mutex, lock};
-use crate::scheduler::Shared;
+
+pub(crate) type WarningHook = Arc<dyn Fn(&Warning) + Send + Sync>;
 
 /// After this many causes an executor warns no more, so that the record of them is bounded.
 const MAX_CAUSES: usize = 1024;
@@ -96,17 +96,16 @@ pub(crate) struct Warnings {
 }
 
 impl Warnings {
-    pub(crate) fn new(config: &Config) -> Option<Self> {
-        let hook = config.on_warning.clone()?;
-        Some(Self {
+    pub(crate) fn new(hook: WarningHook, long_poll: Duration) -> Self {
+        Self {
             hook,
-            long_poll: config.long_poll,
+            long_poll,
             told: Mutex::default(),
-        })
+        }
     }
 
     pub(crate) fn lost_wake(&self, task: &Task) {
-        if !task.waits().any(|wait| wait == Wait::FOREVER) {
+        if !task.may_strand() && !task.waits().any(|wait| wait == Wait::FOREVER) {
             self.tell(
                 WarningKind::LostWake,
                 vec![TaskInfo::of(task, false, Instant::now())],
@@ -114,13 +113,7 @@ impl Warnings {
         }
     }
 
-    pub(crate) fn long_poll(&self, shared: &Shared, poll: Polling) {
-        let mut info = TaskInfo::in_first_poll(poll);
-        shared.pending.for_each(|task| {
-            if task.id() == poll.id {
-                info = TaskInfo::of(&task, true, Instant::now());
-            }
-        });
+    pub(crate) fn long_poll(&self, info: TaskInfo) {
         self.tell(WarningKind::LongPoll, vec![info]);
     }
 

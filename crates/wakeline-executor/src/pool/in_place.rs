@@ -5,9 +5,9 @@ use std::sync::Arc;
 use wakeline_core::wait::{self, Mark, Wait};
 use wakeline_core::{Polling, Task, context};
 
-use super::crew;
-use crate::scheduler::Shared;
-use crate::scheduler::worker::{self, Seated};
+use super::threads;
+use crate::scheduler::enter::{put_worker, take_worker};
+use crate::scheduler::{ActiveWorker, Shared, with_worker};
 
 /// Runs blocking code on this thread, while another thread takes over its worker.
 ///
@@ -17,48 +17,50 @@ use crate::scheduler::worker::{self, Seated};
 ///
 /// # Panics
 ///
-/// On a current-thread runtime, which has no other thread, or if no thread can be started.
+/// On a current-thread runtime, which has no other thread, or if the system refuses a new
+/// thread and the pool has no other that could take over later.
 #[track_caller]
 pub fn block_in_place<R>(code: impl FnOnce() -> R) -> R {
-    let _away = step_away();
+    let _handed_over = hand_over();
     context::allow_blocking(code)
 }
 
 #[track_caller]
-fn step_away() -> Option<Away> {
+fn hand_over() -> Option<HandedOver> {
+    let (in_pool, polled) = with_worker(|active| {
+        let worker = &active?.worker;
+        Some((worker.is_in_pool(), worker.remote.polling.read()))
+    })?;
     assert!(
-        worker::with(|seated| seated.worker.is_in_pool())?,
+        in_pool,
         "`block_in_place` needs a multi-thread runtime. On this one, use `spawn_blocking`"
     );
-    let polled = worker::with(|seated| seated.worker.view.polling.read())?;
-    let Seated { shared, worker } = worker::replace(None)?;
-    let away = Away {
+    let ActiveWorker { shared, worker } = take_worker()?;
+    let guard = HandedOver {
         shared,
         index: worker.index,
         polled,
         labels: wait::mark(),
     };
     // No worker shows the task any more, so dumps and shutdown have to find it in the map.
-    away.with_polled_task(|task| away.shared.keep(away.index, task));
+    guard.with_polled_task(|task| guard.shared.keep(guard.index, task));
     wait::note(Wait::BLOCK_IN_PLACE);
-    if !crew::vacate(&away.shared, worker)
-        && let Err(error) = crew::start_thread(&away.shared)
-    {
+    if let Err(error) = threads::hand_over(&guard.shared, worker) {
         panic!("`block_in_place` found no thread to take over: {error}");
     }
-    Some(away)
+    Some(guard)
 }
 
 /// Takes the worker back when dropped, if it is still vacant. If not, this thread finishes the
-/// poll without one, and becomes a spare.
-struct Away {
+/// poll without one, and goes back to the thread pool.
+struct HandedOver {
     shared: Arc<Shared>,
     index: usize,
     polled: Option<Polling>,
     labels: Mark,
 }
 
-impl Away {
+impl HandedOver {
     /// The current task may be another executor's, which a poll of ours is cancelling.
     fn with_polled_task(&self, access: impl FnOnce(&Task)) {
         context::with_task(|task| {
@@ -69,23 +71,13 @@ impl Away {
     }
 }
 
-impl Drop for Away {
+impl Drop for HandedOver {
     fn drop(&mut self) {
         self.labels.rewind();
-        let mut seats = self.shared.seats.lock();
-        let position = seats
-            .vacant
-            .iter()
-            .position(|worker| worker.index == self.index);
-        let worker = position.map(|position| seats.vacant.swap_remove(position));
-        drop(seats);
-        if let Some(worker) = worker {
-            let view = worker.view.clone();
-            worker::replace(Some(Seated {
-                shared: self.shared.clone(),
-                worker,
-            }));
-            self.with_polled_task(|task| view.polling.begin(task));
+        if let Some(worker) = threads::take_back(&self.shared, self.index) {
+            put_worker(self.shared.clone(), worker);
+            let polling = &self.shared.workers[self.index].polling;
+            self.with_polled_task(|task| polling.begin(task));
         }
     }
 }

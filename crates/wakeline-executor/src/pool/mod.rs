@@ -1,21 +1,22 @@
 //! The executor that has threads of its own.
 
-mod crew;
 mod in_place;
+pub(crate) mod threads;
 
 use std::io;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use wakeline_core::util::thread_pool::ThreadPool;
 use wakeline_core::{ThreadStarter, context};
 
 use crate::scheduler::Shared;
-use crate::scheduler::seats::Seats;
-use crate::scheduler::watchdog::Watchdog;
-use crate::scheduler::worker::Worker;
+use crate::scheduler::watchdog::WatchdogThread;
 use crate::{Config, Handle};
-pub(crate) use crew::Crew;
 pub use in_place::block_in_place;
+
+/// How long a thread that has lost its worker waits for another before it exits.
+const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
 /// Runs tasks on several threads, which steal work from each other.
 ///
@@ -31,7 +32,7 @@ pub use in_place::block_in_place;
 #[derive(Debug)]
 pub struct Pool {
     handle: Handle,
-    watchdog: Watchdog,
+    watchdog: WatchdogThread,
 }
 
 impl Pool {
@@ -58,26 +59,39 @@ impl Pool {
         starter: ThreadStarter,
         config: &Config,
     ) -> io::Result<Self> {
+        let mut pool = Self::unstarted(workers, starter, config)?;
+        pool.start()?;
+        Ok(pool)
+    }
+
+    /// A pool with no thread yet, for an owner whose threads need its handle.
+    #[doc(hidden)]
+    pub fn unstarted(
+        workers: NonZeroUsize,
+        starter: ThreadStarter,
+        config: &Config,
+    ) -> io::Result<Self> {
         if config.seed.is_some() {
             let reason =
                 "a seed needs a current-thread runtime: the system decides how threads interleave";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
         }
-        let seats = Seats::new(Some(Crew::new(starter)));
-        let shared = Shared::new(
-            (0..workers.get()).map(Worker::in_pool).collect(),
-            seats,
-            config,
-        );
-        let mut pool = Self {
-            handle: Handle { shared },
-            watchdog: Watchdog::default(),
-        };
-        for _ in 0..workers.get() {
-            crew::start_thread(&pool.handle.shared)?;
+        let threads = ThreadPool::new(usize::MAX, KEEP_ALIVE, starter);
+        Ok(Self {
+            handle: Handle::new(Shared::with_pool(workers.get(), threads, config)),
+            watchdog: WatchdogThread::default(),
+        })
+    }
+
+    /// Starts the threads of an [`unstarted`](Self::unstarted) pool.
+    #[doc(hidden)]
+    pub fn start(&mut self) -> io::Result<()> {
+        let shared = &self.handle.shared;
+        if !self.watchdog.is_started() {
+            (shared.workers.iter()).try_for_each(|_| threads::start(shared))?;
+            self.watchdog = WatchdogThread::start(shared)?;
         }
-        pool.watchdog = Watchdog::start(&pool.handle.shared)?;
-        Ok(pool)
+        Ok(())
     }
 
     /// The handle through which to spawn and block.
@@ -99,16 +113,19 @@ impl Pool {
             return;
         }
         shared.close();
-        let timeout = if context::may_block() {
+        let threads = threads::parts(shared).0;
+        // A thread in `block_in_place` may drop its own pool, whose workers then wait for its task.
+        let may_wait = context::may_block() && !threads.is_current();
+        let timeout = if may_wait {
             timeout
         } else {
             Some(Duration::ZERO)
         };
-        if crew::dismiss(shared, timeout) {
-            shared.idle.stop_watchdog();
+        if threads.shutdown(timeout) && may_wait {
+            shared.stop_watchdog();
             self.watchdog.join();
         }
-        shared.observe(|observer| observer.on_shutdown());
+        shared.observers.tell(|observer| observer.on_shutdown());
     }
 }
 

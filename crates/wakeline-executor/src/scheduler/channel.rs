@@ -4,70 +4,79 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Job;
-use super::queue::{Queue, release_spare};
+use wakeline_core::Runnable;
+use wakeline_core::util::Shrink;
+
+use super::queue::Queue;
 use crate::primitives::{AtomicUsize, Mutex, lock};
 
-#[derive(Default)]
-pub(crate) struct Channel {
-    state: Mutex<State>,
+pub(crate) struct Channel<S> {
+    state: Mutex<State<S>>,
     /// Lets a worker see an empty channel without the lock.
     len: AtomicUsize,
 }
 
-#[derive(Default)]
-struct State {
-    jobs: VecDeque<Job>,
+struct State<S> {
+    tasks: VecDeque<Runnable<S>>,
     closed: bool,
 }
 
-impl Channel {
+impl<S> Channel<S> {
+    pub(super) fn new() -> Self {
+        let state = Mutex::new(State {
+            tasks: VecDeque::new(),
+            closed: false,
+        });
+        let len = AtomicUsize::new(0);
+        Self { state, len }
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.len.load(Relaxed)
     }
 
-    /// Hands the job back if the channel is closed.
-    pub(super) fn send(&self, job: Job) -> Result<(), Job> {
+    /// Hands the task back if the channel is closed.
+    pub(super) fn send(&self, task: Runnable<S>) -> Result<(), Runnable<S>> {
         let mut state = lock(&self.state);
         if state.closed {
-            return Err(job);
+            return Err(task);
         }
-        state.jobs.push_back(job);
-        self.len.store(state.jobs.len(), Relaxed);
+        state.tasks.push_back(task);
+        self.len.store(state.tasks.len(), Relaxed);
         Ok(())
     }
 
-    /// Takes one of `workers` equal shares. Returns its first job, and moves the rest to `queue`.
-    pub(super) fn receive(&self, queue: &mut Queue, workers: usize) -> Option<Job> {
-        self.take(|jobs| {
-            let first = jobs.pop_front();
-            queue.extend_from(jobs, workers);
+    /// Takes one of `workers` equal shares. Returns its first task, and moves the rest to `queue`.
+    pub(super) fn receive(&self, queue: &mut Queue<S>, workers: usize) -> Option<Runnable<S>> {
+        self.take(|tasks| {
+            let first = tasks.pop_front();
+            queue.extend_from(tasks, workers);
             first
         })?
     }
 
-    /// Moves the jobs to the back of an `Executor`'s queue.
-    pub(super) fn append_to(&self, queue: &mut Queue) {
-        self.take(|jobs| queue.extend_from(jobs, 1));
+    /// Moves the tasks to the back of an `Executor`'s queue.
+    pub(super) fn append_to(&self, queue: &mut Queue<S>) {
+        self.take(|tasks| queue.extend_from(tasks, 1));
     }
 
-    fn take<R>(&self, take: impl FnOnce(&mut VecDeque<Job>) -> R) -> Option<R> {
+    fn take<R>(&self, take: impl FnOnce(&mut VecDeque<Runnable<S>>) -> R) -> Option<R> {
         if self.len() == 0 {
             return None;
         }
         let mut state = lock(&self.state);
-        let taken = take(&mut state.jobs);
-        release_spare(&mut state.jobs);
-        self.len.store(state.jobs.len(), Relaxed);
+        let taken = take(&mut state.tasks);
+        state.tasks.shrink_if_sparse();
+        self.len.store(state.tasks.len(), Relaxed);
         Some(taken)
     }
 
-    /// Refuses all further jobs, and returns those that were waiting.
-    pub(super) fn close(&self) -> VecDeque<Job> {
+    /// Refuses all further tasks, and returns those that were waiting.
+    pub(super) fn close(&self) -> VecDeque<Runnable<S>> {
         let mut state = lock(&self.state);
         state.closed = true;
         self.len.store(0, Relaxed);
-        mem::take(&mut state.jobs)
+        mem::take(&mut state.tasks)
     }
 }

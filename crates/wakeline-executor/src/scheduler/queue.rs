@@ -5,13 +5,11 @@
 use std::collections::VecDeque;
 use std::{iter, mem};
 
-use wakeline_core::random;
+use wakeline_core::util::Shrink;
+use wakeline_core::{Runnable, random};
 
-use super::Job;
 use crate::primitives::deque::{Steal, Stealer, Worker};
 
-/// An empty queue keeps room for this many tasks.
-const SPARE_CAPACITY: usize = 4096;
 /// A thief takes half of a queue, up to this.
 const LARGEST_THEFT: usize = 256;
 
@@ -23,93 +21,99 @@ const PREFETCH_DISTANCE: usize = 4;
 
 // A plain tag is quicker to test than one hidden in a field.
 #[repr(u8)]
-pub(super) enum Queue {
+pub(super) enum Queue<S> {
     /// An `Executor`'s, which needs no atomic operation.
-    Private { jobs: VecDeque<Job>, shuffled: bool },
+    Private {
+        tasks: VecDeque<Runnable<S>>,
+        shuffled: bool,
+    },
     /// A `Pool`'s.
-    Stealable(Worker<Job>),
+    Stealable(Worker<Runnable<S>>),
 }
 
-impl Queue {
-    pub(super) fn stealer(&self) -> Option<Stealer<Job>> {
+impl<S> Queue<S> {
+    pub(super) fn private(shuffled: bool) -> Self {
+        let tasks = VecDeque::new();
+        Self::Private { tasks, shuffled }
+    }
+
+    pub(super) fn stealable() -> Self {
+        Self::Stealable(Worker::new_fifo())
+    }
+
+    pub(super) fn stealer(&self) -> Option<Stealer<Runnable<S>>> {
         match self {
             Self::Private { .. } => None,
-            Self::Stealable(jobs) => Some(jobs.stealer()),
+            Self::Stealable(tasks) => Some(tasks.stealer()),
         }
     }
 
     #[inline]
     pub(super) fn len(&self) -> usize {
         match self {
-            Self::Private { jobs, .. } => jobs.len(),
-            Self::Stealable(jobs) => jobs.len(),
+            Self::Private { tasks, .. } => tasks.len(),
+            Self::Stealable(tasks) => tasks.len(),
         }
     }
 
     #[inline]
-    pub(super) fn push(&mut self, job: Job) {
+    pub(super) fn push(&mut self, task: Runnable<S>) {
         match self {
-            Self::Private { jobs, .. } => jobs.push_back(job),
-            Self::Stealable(jobs) => jobs.push(job),
+            Self::Private { tasks, .. } => tasks.push_back(task),
+            Self::Stealable(tasks) => tasks.push(task),
         }
     }
 
     #[inline]
-    pub(super) fn pop(&mut self) -> Option<Job> {
+    pub(super) fn pop(&mut self) -> Option<Runnable<S>> {
         match self {
             Self::Private {
-                jobs,
+                tasks,
                 shuffled: false,
             } => {
-                if let Some(later) = jobs.get(PREFETCH_DISTANCE) {
+                if let Some(later) = tasks.get(PREFETCH_DISTANCE) {
                     later.prefetch();
                 }
-                jobs.pop_front()
+                tasks.pop_front()
             }
             Self::Private {
-                jobs,
+                tasks,
                 shuffled: true,
-            } => pop_any(jobs),
-            Self::Stealable(jobs) => jobs.pop(),
+            } => pop_any(tasks),
+            Self::Stealable(tasks) => tasks.pop(),
         }
     }
 
     /// Moves one of `workers` equal shares of `source` to the back.
-    pub(super) fn extend_from(&mut self, source: &mut VecDeque<Job>, workers: usize) {
+    pub(super) fn extend_from(&mut self, source: &mut VecDeque<Runnable<S>>, workers: usize) {
         match self {
-            Self::Private { jobs, .. } if jobs.is_empty() => mem::swap(jobs, source),
-            Self::Private { jobs, .. } => jobs.append(source),
-            Self::Stealable(jobs) => {
+            Self::Private { tasks, .. } if tasks.is_empty() => mem::swap(tasks, source),
+            Self::Private { tasks, .. } => tasks.append(source),
+            Self::Stealable(tasks) => {
                 let share = (source.len() / workers).min(LARGEST_SHARE);
-                source.drain(..share).for_each(|job| jobs.push(job));
+                source.drain(..share).for_each(|task| tasks.push(task));
             }
         }
     }
 
-    /// Takes a batch from `victim`, and returns its first job.
-    pub(super) fn steal_from(&self, victim: &Stealer<Job>) -> Option<Job> {
+    /// Takes a batch from `victim`, and returns its first task.
+    pub(super) fn steal_from(&self, victim: &Stealer<Runnable<S>>) -> Option<Runnable<S>> {
         let Self::Stealable(own) = self else {
             return None;
         };
-        persist(|| victim.steal_batch_with_limit_and_pop(own, LARGEST_THEFT))
+        retry(|| victim.steal_batch_with_limit_and_pop(own, LARGEST_THEFT))
     }
 
-    /// Gives memory back after a burst. crossbeam's deque does that by itself.
-    pub(super) fn release_spare(&mut self) {
-        if let Self::Private { jobs, .. } = self {
-            release_spare(jobs);
+    /// crossbeam's deque does that by itself.
+    pub(super) fn shrink_if_sparse(&mut self) {
+        if let Self::Private { tasks, .. } = self {
+            tasks.shrink_if_sparse();
         }
     }
 }
 
-pub(super) fn release_spare(jobs: &mut VecDeque<Job>) {
-    if jobs.is_empty() && jobs.capacity() > SPARE_CAPACITY {
-        *jobs = VecDeque::new();
-    }
-}
-
 /// Repeats a theft that lost a race, until it succeeds or the queue is empty.
-pub(super) fn persist(steal: impl FnMut() -> Steal<Job>) -> Option<Job> {
+pub(super) fn retry<S>(steal: impl FnMut() -> Steal<Runnable<S>>) -> Option<Runnable<S>> {
     iter::repeat_with(steal)
         .find(|attempt| !attempt.is_retry())?
         .success()
@@ -118,10 +122,10 @@ pub(super) fn persist(steal: impl FnMut() -> Steal<Job>) -> Option<Job> {
 /// Draws a number only when there is a choice. How often a shorter queue is looked at depends on
 /// when the watchdog ticks, and that must not change what a seed does.
 #[cold]
-fn pop_any(jobs: &mut VecDeque<Job>) -> Option<Job> {
-    if jobs.len() <= 1 {
-        return jobs.pop_front();
+fn pop_any<S>(tasks: &mut VecDeque<Runnable<S>>) -> Option<Runnable<S>> {
+    if tasks.len() <= 1 {
+        return tasks.pop_front();
     }
-    let ready = u32::try_from(jobs.len()).unwrap_or(u32::MAX);
-    jobs.swap_remove_front(random::below(ready) as usize)
+    let ready = u32::try_from(tasks.len()).unwrap_or(u32::MAX);
+    tasks.swap_remove_front(random::below(ready) as usize)
 }

@@ -1,196 +1,225 @@
-//! The loop of a seated thread: find a job, poll it, and in the end wind down.
+//! A worker's loop: find a task, poll it, and park when there is none.
 
+use std::mem;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
-use wakeline_core::{JoinHandle, Task, random};
+use wakeline_core::{Idle, JoinHandle, random};
 
-use super::idle::Bed;
-use super::worker::{self, Seat, Seated};
-use super::{Job, Shared};
-use crate::diagnostics::{Count, Dump};
+use super::counters::Count;
+use super::shared::{ActiveWorker, Runnable, Shared, with_worker};
 
-/// Polls between looks into the park, which can cost a system call.
-const POLLS_BETWEEN_CHORES: u32 = 64;
-/// Polls between looks at the channel, which cost a load.
-const POLLS_BETWEEN_RECEIVES: u32 = 16;
+/// Polls between two rounds of maintenance, whose look into the poller can cost a system call.
+const MAINTENANCE_INTERVAL: u32 = 64;
+/// Polls between two looks at the channel, which cost a load.
+const CHANNEL_INTERVAL: u32 = 16;
 
-/// Runs tasks until the executor closes, this thread loses its worker, or `done` says so.
-///
-/// `done` is asked when nothing is ready. Whoever makes it true has to wake the workers.
-pub(crate) fn serve(shared: &Shared, done: impl Fn() -> bool) {
-    Seat::lend(|seat| {
-        let mut woken = None;
-        while let Some((job, index)) = next_job(shared, seat, woken, &done) {
-            woken = poll(shared, job, index, |_| Poll::Ready(()));
-        }
-    });
+/// Polls the future of a `block_on`, whose type the loops need not know.
+pub(crate) type PollRoot<'a> = &'a mut dyn FnMut(&mut Context<'_>) -> Poll<()>;
+
+/// When [`run`] returns, besides when the executor closes or the thread loses its worker.
+pub(crate) enum Until<'a> {
+    Closed,
+    /// This is true while no task is ready. Whoever makes it true has to unpark the workers.
+    Idle(&'a dyn Fn() -> bool),
+    /// This task has ended. It stands for a future on the caller's stack, which the closure polls.
+    Finished(&'a JoinHandle<()>, PollRoot<'a>),
 }
 
-/// Runs tasks until `root` ends, and calls `poll_root` in place of polling it.
-pub(crate) fn serve_root(
-    shared: &Shared,
-    root: &JoinHandle<()>,
-    poll_root: &mut dyn FnMut(&mut Context<'_>) -> Poll<()>,
-) {
-    /// A stall unwinds from here and drops the caller's future, which is no lost wake-up.
-    struct AbortOnDrop<'a>(&'a JoinHandle<()>);
-
-    impl Drop for AbortOnDrop<'_> {
-        fn drop(&mut self) {
-            self.0.abort();
+/// Runs tasks on this thread's worker.
+pub(crate) fn run(shared: &Shared, mut until: Until<'_>) {
+    let (root_id, done) = match until {
+        Until::Closed => (None, None),
+        Until::Idle(done) => (None, Some(done)),
+        Until::Finished(root, _) => {
+            // Tasks that were spawned before this call queue up behind the root, not ahead of it.
+            active(ActiveWorker::receive_in_turn);
+            (Some(root.id()), None)
         }
-    }
-
-    let _root = AbortOnDrop(root);
-    // Tasks that were spawned before this call queue up behind the root, and not ahead of it.
-    worker::with(Seated::receive_in_turn);
-    Seat::lend(|seat| {
-        let (mut woken, root_id) = (None, root.id());
-        while let Some((job, index)) = next_job(shared, seat, woken, &|| false) {
-            if job.task().id() != root_id {
-                woken = poll(shared, job, index, |_| Poll::Ready(()));
-                continue;
-            }
-            woken = poll(shared, job, index, &mut *poll_root);
+    };
+    let mut woken = None;
+    while let Some((task, index)) = next_task(shared, woken, done) {
+        if Some(task.task().id()) == root_id
+            && let Until::Finished(root, poll_root) = &mut until
+        {
+            woken = poll(shared, task, index, poll_root);
             if root.is_finished() {
                 return;
             }
+        } else {
+            woken = poll(shared, task, index, |_| Poll::Ready(()));
         }
-    });
+    }
 }
 
-/// Returns the job if it was woken during the poll.
+/// Lends `access` this thread's worker, unless `block_in_place` has given that to another thread.
+#[inline(always)]
+pub(super) fn active<R>(access: impl FnOnce(&mut ActiveWorker) -> R) -> Option<R> {
+    with_worker(|active| active.map(access))
+}
+
+/// Returns the task if it was woken during the poll.
 #[inline(always)]
 fn poll(
     shared: &Shared,
-    job: Job,
+    runnable: Runnable,
     index: usize,
     borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
-) -> Option<Job> {
-    let task = job.task();
-    shared.observe(move |observer| observer.on_poll(task, Some(index)));
-    let woken = job.run_after(borrowed, |task: &Task, step| {
-        shared.on_step(index, task, step)
-    })?;
-    shared.observe(|observer| observer.on_wake(woken.task(), Some(woken.task().id())));
+) -> Option<Runnable> {
+    let (observers, task) = (&shared.observers, runnable.task());
+    observers.tell(move |observer| observer.on_poll(task, Some(index)));
+    let woken = runnable.run_after(borrowed, |task, step| shared.on_step(index, task, step))?;
+    observers.tell(|observer| observer.on_wake(woken.task(), Some(woken.task().id())));
     Some(woken)
 }
 
-/// Ends the last poll, queues the job if it was `woken`, and begins the next poll.
+/// Ends the last poll, queues its task if that was `woken`, and begins the next poll.
 #[inline(always)]
-fn next_job(
+fn next_task(
     shared: &Shared,
-    seat: Seat<'_>,
-    woken: Option<Job>,
-    done: &dyn Fn() -> bool,
-) -> Option<(Job, usize)> {
-    let Some(mut seated) = seat.borrow() else {
-        // `block_in_place` gave the worker to another thread.
-        woken.into_iter().for_each(|job| shared.send(job));
-        return None;
-    };
-    seated.worker.view.polling.end();
-    if let Some(job) = seated.rotate(woken) {
-        return Some(seated.begin(job));
+    woken: Option<Runnable>,
+    done: Option<&dyn Fn() -> bool>,
+) -> Option<(Runnable, usize)> {
+    let next = with_worker(|active| match active {
+        Some(active) => Ok(active.rotate(woken).map(|task| active.begin_poll(task))),
+        None => Err(woken),
+    });
+    match next {
+        Ok(next) => next.or_else(|| find_task(shared, done.unwrap_or(&|| false))),
+        Err(woken) => {
+            woken.into_iter().for_each(|task| shared.send(task));
+            None
+        }
     }
-    drop(seated);
-    find_job(shared, done)
 }
 
 #[inline(never)]
-fn find_job(shared: &Shared, done: &dyn Fn() -> bool) -> Option<(Job, usize)> {
-    if worker::with(Seated::take_chores)? {
-        shared.idle.look_into_park();
+fn find_task(shared: &Shared, done: &dyn Fn() -> bool) -> Option<(Runnable, usize)> {
+    if let Some(index) = active(ActiveWorker::take_maintenance)?
+        && let Some(poller) = shared.poller.take_for_worker(index)
+    {
+        poller.park(Some(Duration::ZERO));
     }
     while !shared.is_closing() {
-        if let Some(next) = worker::with(|seated| seated.search().map(|job| seated.begin(job)))? {
+        if let Some(next) = active(|active| active.search().map(|task| active.begin_poll(task)))? {
             return Some(next);
         }
-        let (index, bed) = worker::with(Seated::prepare_to_sleep)?;
         if done() && !shared.has_work() {
             break;
         }
-        let stalled = shared.idle.sleep(index, bed, || {
-            shared.has_work() || shared.is_closing() || done()
-        });
-        if stalled {
-            worker::with(Seated::stop_searching);
-            panic!("{STALLED}\n{}", Dump::take(shared));
-        }
+        park(shared, true, || shared.is_closing() || done())?;
     }
-    worker::with(Seated::stop_searching);
+    active(ActiveWorker::stop_searching);
     None
+}
+
+/// Parks a worker that has searched in vain, unless there is a task or `wanted` is true by then.
+/// It returns still searching.
+pub(super) fn park(shared: &Shared, may_poll: bool, wanted: impl Fn() -> bool) -> Option<()> {
+    let (index, seeded) = active(|active| (active.worker.index, active.worker.is_seeded()))?;
+    shared.observers.tell(|observer| observer.on_park(index));
+    let mut stalled = false;
+    // An observer may have queued a task.
+    if active(ActiveWorker::prepare_to_park)? {
+        let remote = &shared.workers[index];
+        let count_edge = |busy| {
+            remote.counters.add(Count::ParkEdges, 1);
+            remote.busy_time.set_busy(busy);
+        };
+        count_edge(false);
+        shared.idle.begin_sleep(index);
+        if !shared.has_work() && !wanted() {
+            match may_poll.then(|| shared.poller.take_for_worker(index)) {
+                Some(Some(poller)) => remote.parker.park_in_poller(|| match poller.on_idle() {
+                    Idle::Progress => {}
+                    Idle::Stalled if seeded => stalled = true,
+                    _ => poller.park(None),
+                }),
+                _ => remote.parker.park(None),
+            };
+        }
+        shared.idle.end_sleep(index);
+        shared.activity.report(&shared.poller);
+        count_edge(true);
+    }
+    shared.observers.tell(|observer| observer.on_unpark(index));
+    if stalled {
+        active(ActiveWorker::stop_searching);
+        panic!("{STALLED}\n{}", shared.dump());
+    }
+    Some(())
 }
 
 const STALLED: &str = "deadlock: no task is ready, and no timer, socket or blocking job is \
                        outstanding (a seeded runtime assumes that no other thread wakes its tasks)";
 
-impl Seated {
-    /// Puts `woken` at the back of the queue and takes the front, unless it is time to look up.
+impl ActiveWorker {
+    /// Ends a poll. Puts `woken` at the back of the queue and takes the front, unless it is time
+    /// for maintenance or the channel.
     #[inline(always)]
-    fn rotate(&mut self, woken: Option<Job>) -> Option<Job> {
-        let look_up = self.should_look_up();
-        if let Some(job) = woken {
-            if !look_up && self.worker.queue.len() == 0 {
-                self.worker.view.counters.add(Count::Woken, 1);
-                return Some(job);
+    fn rotate(&mut self, woken: Option<Runnable>) -> Option<Runnable> {
+        let Self { shared, worker } = self;
+        worker.remote.polling.end();
+        let polls_left = worker.polls_until_maintenance;
+        let look_up = polls_left.is_multiple_of(CHANNEL_INTERVAL)
+            && (polls_left == 0 || shared.channel.len() > 0)
+            || worker.remote.interrupted.load(Relaxed);
+        if worker.wake_timer.is_running() {
+            worker.wake_timer.stop(&shared.lone_wakes);
+        }
+        if let Some(task) = woken {
+            worker.remote.counters.add(Count::Woken, 1);
+            let is_alone = worker.queue.len() == 0;
+            if is_alone && !look_up {
+                return Some(task);
             }
-            self.push(job, Count::Woken);
+            worker.queue.push(task);
+            if !is_alone && worker.is_in_pool() && shared.idle.has_sleepers() {
+                shared.notify();
+            }
         }
-        if look_up {
-            None
-        } else {
-            self.worker.queue.pop()
-        }
+        if look_up { None } else { worker.queue.pop() }
     }
 
-    #[inline]
-    fn should_look_up(&self) -> bool {
-        let worker = &self.worker;
-        let is_time = worker
-            .polls_until_chores
-            .is_multiple_of(POLLS_BETWEEN_RECEIVES)
-            && (worker.polls_until_chores == 0 || self.shared.channel.len() > 0);
-        is_time || worker.view.interrupted.load(Relaxed)
-    }
-
-    #[inline]
-    fn begin(&mut self, job: Job) -> (Job, usize) {
-        self.worker.polls_until_chores = self.worker.polls_until_chores.saturating_sub(1);
-        self.worker.view.polling.begin(job.task());
-        (job, self.worker.index)
-    }
-
-    /// Returns whether the chores are due, and counts them as done.
-    fn take_chores(&mut self) -> bool {
+    #[inline(always)]
+    fn begin_poll(&mut self, task: Runnable) -> (Runnable, usize) {
         let worker = &mut self.worker;
-        let interrupted = &worker.view.interrupted;
-        let due = interrupted.load(Relaxed) && interrupted.swap(false, Acquire)
-            || worker.polls_until_chores == 0;
-        if due {
-            worker.polls_until_chores = POLLS_BETWEEN_CHORES;
-            worker.view.counters.add(Count::Chores, 1);
-            worker.publish_queue_len();
+        worker.polls_until_maintenance = worker.polls_until_maintenance.saturating_sub(1);
+        worker.remote.polling.begin(task.task());
+        (task, worker.index)
+    }
+
+    /// If maintenance is due, does the part that runs no user code, and returns the worker's index.
+    fn take_maintenance(&mut self) -> Option<usize> {
+        let worker = &mut self.worker;
+        let interrupted = &worker.remote.interrupted;
+        if interrupted.load(Relaxed) && interrupted.swap(false, Acquire) {
+            worker.wake_timer.reset();
+            worker.queue.shrink_if_sparse();
+        } else if worker.polls_until_maintenance > 0 {
+            return None;
         }
-        due
+        worker.polls_until_maintenance = MAINTENANCE_INTERVAL;
+        worker.publish_queue_len();
+        Some(worker.index)
     }
 
     /// Looks in the channel, the local queue and the other workers' queues.
-    fn search(&mut self) -> Option<Job> {
-        let job = self.receive().or_else(|| {
-            if !std::mem::replace(&mut self.worker.searching, true) {
+    pub(super) fn search(&mut self) -> Option<Runnable> {
+        let task = self.receive().or_else(|| {
+            if !mem::replace(&mut self.worker.searching, true) {
                 self.shared.idle.begin_search();
             }
             self.steal()
         })?;
         self.stop_searching();
-        Some(job)
+        Some(task)
     }
 
-    /// The channel's oldest job goes ahead of the local queue, which may be long. That bounds the
-    /// latency of a lone wake from another thread. Any others take their turn.
-    fn receive(&mut self) -> Option<Job> {
+    /// The channel's oldest task goes ahead of the local queue, which may be long. That bounds the
+    /// latency of a single wake from another thread. Any others take their turn.
+    pub(super) fn receive(&mut self) -> Option<Runnable> {
         if self.worker.is_seeded() {
             self.receive_in_turn();
         }
@@ -205,94 +234,40 @@ impl Seated {
     }
 
     /// Starts at a random victim, so that thieves spread out.
-    fn steal(&mut self) -> Option<Job> {
+    fn steal(&mut self) -> Option<Runnable> {
         let (workers, thief) = (&self.shared.workers, &self.worker);
-        if workers.len() == 1 {
-            return None;
-        }
-        let first = if cfg!(wakeline_loom) {
-            0
-        } else {
-            random::below(workers.len() as u32) as usize
+        let first = match workers.len() {
+            1 => return None,
+            _ if cfg!(wakeline_loom) => 0,
+            count => random::below(count as u32) as usize,
         };
-        let victims = (first..workers.len())
+        let task = (first..workers.len())
             .chain(0..first)
-            .filter(|&index| index != thief.index);
-        let job = victims
+            .filter(|&index| index != thief.index)
             .filter_map(|index| workers[index].stealer.as_ref())
             .find_map(|victim| thief.queue.steal_from(victim))?;
-        thief
-            .view
-            .counters
-            .add(Count::Stolen, 1 + thief.queue.len() as u64);
-        Some(job)
+        let stolen = 1 + thief.queue.len() as u64;
+        thief.remote.counters.add(Count::Stolen, stolen);
+        Some(task)
     }
 
     /// Nobody wakes a sleeper while there is a searcher, so the last one to stop has to.
-    fn stop_searching(&mut self) {
+    pub(super) fn stop_searching(&mut self) {
         let Self { shared, worker } = self;
-        let was_last = std::mem::take(&mut worker.searching) && shared.idle.end_search();
+        let was_last = mem::take(&mut worker.searching) && shared.idle.end_search();
         if (was_last || shared.idle.has_sleepers()) && shared.has_work() {
-            shared.idle.notify();
+            shared.notify();
         }
     }
 
-    fn prepare_to_sleep(&mut self) -> (usize, Bed) {
-        self.remove_ended();
+    /// Returns false if the local queue has a task after all.
+    fn prepare_to_park(&mut self) -> bool {
         let worker = &mut self.worker;
-        // Sleeping in the park does the chores.
-        worker.polls_until_chores = POLLS_BETWEEN_CHORES;
-        worker.view.counters.add(Count::Chores, 1);
+        // A wait in the poller collects its events, as maintenance would.
+        worker.polls_until_maintenance = MAINTENANCE_INTERVAL;
+        worker.wake_timer.reset();
         worker.publish_queue_len();
-        worker.queue.release_spare();
-        self.shared.pending.release_spare(worker.index);
-        (
-            worker.index,
-            if worker.is_seeded() {
-                Bed::ParkUnlessStalled
-            } else {
-                Bed::Park
-            },
-        )
+        worker.queue.shrink_if_sparse();
+        worker.queue.len() == 0 && worker.searching
     }
-}
-
-/// Cancels every task. Each seated thread calls it once the executor is closing.
-///
-/// All suspended tasks are aborted, and so queued, before any is dropped. A destructor that wakes
-/// another task then can't recurse into dropping that one. The channel stays open until the map is
-/// empty, because another thread may have claimed a task by waking it and not yet have sent it.
-pub(crate) fn wind_down(shared: &Shared) {
-    shared.pending.for_each(|task| task.abort());
-    // A pool may have to wait for a task in `block_in_place`, which may be waiting for a timer.
-    let bed = if shared.seats.crew.is_some() {
-        Bed::Park
-    } else {
-        Bed::Condvar
-    };
-    loop {
-        while let Some(job) = worker::with(Seated::search).flatten() {
-            shared.cancel(job);
-        }
-        let Some((index, _)) = worker::with(Seated::prepare_to_sleep) else {
-            return;
-        };
-        if shared.pending.is_empty() {
-            break;
-        }
-        shared.idle.sleep(index, bed, || {
-            shared.has_work() || shared.pending.is_empty()
-        });
-    }
-    worker::with(Seated::stop_searching);
-    shared
-        .channel
-        .close()
-        .into_iter()
-        .for_each(|job| shared.cancel(job));
-    while let Some(job) = worker::with(Seated::receive).flatten() {
-        shared.cancel(job);
-    }
-    worker::with(Seated::remove_ended);
-    shared.idle.wake_all();
 }

@@ -1,53 +1,86 @@
-//! What an executor's workers, handles and tasks all point to.
+//! What an executor's workers, handles and tasks all point to, and how a task is queued.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crossbeam_utils::CachePadded;
-use wakeline_core::{
-    JoinHandle, Observer, Runnable, Schedule, Step, Task, TaskBuilder, TaskKind, contain_panic,
-    context,
-};
+use wakeline_core::context::scope::{self, Current, Slot};
+use wakeline_core::util::Slab;
+use wakeline_core::util::thread_pool::ThreadPool;
+use wakeline_core::{JoinHandle, Schedule, Step, Task, TaskBuilder, TaskKind, context};
 
+use super::activity::Activity;
 use super::channel::Channel;
+use super::counters::{Count, Counters};
 use super::idle::Idle;
+use super::lone_wakes::LoneWakes;
 use super::pending::PendingMap;
-use super::seats::Seats;
-use super::worker::{self, Worker, WorkerView};
+use super::poller::Poller;
+use super::vacancy::{SoleWorker, VacantWorkers, WrongThread};
+use super::worker::Remote;
 use crate::Config;
-use crate::block_on::Guests;
-use crate::diagnostics::{Count, Counters, Warnings};
-use crate::primitives::{AtomicBool, AtomicUsize};
+use crate::diagnostics::{Observers, Warnings};
+use crate::primitives::{AtomicBool, AtomicUsize, Mutex};
 
 /// A task that is ready to be polled.
-pub(crate) type Job = Runnable<Scheduler>;
+pub(crate) type Runnable = wakeline_core::Runnable<Scheduler>;
+pub(crate) type Worker = super::worker::Worker<Scheduler>;
 
 /// Each task holds one, and the queues and the map hold tasks. Shutdown breaks that cycle.
 pub(crate) struct Scheduler(Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub(crate) channel: CachePadded<Channel>,
-    pub(crate) idle: CachePadded<Idle>,
+    pub(super) channel: CachePadded<Channel<Scheduler>>,
+    pub(super) idle: CachePadded<Idle>,
+    pub(super) poller: CachePadded<Poller>,
+    pub(super) activity: CachePadded<Activity>,
+    pub(super) lone_wakes: LoneWakes,
     pub(crate) pending: PendingMap,
-    pub(crate) workers: Box<[Arc<WorkerView>]>,
-    pub(crate) seats: Seats,
-    pub(crate) guests: Guests,
-    /// For what happens on threads that sit at no worker.
-    pub(crate) outside: CachePadded<Counters>,
-    pub(crate) warnings: Option<Warnings>,
+    pub(crate) workers: Box<[Arc<Remote<Scheduler>>]>,
+    pub(crate) threads: Threads,
+    /// The tasks that are polled outside the workers, such as the future of a `block_on`.
+    pub(super) external: Mutex<Slab<Task>>,
+    /// For what happens on threads that run no worker.
+    pub(super) outside: CachePadded<Counters>,
+    pub(crate) observers: Observers,
+    pub(super) warnings: Option<Warnings>,
     pub(crate) spawners: AtomicUsize,
-    observers: Box<[Arc<dyn Observer>]>,
     closing: AtomicBool,
+}
+
+/// Where the workers' threads come from.
+pub(crate) enum Threads {
+    Caller(SoleWorker<Worker>),
+    Pool(Arc<ThreadPool>, Mutex<VacantWorkers<Worker>>),
+}
+
+/// A worker, in the context of the thread that runs it.
+pub(crate) struct ActiveWorker {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) worker: Worker,
+}
+
+/// Empty once `block_in_place` has given the worker away.
+pub(super) struct WorkerSlot(pub(super) Option<ActiveWorker>);
+
+impl Current for WorkerSlot {
+    const SLOT: Slot = Slot::Worker;
+}
+
+/// Lends `access` this thread's worker, if it runs one. `access` runs no user code.
+#[inline(always)]
+pub(crate) fn with_worker<R>(access: impl FnOnce(Option<&mut ActiveWorker>) -> R) -> R {
+    scope::with_mut(|slot: Option<&mut WorkerSlot>| access(slot.and_then(|slot| slot.0.as_mut())))
 }
 
 impl Schedule for Scheduler {
     const PRIVATE_KEY: bool = true;
 
     #[inline]
-    fn schedule(job: Job) {
-        let shared = &job.scheduler().0;
-        shared.observe(|observer| observer.on_wake(job.task(), context::task_id()));
-        Shared::enqueue(job, Count::Woken);
+    fn schedule(task: Runnable) {
+        let observers = &task.scheduler().0.observers;
+        observers.tell(|observer| observer.on_wake(task.task(), context::task_id()));
+        enqueue(task, Some(Count::Woken));
     }
 
     fn on_stranded(&self, task: &Task) {
@@ -55,25 +88,87 @@ impl Schedule for Scheduler {
     }
 }
 
+/// Queues a task on this thread's worker if that is its executor's, and else on the channel.
+#[inline]
+fn enqueue(task: Runnable, count: Option<Count>) {
+    let remote = with_worker(|active| match active {
+        Some(active) if Arc::ptr_eq(&active.shared, &task.scheduler().0) => {
+            active.push(task, count);
+            None
+        }
+        _ => Some(task),
+    });
+    if let Some(task) = remote {
+        // Once the task is sent it may end at any moment, and take its reference along.
+        let shared = task.scheduler().0.clone();
+        count.inspect(|&count| shared.outside.add_shared(count));
+        shared.send(task);
+    }
+}
+
+impl ActiveWorker {
+    #[inline]
+    fn push(&mut self, task: Runnable, count: Option<Count>) {
+        let Self { shared, worker } = self;
+        count.inspect(|&count| worker.remote.counters.add(count, 1));
+        worker.queue.push(task);
+        // A searcher wakes a sleeper, if need be, when it stops searching.
+        if !worker.is_in_pool() || worker.searching {
+            return;
+        }
+        let is_wake = count == Some(Count::Woken);
+        if is_wake && !shared.idle.has_sleepers() {
+            return;
+        }
+        let is_lone_wake = is_wake && worker.queue.len() == 1;
+        let slow = shared.lone_wakes.are_slow();
+        if !is_lone_wake || slow {
+            shared.notify();
+        }
+        if is_lone_wake {
+            worker.wake_timer.start(slow);
+        }
+    }
+}
+
 impl Shared {
-    pub(crate) fn new(workers: Vec<Worker>, seats: Seats, config: &Config) -> Arc<Self> {
-        let shared = Arc::new(Self {
-            channel: CachePadded::default(),
-            idle: CachePadded::new(Idle::new(workers.len(), config.park.clone())),
+    /// An `Executor`'s.
+    pub(crate) fn with_sole_worker(config: &Config) -> Arc<Self> {
+        let worker = Worker::sole(config.seed);
+        let remotes = [worker.remote.clone()].into();
+        Self::new(remotes, Threads::Caller(SoleWorker::new(worker)), config)
+    }
+
+    /// A `Pool`'s, with every worker vacant.
+    pub(crate) fn with_pool(count: usize, pool: Arc<ThreadPool>, config: &Config) -> Arc<Self> {
+        let workers: Vec<_> = (0..count).map(Worker::in_pool).collect();
+        let remotes = workers.iter().map(|worker| worker.remote.clone()).collect();
+        let vacant = VacantWorkers {
+            workers,
+            requested: 0,
+            live: count,
+        };
+        Self::new(remotes, Threads::Pool(pool, Mutex::new(vacant)), config)
+    }
+
+    fn new(workers: Box<[Arc<Remote<Scheduler>>]>, threads: Threads, config: &Config) -> Arc<Self> {
+        let warnings = |hook| Warnings::new(hook, config.long_poll);
+        Arc::new(Self {
+            channel: CachePadded::new(Channel::new()),
+            idle: CachePadded::default(),
+            poller: CachePadded::new(Poller::new(config.park.clone())),
+            activity: CachePadded::default(),
+            lone_wakes: LoneWakes::default(),
             pending: PendingMap::new(workers.len()),
-            workers: workers.iter().map(|worker| worker.view.clone()).collect(),
-            seats,
-            guests: Guests::default(),
+            workers,
+            threads,
+            external: Mutex::default(),
             outside: CachePadded::default(),
-            warnings: Warnings::new(config),
+            observers: Observers::new(&config.observers),
+            warnings: config.on_warning.clone().map(warnings),
             spawners: AtomicUsize::new(0),
-            observers: config.observers.as_slice().into(),
             closing: AtomicBool::new(false),
-        });
-        workers
-            .into_iter()
-            .for_each(|worker| shared.seats.give_back(worker));
-        shared
+        })
     }
 
     #[inline]
@@ -81,78 +176,80 @@ impl Shared {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let (job, handle) = task.build(future, Scheduler(self));
-        Self::admit(job);
+        let (runnable, handle) = task.build(future, Scheduler(self));
+        Self::admit(runnable);
         handle
     }
 
-    /// The caller has tied the executor to this thread.
+    /// Ties the executor to this thread, and spawns a future that has to stay there.
     pub(crate) fn spawn_local<F: Future + 'static>(
         self: Arc<Self>,
         task: TaskBuilder,
         future: F,
-    ) -> JoinHandle<F::Output> {
-        let (job, handle) = task.build_local(future, Scheduler(self));
-        Self::admit(job);
-        handle
+    ) -> Result<JoinHandle<F::Output>, WrongThread> {
+        match &self.threads {
+            Threads::Caller(worker) => worker.tie()?,
+            Threads::Pool(..) => return Err(WrongThread::Pool),
+        }
+        let (runnable, handle) = task.build_local(future, Scheduler(self));
+        Self::admit(runnable);
+        Ok(handle)
     }
 
     #[inline]
-    fn admit(job: Job) {
-        let (shared, task) = (&job.scheduler().0, job.task());
-        shared.observe(|observer| observer.on_spawn(task));
+    fn admit(runnable: Runnable) {
+        let (shared, task) = (&runnable.scheduler().0, runnable.task());
+        shared.observers.tell(|observer| observer.on_spawn(task));
         // A worker publishes only the id of the task that it polls. The map supplies the rest.
-        let kind = task.kind();
-        if task.name().is_some() || kind == TaskKind::BlockOn {
+        let is_block_on = task.kind() == TaskKind::BlockOn;
+        if is_block_on || task.name().is_some() {
             shared.keep(task.id().as_u64() as usize % shared.workers.len(), task);
         }
-        Self::enqueue(
-            job,
-            if kind == TaskKind::BlockOn {
-                Count::Entered
-            } else {
-                Count::Spawned
-            },
-        );
+        enqueue(runnable, (!is_block_on).then_some(Count::Spawned));
     }
 
-    /// Queues on this thread's worker if that is the job's executor's, and else on the channel.
-    #[inline]
-    fn enqueue(job: Job, why: Count) {
-        if let Err(job) = worker::push_if_ours(job, why) {
-            // Once the job is sent it may end at any moment, and take its reference along.
-            let shared = job.scheduler().0.clone();
-            shared.outside.add_shared(why);
-            shared.send(job);
-        }
-    }
-
-    #[inline]
-    pub(super) fn owns(self: &Arc<Self>, job: &Job) -> bool {
-        Arc::ptr_eq(self, &job.scheduler().0)
-    }
-
-    pub(super) fn send(&self, job: Job) {
-        match self.channel.send(job) {
-            Ok(()) => self.idle.notify(),
-            Err(job) => {
-                self.cancel(job);
-                // A worker that is winding down may have been waiting for it to leave the map.
-                self.idle.wake_all();
+    pub(super) fn send(&self, task: Runnable) {
+        match self.channel.send(task) {
+            Ok(()) => self.notify(),
+            Err(task) => {
+                self.cancel(task);
+                // A worker that is shutting down may have been waiting for it to leave the map.
+                self.unpark_all();
             }
         }
     }
 
-    pub(super) fn cancel(&self, job: Job) {
-        job.cancel_with(|task, step| self.on_step(0, task, step));
+    /// Sees to it that some worker will find the task that the caller has just queued.
+    #[inline]
+    pub(super) fn notify(&self) {
+        if self.idle.needs_searcher() {
+            self.unpark_one();
+        }
+    }
+
+    /// The sleeper in the poller is of use there, and is the last choice.
+    pub(super) fn unpark_one(&self) {
+        if let Some(index) = self.idle.wake_one(self.poller.worker()) {
+            self.workers[index].parker.unpark(&self.poller);
+        }
+    }
+
+    pub(crate) fn unpark_all(&self) {
+        for worker in &self.workers {
+            worker.parker.unpark(&self.poller);
+        }
+    }
+
+    pub(super) fn cancel(&self, task: Runnable) {
+        task.cancel_with(|task, step| self.on_step(0, task, step));
     }
 
     /// Puts a task in the pending map, unless it is there.
     #[inline]
     pub(crate) fn keep(&self, shard: usize, task: &Task) {
         if task.key().is_none() {
-            self.pending.insert(shard, task);
-            // `close` aborts what it finds in the map. The shard's lock orders us before that, or
+            task.set_private_key::<Scheduler>(self.pending.insert(shard, task));
+            // Shutdown aborts what it finds in the map. The shard's lock orders us before that, or
             // after the flag.
             if self.is_closing() {
                 task.abort();
@@ -164,48 +261,33 @@ impl Shared {
     pub(super) fn on_step(&self, worker: usize, task: &Task, step: Step) {
         match step {
             Step::Pending => self.keep(worker, task),
-            Step::Finished(_) => {
-                let spawned = task.kind() != TaskKind::BlockOn;
-                if !worker::retire_if_ours(self, task.key(), spawned) {
-                    if spawned {
-                        self.outside.add_shared(Count::Finished);
-                    }
-                    self.pending.remove(task.key().as_slice());
+            Step::Finished(_) => self.retire(task),
+        }
+        self.observers.tell_step(task, step);
+    }
+
+    #[inline]
+    fn retire(&self, task: &Task) {
+        if task.kind() != TaskKind::BlockOn {
+            with_worker(|active| match active {
+                Some(active) if std::ptr::eq(&*active.shared, self) => {
+                    active.worker.remote.counters.add(Count::Finished, 1);
                 }
-            }
+                _ => self.outside.add_shared(Count::Finished),
+            });
         }
-        self.observe_step(task, step);
-    }
-
-    #[inline]
-    pub(crate) fn observe_step(&self, task: &Task, step: Step) {
-        self.observe(move |observer| match step {
-            Step::Pending => observer.on_pending(task),
-            Step::Finished(outcome) => observer.on_finish(task, outcome),
-        });
-    }
-
-    #[inline]
-    pub(crate) fn observe(&self, tell: impl Fn(&dyn Observer)) {
-        #[cold]
-        #[inline(never)]
-        fn tell_each(observers: &[Arc<dyn Observer>], tell: impl Fn(&dyn Observer)) {
-            observers
-                .iter()
-                .for_each(|observer| contain_panic(|| tell(&**observer)));
-        }
-        if !self.observers.is_empty() {
-            tell_each(&self.observers, tell);
+        if let Some(key) = task.key() {
+            self.pending.remove(key);
         }
     }
 
-    pub(crate) fn on_stranded(&self, task: &Task) {
+    pub(super) fn on_stranded(&self, task: &Task) {
         if let Some(warnings) = self.warnings.as_ref().filter(|_| !self.is_closing()) {
             warnings.lost_wake(task);
         }
     }
 
-    /// Whether a searching worker would find a job.
+    /// Whether a searching worker would find a task.
     pub(super) fn has_work(&self) -> bool {
         self.channel.len() > 0 || self.workers.iter().any(|worker| worker.stealable() > 0)
     }
@@ -215,17 +297,21 @@ impl Shared {
         self.closing.load(Acquire)
     }
 
-    /// Tells the workers to stop polling and wind down.
+    /// Tells the workers to stop polling and shut down.
     pub(crate) fn close(&self) {
         self.closing.store(true, Release);
         self.interrupt_workers();
-        self.idle.wake_all();
+        self.unpark_all();
     }
 
-    /// Makes each worker do its chores before its next poll.
+    /// Makes each worker do its maintenance before its next poll.
     pub(super) fn interrupt_workers(&self) {
         for worker in &self.workers {
             worker.interrupted.store(true, Release);
         }
+    }
+
+    pub(crate) fn stop_watchdog(&self) {
+        self.activity.stop(&self.poller);
     }
 }

@@ -1,7 +1,6 @@
 //! The thread that notices a stuck worker, and covers for it.
 //!
-//! Workers tell it nothing: it reads what they publish anyway, so it costs a busy worker no system
-//! call. It ticks only while some worker is awake.
+//! A busy worker tells it nothing: it reads what workers publish anyway.
 
 use std::io;
 use std::sync::Arc;
@@ -10,10 +9,10 @@ use std::time::{Duration, Instant};
 
 use wakeline_core::{Polling, ThreadStarter};
 
-use super::Shared;
-use super::queue::persist;
-use super::worker::WorkerView;
-use crate::diagnostics::{Count, CycleSearch};
+use super::queue::retry;
+use super::shared::{Shared, Threads};
+use crate::TaskInfo;
+use crate::diagnostics::CycleSearch;
 
 /// A worker is found to be stuck within two ticks.
 const TICK: Duration = Duration::from_millis(10);
@@ -21,97 +20,158 @@ const SHORTEST_TICK: Duration = Duration::from_millis(1);
 
 /// The owner's handle to the thread.
 #[derive(Debug, Default)]
-pub(crate) struct Watchdog(Option<JoinHandle<()>>);
+pub(crate) struct WatchdogThread(Option<JoinHandle<()>>);
 
-impl Watchdog {
+impl WatchdogThread {
     pub(crate) fn start(shared: &Arc<Shared>) -> io::Result<Self> {
         let shared = shared.clone();
-        let thread = ThreadStarter::named("wakeline-watch").start(move || watch(&shared))?;
+        let watch = move || {
+            let mut watchdog = Watchdog::new(&shared);
+            while !shared.activity.is_stopped() {
+                let timeout = watchdog.tick();
+                watchdog.wait(timeout);
+            }
+        };
+        let thread = ThreadStarter::named("wakeline-watch").start(watch)?;
         Ok(Self(Some(thread)))
+    }
+
+    pub(crate) fn is_started(&self) -> bool {
+        self.0.is_some()
     }
 
     /// Waits for a watchdog that was told to stop, unless its own warning hook is the caller.
     pub(crate) fn join(&mut self) {
-        if let Some(thread) = self
-            .0
-            .take_if(|own| own.thread().id() != thread::current().id())
-        {
+        let is_other = |own: &mut JoinHandle<()>| own.thread().id() != thread::current().id();
+        if let Some(thread) = self.0.take_if(is_other) {
             let _panic_was_reported = thread.join();
         }
     }
 }
 
-/// A poll that was seen at the last tick, and for how long it has been seen.
+pub(crate) struct Watchdog<'a> {
+    shared: &'a Shared,
+    interval: Duration,
+    last_tick: Instant,
+    polls: Vec<SeenPoll>,
+    cycles: CycleSearch,
+    was_busy: bool,
+    /// No worker is looking after the poller.
+    pub(crate) covers_poller: bool,
+}
+
+/// The poll that a worker was in at the last tick, and for how long it has been seen.
 #[derive(Clone, Default)]
-struct Sighting {
+struct SeenPoll {
     poll: Option<Polling>,
     running_for: Duration,
     warned: bool,
 }
 
-fn watch(shared: &Shared) {
-    let threshold = shared.warnings.as_ref().map(|warnings| warnings.long_poll);
-    let tick = threshold.map_or(TICK, |threshold| (threshold / 4).clamp(SHORTEST_TICK, TICK));
-    let mut sightings = vec![Sighting::default(); shared.workers.len()];
-    let mut cycles = CycleSearch::new();
-    let mut chores = shared.total(Count::Chores);
-    let mut neglected = false;
-    let mut polls = shared.polls();
-    let mut last_tick = Instant::now();
-    let mut quiet = false;
-
-    while shared
-        .idle
-        .rest(tick, neglected, || quiet && polls == shared.polls())
-    {
-        // If this thread was held up, the whole process may have been. That is not a task's fault.
-        let passed = last_tick.elapsed().min(2 * tick);
-        last_tick = Instant::now();
-        for (worker, sighting) in shared.workers.iter().zip(&mut sightings) {
-            check(shared, worker, sighting, passed);
+impl<'a> Watchdog<'a> {
+    pub(crate) fn new(shared: &'a Shared) -> Self {
+        let quarter = shared.warnings.as_ref().map(|it| it.long_poll / 4);
+        Self {
+            shared,
+            interval: quarter.map_or(TICK, |quarter| quarter.clamp(SHORTEST_TICK, TICK)),
+            last_tick: Instant::now(),
+            polls: vec![SeenPoll::default(); shared.workers.len()],
+            cycles: CycleSearch::new(),
+            was_busy: true,
+            covers_poller: false,
         }
-        let (chores_before, polls_before) = (chores, polls);
-        (chores, polls) = (shared.total(Count::Chores), shared.polls());
-        neglected = chores == chores_before;
-        let searched = shared
-            .warnings
-            .as_ref()
-            .is_none_or(|warnings| cycles.run(shared, warnings, polls));
-        quiet = searched && polls == polls_before;
-        // Slow polls would otherwise put the chores off for as long as dozens of them take.
-        shared.interrupt_workers();
     }
-}
 
-fn check(shared: &Shared, worker: &WorkerView, sighting: &mut Sighting, passed: Duration) {
-    let poll = worker.polling.read();
-    let Some(stuck) = poll.filter(|_| poll == sighting.poll) else {
-        *sighting = Sighting {
-            poll,
-            ..Sighting::default()
+    /// Checks the workers. Returns the time until the next tick, or `None` if the executor is idle.
+    pub(crate) fn tick(&mut self) -> Option<Duration> {
+        let shared = self.shared;
+        // Before the workers are looked at: one that wakes after this keeps us from going dormant.
+        let reported = shared.activity.take();
+        let is_vacant = matches!(&shared.threads, Threads::Caller(worker) if worker.is_vacant());
+        let busy = reported || !is_vacant && shared.idle.sleepers() < shared.workers.len();
+        let may_have_polled = std::mem::replace(&mut self.was_busy, busy) || busy;
+        self.covers_poller = shared.poller.take_neglected() || is_vacant;
+
+        // If this thread was held up, the whole process may have been. That is not a task's fault.
+        let passed = self.last_tick.elapsed().min(2 * self.interval);
+        self.last_tick = Instant::now();
+        (0..shared.workers.len()).for_each(|index| self.check_worker(index, passed));
+        let search_is_owed = self.search_for_cycles(may_have_polled);
+        // Slow polls would otherwise put maintenance off for as long as dozens of them take.
+        shared.interrupt_workers();
+
+        let dormant = !busy && !search_is_owed && shared.activity.try_go_dormant();
+        (!dormant).then_some(self.interval)
+    }
+
+    /// Waits until the timeout or an unpark: in the poller, if no worker can look after that.
+    pub(crate) fn wait(&self, timeout: Option<Duration>) {
+        let (shared, parker) = (self.shared, &self.shared.activity.watchdog);
+        let deadline = timeout.map(|timeout| Instant::now() + timeout);
+        let (mut covers, mut unparked) = (self.covers_poller, false);
+        loop {
+            // A sleeper that is woken finds no task, and goes back to sleep in the free poller.
+            if covers && shared.idle.sleepers() > 0 {
+                shared.unpark_one();
+                covers = false;
+            }
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            if unparked || left == Some(Duration::ZERO) {
+                return;
+            }
+            unparked = match covers.then(|| shared.poller.take_for_watchdog()) {
+                Some(Some(poller)) => parker.park_in_poller(|| poller.park(left)),
+                _ => parker.park(left),
+            };
+        }
+    }
+
+    fn check_worker(&mut self, index: usize, passed: Duration) {
+        let (shared, seen) = (self.shared, &mut self.polls[index]);
+        let poll = shared.workers[index].polling.read();
+        let Some(stuck) = poll.filter(|_| poll == seen.poll) else {
+            *seen = SeenPoll {
+                poll,
+                ..SeenPoll::default()
+            };
+            return;
         };
-        return;
-    };
-    evacuate(shared, worker);
-    sighting.running_for += passed;
-    if let Some(warnings) = &shared.warnings
-        && !sighting.warned
-        && sighting.running_for >= warnings.long_poll
-    {
-        sighting.warned = true;
-        warnings.long_poll(shared, stuck);
+        evacuate(shared, index);
+        seen.running_for += passed;
+        if let Some(warnings) = &shared.warnings
+            && !seen.warned
+            && seen.running_for >= warnings.long_poll
+        {
+            seen.warned = true;
+            let mut info = TaskInfo::in_first_poll(stuck);
+            shared.pending.for_each(|task| {
+                if task.id() == stuck.id {
+                    info = TaskInfo::of(&task, true, Instant::now());
+                }
+            });
+            warnings.long_poll(info);
+        }
+    }
+
+    /// Returns whether a search is still owed.
+    fn search_for_cycles(&mut self, may_have_polled: bool) -> bool {
+        let shared = self.shared;
+        let Some(warnings) = shared.warnings.as_ref().filter(|_| !shared.is_closing()) else {
+            return false;
+        };
+        let tasks = |visit: &mut dyn FnMut(_)| shared.for_each_task(visit);
+        (self.cycles).run(may_have_polled, tasks, shared.poller.now(), warnings)
     }
 }
 
 /// Moves a stuck worker's queue to the channel. Idle workers would steal it, but busy ones don't.
-fn evacuate(shared: &Shared, worker: &WorkerView) {
-    let Some(stealer) = worker.stealer.as_ref().filter(|_| shared.workers.len() > 1) else {
-        return;
-    };
-    if shared.is_closing() {
-        return;
-    }
-    for job in (0..stealer.len()).map_while(|_| persist(|| stealer.steal())) {
-        shared.send(job);
+fn evacuate(shared: &Shared, index: usize) {
+    if let Some(stealer) = &shared.workers[index].stealer
+        && shared.workers.len() > 1
+        && !shared.is_closing()
+    {
+        for task in (0..stealer.len()).map_while(|_| retry(|| stealer.steal())) {
+            shared.send(task);
+        }
     }
 }

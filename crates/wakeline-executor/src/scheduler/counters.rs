@@ -1,0 +1,66 @@
+//! Counts for metrics. Nothing in the scheduler reads them.
+
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::{Duration, Instant};
+
+use wakeline_core::util::lock;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Count {
+    Spawned,
+    Finished,
+    Woken,
+    Stolen,
+    /// Polls that no worker made.
+    ExternalPolls,
+    /// Parks and unparks together, so it is odd while the worker is parked.
+    ParkEdges,
+    /// Not a sum, but the length of a private queue.
+    Queued,
+}
+
+/// Each worker has a set that only it writes, which needs no atomic update.
+#[derive(Default)]
+pub(crate) struct Counters([AtomicU64; Count::Queued as usize + 1]);
+
+impl Counters {
+    #[inline]
+    pub(crate) fn get(&self, count: Count) -> u64 {
+        self.0[count as usize].load(Acquire)
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, count: Count, value: u64) {
+        self.0[count as usize].store(value, Release);
+    }
+
+    #[inline]
+    pub(crate) fn add(&self, count: Count, amount: u64) {
+        self.set(count, self.0[count as usize].load(Relaxed) + amount);
+    }
+
+    /// For the one set that any thread writes.
+    pub(crate) fn add_shared(&self, count: Count) {
+        self.0[count as usize].fetch_add(1, Release);
+    }
+}
+
+/// How long a worker has been busy. It reads the clock at each park and unpark, not at each poll.
+#[derive(Default)]
+pub(crate) struct BusyTime(Mutex<(Duration, Option<Instant>)>);
+
+impl BusyTime {
+    pub(crate) fn set_busy(&self, busy: bool) {
+        let (total, since) = &mut *lock(&self.0);
+        let now = Instant::now();
+        *total += since.map_or(Duration::ZERO, |since| now - since);
+        *since = busy.then_some(now);
+    }
+
+    pub(crate) fn total(&self) -> Duration {
+        let (total, since) = &*lock(&self.0);
+        *total + since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+}
