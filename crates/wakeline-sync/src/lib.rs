@@ -45,6 +45,8 @@ mod once;
 pub mod oneshot;
 mod raw;
 mod semaphore;
+#[cfg(any(test, doctest))]
+mod variance;
 pub mod watch;
 
 pub use barrier::{Barrier, BarrierWaitResult};

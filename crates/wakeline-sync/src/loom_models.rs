@@ -8,7 +8,7 @@ use loom::cell::Cell;
 use loom::future::block_on;
 use loom::thread;
 
-use crate::raw::latch::Latch;
+use crate::raw::spin_lock::SpinLock;
 use crate::{Barrier, CancellationToken, Mutex, Notify, RwLock, Semaphore};
 use crate::{broadcast, mpsc, oneshot, watch};
 
@@ -36,13 +36,43 @@ fn twice<T>(value: T) -> (Arc<T>, Arc<T>) {
     (shared.clone(), shared)
 }
 
+fn bump(lock: &SpinLock<Cell<u32>>) {
+    lock.with(|count| count.set(count.get() + 1));
+}
+
+/// Under loom a waiter parks at once and has no timeout, so this also shows that it is woken.
 #[test]
-fn a_latch_excludes_and_orders() {
+fn a_spin_lock_excludes_and_orders() {
     model(|| {
-        let (a, b) = twice(Latch::new(Cell::new(0)));
-        let bump = |latch: &Latch<Cell<u32>>| latch.with(|count| count.set(count.get() + 1));
+        let (a, b) = twice(SpinLock::new(Cell::new(0)));
         race(move || bump(&a), || (bump(&b), bump(&b)));
         assert_eq!(b.with(|count| count.get()), 3);
+    });
+}
+
+#[test]
+fn unlocking_another_spin_lock_of_the_bucket_strands_no_waiter() {
+    model(|| {
+        let (a, b) = twice(SpinLock::new(Cell::new(0)));
+        let other = SpinLock::new(Cell::new(0));
+        race(move || bump(&a), || b.with(|_| bump(&other)));
+        assert_eq!(b.with(|count| count.get()), 1);
+    });
+}
+
+#[test]
+fn a_try_that_skips_the_lock_sees_every_finished_operation() {
+    model(|| {
+        let (sender, mut receiver) = mpsc::channel(1);
+        sender.try_send(1).unwrap();
+        let (second, first) = race(move || sender.try_send(2), || receiver.try_recv());
+        assert_eq!(first, Ok(1));
+        assert_eq!(receiver.try_recv().is_ok(), second.is_ok());
+    });
+    model(|| {
+        let (a, b) = twice(Semaphore::new(2));
+        let (forgotten, acquired) = race(move || a.forget_permits(1), || b.try_acquire().is_ok());
+        assert_eq!((forgotten, acquired), (1, true));
     });
 }
 

@@ -1,5 +1,6 @@
 //! [`Notify`] and its futures.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -7,10 +8,11 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::task::{Context, Poll, Waker};
 use std::{fmt, mem};
 
-use wakeline_core::wait::Wait;
+use wakeline_core::budget;
+use wakeline_core::wait::{self, Wait};
 
 use crate::raw::primitives::{AtomicUsize, const_fn};
-use crate::raw::{Deferred, Lock, Ticket, WaitList, poll_leaf};
+use crate::raw::{Deferred, Lock, Ticket, WaitQueue};
 
 /// Wakes one waiting task, or all of them. It carries no data.
 ///
@@ -32,8 +34,9 @@ pub struct Notify {
 
 struct State {
     permit: bool,
-    /// A note says how the waiter was chosen, if it was.
-    waiters: WaitList<Option<Choice>>,
+    waiters: WaitQueue,
+    /// The waiters that were chosen and have not finished. One that is dropped passes that on.
+    chosen: BTreeMap<Ticket, Choice>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +52,7 @@ impl State {
             Choice::Newest => self.waiters.wake_back(deferred),
         };
         match chosen {
-            Some(note) => *note = Some(choice),
+            Some(ticket) => _ = self.chosen.insert(ticket, choice),
             None => self.permit = true,
         }
     }
@@ -66,7 +69,7 @@ impl Notify {
         pub fn const_new() -> Self {
             Self {
                 round: AtomicUsize::new(0),
-                state: Lock::new(State { permit: false, waiters: WaitList::new() }),
+                state: Lock::new(State { permit: false, waiters: WaitQueue::new(), chosen: BTreeMap::new() }),
             }
         }
     }
@@ -125,7 +128,7 @@ impl fmt::Debug for Notify {
 struct Waiter<P: Deref<Target = Notify>> {
     notify: P,
     round: usize,
-    ticket: Ticket,
+    ticket: Option<Ticket>,
     done: bool,
 }
 
@@ -134,7 +137,7 @@ impl<P: Deref<Target = Notify>> Waiter<P> {
         Self {
             round: notify.round.load(Acquire),
             notify,
-            ticket: Ticket::default(),
+            ticket: None,
             done: false,
         }
     }
@@ -143,30 +146,55 @@ impl<P: Deref<Target = Notify>> Waiter<P> {
     fn advance(&mut self, waker: Option<&Waker>) -> bool {
         let Notify { round, state } = &*self.notify;
         let step = |state: &mut State, deferred: &mut Deferred| {
-            let notified = round.load(Acquire) != self.round
-                || match state.waiters.note(&self.ticket) {
-                    Some(choice) => choice.is_some(),
-                    None => mem::take(&mut state.permit),
-                };
-            if notified {
-                state.waiters.leave(&mut self.ticket, deferred);
-            } else {
-                state.waiters.wait(&mut self.ticket, None, waker, deferred);
+            let chosen = (self.ticket).is_some_and(|ticket| state.chosen.remove(&ticket).is_some());
+            if chosen || round.load(Acquire) != self.round || mem::take(&mut state.permit) {
+                self.ticket = None;
+                return true;
             }
-            notified
+            if waker.is_some() || self.ticket.is_none() {
+                let waker = waker.unwrap_or(Waker::noop());
+                state.waiters.wait(&mut self.ticket, waker, deferred);
+            }
+            false
         };
         self.done = self.done || state.with(step);
         self.done
+    }
+
+    /// Joins the queue for a task that has to yield first, because its budget is spent. A stored
+    /// permit becomes this waiter's, but is passed on if the waiter is dropped.
+    #[cold]
+    fn enqueue(&mut self, waker: &Waker) {
+        self.notify.state.with(|state, deferred| {
+            if !self.done && self.ticket.is_none() && self.notify.round.load(Acquire) == self.round
+            {
+                self.ticket = Some(state.waiters.push((), waker));
+                if mem::take(&mut state.permit) {
+                    state.choose(Choice::Oldest, deferred);
+                }
+            }
+        });
+    }
+
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if budget::poll_proceed(cx).is_pending() {
+            self.enqueue(cx.waker());
+        } else if self.advance(Some(cx.waker())) {
+            budget::spend();
+            return Poll::Ready(());
+        } else {
+            wait::note(Wait::NOTIFY);
+        }
+        Poll::Pending
     }
 }
 
 impl<P: Deref<Target = Notify>> Drop for Waiter<P> {
     fn drop(&mut self) {
-        if self.ticket.is_issued() {
-            self.notify.state.with(|state, deferred| {
-                if let Some(Some(choice)) = state.waiters.leave(&mut self.ticket, deferred) {
-                    state.choose(choice, deferred);
-                }
+        if let Some(ticket) = self.ticket {
+            (self.notify.state).with(|state, deferred| match state.chosen.remove(&ticket) {
+                Some(choice) => state.choose(choice, deferred),
+                None => state.waiters.remove(ticket, deferred),
             });
         }
     }
@@ -199,12 +227,7 @@ macro_rules! notified_methods {
             type Output = ();
 
             fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-                poll_leaf(cx, Wait::NOTIFY, |cx| {
-                    match self.0.advance(Some(cx.waker())) {
-                        true => Poll::Ready(()),
-                        false => Poll::Pending,
-                    }
-                })
+                self.0.poll(cx)
             }
         }
     };

@@ -7,7 +7,7 @@ use once_cell::sync::OnceCell as Slot;
 use wakeline_core::wait::Wait;
 
 use crate::raw::primitives::const_fn;
-use crate::raw::{Event, Gate};
+use crate::raw::{Event, RawSemaphore};
 
 /// A value that is made once, by an async function, on first use.
 ///
@@ -25,7 +25,7 @@ use crate::raw::{Event, Gate};
 pub struct OnceCell<T> {
     value: Slot<T>,
     /// Its one permit is the right to initialise. It is closed once that is done.
-    waiters: Gate,
+    waiters: RawSemaphore,
 }
 
 /// Why [`OnceCell::set`] handed its value back.
@@ -52,9 +52,9 @@ impl<T> SetError<T> {
 }
 
 /// The right to initialise a cell. Dropping it, as an error, panic or cancellation does, passes it on.
-struct Turn<'a, T>(&'a OnceCell<T>);
+struct InitPermit<'a, T>(&'a OnceCell<T>);
 
-impl<'a, T> Turn<'a, T> {
+impl<'a, T> InitPermit<'a, T> {
     fn finish(self, value: T) -> &'a T {
         let stored = self.0.value.get_or_init(|| value);
         self.0.waiters.close();
@@ -62,7 +62,7 @@ impl<'a, T> Turn<'a, T> {
     }
 }
 
-impl<T> Drop for Turn<'_, T> {
+impl<T> Drop for InitPermit<'_, T> {
     fn drop(&mut self) {
         self.0.waiters.release(1);
     }
@@ -71,14 +71,14 @@ impl<T> Drop for Turn<'_, T> {
 impl<T> OnceCell<T> {
     const_fn! {
         fn around(value: Slot<T>) -> Self {
-            Self { value, waiters: Gate::new(1) }
+            Self { value, waiters: RawSemaphore::new(1) }
         }
     }
 
     /// Stores `value`, unless the cell has one or is being initialised.
     pub fn set(&self, value: T) -> Result<(), SetError<T>> {
         if !self.initialized() && self.waiters.try_acquire(1).is_ok() {
-            Turn(self).finish(value);
+            InitPermit(self).finish(value);
             Ok(())
         } else if self.initialized() {
             Err(SetError::AlreadyInitializedError(value))
@@ -111,10 +111,12 @@ impl<T> OnceCell<T> {
         Fut: Future<Output = Result<T, E>>,
     {
         if !self.initialized() && self.waiters.acquire(1, Wait::ONCE_CELL).await.is_ok() {
-            let turn = Turn(self);
-            return Ok(turn.finish(f().await?));
+            let permit = InitPermit(self);
+            return Ok(permit.finish(f().await?));
         }
-        Ok(self.get().expect("the gate closes after the value is set"))
+        Ok(self
+            .get()
+            .expect("the semaphore closes after the value is set"))
     }
 
     /// Takes the value out, and leaves the cell ready to be initialised again.

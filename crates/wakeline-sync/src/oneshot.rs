@@ -62,7 +62,7 @@ enum State<T> {
 impl<T> State<T> {
     /// The sender's last step. Returns false if the receiver had closed the channel.
     #[inline]
-    fn hang_up(&mut self, deferred: &mut Deferred) -> bool {
+    fn finish_sending(&mut self, deferred: &mut Deferred) -> bool {
         let Self::Open { receiver, sender } = self else {
             return false;
         };
@@ -93,26 +93,26 @@ impl<T> State<T> {
 /// Sends the value. Dropping it instead gives the receiver an error.
 pub struct Sender<T>(End<State<T>>);
 
-const SENDER_STAYS: &str = "a sender leaves only when it is consumed";
+const SENDER_IS_LIVE: &str = "a sender leaves only when it is consumed";
 
 impl<T> Sender<T> {
     /// Sends `value` without waiting, or hands it back if the receiver is closed or dropped.
     #[inline]
     pub fn send(mut self, value: T) -> Result<(), T> {
         let sent = self.0.leave(|state, deferred| {
-            if !state.hang_up(deferred) {
+            if !state.finish_sending(deferred) {
                 return Err(value);
             }
             *state = State::Sent(value);
             Ok(())
         });
-        sent.expect(SENDER_STAYS)
+        sent.expect(SENDER_IS_LIVE)
     }
 
     /// Whether the receiver is closed or dropped.
     pub fn is_closed(&self) -> bool {
         let closed = self.0.with(|state, _| matches!(state, State::Closed));
-        closed.expect(SENDER_STAYS)
+        closed.expect(SENDER_IS_LIVE)
     }
 
     /// Waits until the receiver is closed or dropped, so that work which nobody wants can stop. It
@@ -131,7 +131,7 @@ impl<T> Sender<T> {
                 deferred.refresh(sender.get_or_insert_default(), cx.waker());
                 Poll::Pending
             });
-            closed.expect(SENDER_STAYS)
+            closed.expect(SENDER_IS_LIVE)
         })
     }
 }
@@ -140,7 +140,7 @@ impl<T> Drop for Sender<T> {
     #[inline]
     fn drop(&mut self) {
         self.0.leave(|state, deferred| {
-            state.hang_up(deferred);
+            state.finish_sending(deferred);
             *state = State::Closed;
         });
     }

@@ -6,7 +6,7 @@ use std::{fmt, mem, ptr};
 use wakeline_core::wait::Wait;
 
 use crate::raw::primitives::const_fn;
-use crate::raw::{Gate, Permits, block_on};
+use crate::raw::{Permits, RawSemaphore, block_on};
 
 /// Hands out a limited number of permits, in order of arrival.
 ///
@@ -29,7 +29,7 @@ use crate::raw::{Gate, Permits, block_on};
 /// Dropping an `acquire` future loses its place in the queue and nothing else: permits that it had
 /// collected go to the next waiter.
 pub struct Semaphore {
-    gate: Gate,
+    raw: RawSemaphore,
 }
 
 /// The semaphore was [closed](Semaphore::close).
@@ -66,13 +66,13 @@ impl Semaphore {
         /// [`new`](Self::new), for a `static`.
         #[track_caller]
         pub fn const_new(permits: usize) -> Self {
-            Self { gate: Gate::new(permits) }
+            Self { raw: RawSemaphore::new(permits) }
         }
     }
 
     /// The permits that are free now. None is while anybody waits.
     pub fn available_permits(&self) -> usize {
-        self.gate.free()
+        self.raw.free()
     }
 
     /// Adds `n` permits, which go to waiters first.
@@ -81,22 +81,22 @@ impl Semaphore {
     ///
     /// If more than [`MAX_PERMITS`](Self::MAX_PERMITS) would be free.
     pub fn add_permits(&self, n: usize) {
-        self.gate.release(n);
+        self.raw.release(n);
     }
 
     /// Removes up to `n` free permits, and returns how many it removed.
     pub fn forget_permits(&self, n: usize) -> usize {
-        self.gate.forget(n)
+        self.raw.forget(n)
     }
 
     /// Fails every acquisition, waiting or future. Permits that are held stay valid.
     pub fn close(&self) {
-        self.gate.close();
+        self.raw.close();
     }
 
     /// Whether [`close`](Self::close) was called.
     pub fn is_closed(&self) -> bool {
-        self.gate.is_closed()
+        self.raw.is_closed()
     }
 
     /// Waits for one permit. [Cancelling](Self#cancel-safety) loses only the place in the queue.
@@ -107,7 +107,7 @@ impl Semaphore {
     /// Waits for `n` permits. [Cancelling](Self#cancel-safety) loses only the place in the queue.
     pub async fn acquire_many(&self, n: u32) -> Result<SemaphorePermit<'_>, AcquireError> {
         let permits = n as usize;
-        self.gate.acquire(permits, Wait::SEMAPHORE).await?;
+        self.raw.acquire(permits, Wait::SEMAPHORE).await?;
         Ok(SemaphorePermit::new(self, permits))
     }
 
@@ -122,7 +122,7 @@ impl Semaphore {
         n: u32,
     ) -> Result<OwnedSemaphorePermit, AcquireError> {
         let permits = n as usize;
-        self.gate.acquire(permits, Wait::SEMAPHORE).await?;
+        self.raw.acquire(permits, Wait::SEMAPHORE).await?;
         Ok(OwnedSemaphorePermit::new(self, permits))
     }
 
@@ -133,7 +133,7 @@ impl Semaphore {
 
     /// Takes `n` permits if that many are free.
     pub fn try_acquire_many(&self, n: u32) -> Result<SemaphorePermit<'_>, TryAcquireError> {
-        self.gate.try_acquire(n as usize)?;
+        self.raw.try_acquire(n as usize)?;
         Ok(SemaphorePermit::new(self, n as usize))
     }
 
@@ -147,7 +147,7 @@ impl Semaphore {
         self: Arc<Self>,
         n: u32,
     ) -> Result<OwnedSemaphorePermit, TryAcquireError> {
-        self.gate.try_acquire(n as usize)?;
+        self.raw.try_acquire(n as usize)?;
         Ok(OwnedSemaphorePermit::new(self, n as usize))
     }
 
@@ -225,7 +225,7 @@ macro_rules! permit_methods {
             #[track_caller]
             pub fn merge(&mut self, mut other: Self) {
                 assert!(
-                    ptr::eq(&self.semaphore.gate, &other.semaphore.gate),
+                    ptr::eq(&self.semaphore.raw, &other.semaphore.raw),
                     "cannot merge permits of two different semaphores"
                 );
                 self.permits += mem::take(&mut other.permits);

@@ -69,12 +69,14 @@ impl<F: Future> Future for Timeout<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        // With no budget the future could not show that it is ready, and would lose unfairly.
-        ready!(budget::poll_proceed(cx));
+        let had_budget = budget::poll_proceed(cx);
         let labels = wait::mark();
         if let Poll::Ready(output) = this.future.poll(cx) {
             return Poll::Ready(Ok(output));
         }
+        // With no budget the future could take its position in a queue, but not show that it is
+        // ready, and would lose unfairly.
+        ready!(had_budget);
         // A future that spends the whole budget on every poll must still time out.
         ready!(budget::unconstrained(|| Pin::new(this.timer).poll(cx)));
         budget::spend();

@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use wakeline_core::util::Shrink;
+
 use super::error::TryRecvError;
-use crate::raw::{WaitList, buffer};
+use crate::raw::WaitQueue;
 
 /// A message, which receivers clone after they have let go of the channel's lock.
 ///
@@ -46,7 +48,7 @@ pub(super) struct Log<T> {
     start: u64,
     capacity: usize,
     pub(super) receivers: usize,
-    pub(super) waiters: WaitList,
+    pub(super) waiters: WaitQueue,
 }
 
 impl<T> Log<T> {
@@ -56,7 +58,7 @@ impl<T> Log<T> {
             start: 0,
             capacity,
             receivers: 0,
-            waiters: WaitList::new(),
+            waiters: WaitQueue::new(),
         }
     }
 
@@ -107,7 +109,7 @@ impl<T> Log<T> {
     fn pop(&mut self) -> Message<T> {
         let entry = self.entries.pop_front().expect("the caller saw an entry");
         self.start += 1;
-        buffer::trim(&mut self.entries);
+        self.entries.shrink_if_sparse();
         entry.message
     }
 }

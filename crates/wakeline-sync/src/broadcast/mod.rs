@@ -25,7 +25,8 @@ pub use receiver::Receiver;
 pub use sender::{Sender, WeakSender};
 
 use self::log::Log;
-use crate::raw::{Census, Event, Lock};
+use crate::raw::primitives::AtomicU64;
+use crate::raw::{Event, Lock, SenderCount};
 
 pub mod error {
     //! The errors of a broadcast channel.
@@ -76,7 +77,9 @@ pub fn channel<T: Clone>(capacity: usize) -> (Sender<T>, Receiver<T>) {
 
 struct Channel<T> {
     log: Lock<Log<T>>,
-    senders: Census,
+    /// A copy of [`Log::end`], from which a receiver learns without the lock that it is up to date.
+    end: AtomicU64,
+    senders: SenderCount,
     receivers_gone: Event,
 }
 

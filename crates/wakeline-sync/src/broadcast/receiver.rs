@@ -3,6 +3,7 @@
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Acquire;
 use std::task::{Context, Poll, Waker};
 
 use futures_core::Stream;
@@ -21,8 +22,8 @@ pub struct Receiver<T> {
     channel: Arc<Channel<T>>,
     /// The number of the next message to read.
     next: u64,
-    /// Kept between waits, so that a busy channel doesn't keep reallocating its wait list.
-    ticket: Ticket,
+    /// From its last wait. It is here because a `Stream` has no future to keep it in.
+    ticket: Option<Ticket>,
 }
 
 impl<T> Receiver<T> {
@@ -34,13 +35,13 @@ impl<T> Receiver<T> {
         Self {
             channel: channel.clone(),
             next,
-            ticket: Ticket::default(),
+            ticket: None,
         }
     }
 
     /// How many messages were sent that it has not received, counting those that it has missed.
     pub fn len(&self) -> usize {
-        let behind = self.channel.log.peek(|log| log.end()) - self.next;
+        let behind = self.channel.end.load(Acquire) - self.next;
         behind.try_into().unwrap_or(usize::MAX)
     }
 
@@ -88,6 +89,9 @@ impl<T: Clone> Receiver<T> {
 
     /// Takes the next message if there is one.
     pub fn try_recv(&mut self) -> Result<T, TryRecvError> {
+        if self.is_empty() && !self.is_closed() {
+            return Err(TryRecvError::Empty);
+        }
         self.read(None)
     }
 
@@ -112,8 +116,10 @@ impl<T: Clone> Receiver<T> {
         let Channel { log, senders, .. } = &*self.channel;
         let message = log.with(|log, deferred| match log.read(&mut self.next) {
             Err(TryRecvError::Empty) if senders.strong() == 0 => Err(TryRecvError::Closed),
-            Err(TryRecvError::Empty) if waker.is_some() => {
-                log.waiters.wait(&mut self.ticket, (), waker, deferred);
+            Err(TryRecvError::Empty) => {
+                if let Some(waker) = waker {
+                    log.waiters.wait(&mut self.ticket, waker, deferred);
+                }
                 Err(TryRecvError::Empty)
             }
             outcome => outcome,
@@ -136,7 +142,9 @@ impl<T: Clone> Stream for Receiver<T> {
 impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
         let (_unread, left) = self.channel.log.with(|log, deferred| {
-            log.waiters.leave(&mut self.ticket, deferred);
+            if let Some(ticket) = self.ticket {
+                log.waiters.remove(ticket, deferred);
+            }
             (log.unsubscribe(self.next), log.receivers)
         });
         if left == 0 {

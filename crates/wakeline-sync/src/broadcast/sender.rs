@@ -1,13 +1,15 @@
 //! The sending end of a broadcast channel.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Release;
 
 use wakeline_core::wait::Wait;
 
 use super::error::SendError;
 use super::log::{Log, Message};
 use super::{Channel, Receiver};
-use crate::raw::{Census, Event, Lock, opaque_debug, sender_handles};
+use crate::raw::primitives::AtomicU64;
+use crate::raw::{Event, Lock, SenderCount, opaque_debug, sender_handles};
 
 /// Sends to every receiver of a broadcast channel. Clone it for each producer.
 pub struct Sender<T>(Arc<Channel<T>>);
@@ -25,7 +27,8 @@ impl<T> Sender<T> {
         );
         Self(Arc::new(Channel {
             log: Lock::new(Log::new(capacity.next_power_of_two())),
-            senders: Census::new(),
+            end: AtomicU64::new(0),
+            senders: SenderCount::new(),
             receivers_gone: Event::new(),
         }))
     }
@@ -39,7 +42,9 @@ impl<T> Sender<T> {
                 return Err(message);
             }
             log.waiters.wake_all(deferred);
-            Ok((log.receivers, log.append(message)))
+            let evicted = log.append(message);
+            self.0.end.store(log.end(), Release);
+            Ok((log.receivers, evicted))
         });
         match sent.map_err(Message::try_unwrap) {
             Ok((receivers, _evicted)) => Ok(receivers),
@@ -70,8 +75,8 @@ impl<T> Sender<T> {
 
     /// Waits until there is no receiver. It is cancel safe.
     pub async fn closed(&self) {
-        let deserted = || (self.receiver_count() == 0).then_some(());
-        (self.0.receivers_gone.until(Wait::CHANNEL_SEND, deserted)).await;
+        let closed = || (self.receiver_count() == 0).then_some(());
+        (self.0.receivers_gone.until(Wait::CHANNEL_SEND, closed)).await;
     }
 }
 

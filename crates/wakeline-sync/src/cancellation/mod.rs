@@ -33,12 +33,12 @@ pub struct CancellationToken(Arc<Node>);
 impl CancellationToken {
     /// A token that is not cancelled and has no parent.
     pub fn new() -> Self {
-        Self(Node::root())
+        Self(Arc::new(Node::root()))
     }
 
     /// A token that is cancelled when this one is, or at once if this one already is.
     pub fn child_token(&self) -> Self {
-        Self(self.0.child())
+        Self(Arc::new(self.0.child()))
     }
 
     /// Cancels this token and all its descendants, for good. They are all cancelled before any
@@ -54,12 +54,12 @@ impl CancellationToken {
 
     /// Waits until the token is cancelled. It is cancel safe.
     pub fn cancelled(&self) -> WaitForCancellationFuture<'_> {
-        WaitForCancellationFuture(Waiter(self, Ticket::default()))
+        WaitForCancellationFuture(Waiter(self, None))
     }
 
     /// [`cancelled`](Self::cancelled), for a future that borrows nothing. It is cancel safe.
     pub fn cancelled_owned(self) -> WaitForCancellationFutureOwned {
-        WaitForCancellationFutureOwned(Waiter(self, Ticket::default()))
+        WaitForCancellationFutureOwned(Waiter(self, None))
     }
 
     /// A guard that cancels the token when dropped.
@@ -136,19 +136,19 @@ impl fmt::Debug for CancellationToken {
 }
 
 #[derive(Debug)]
-struct Waiter<P: Borrow<CancellationToken>>(P, Ticket);
+struct Waiter<P: Borrow<CancellationToken>>(P, Option<Ticket>);
 
 impl<P: Borrow<CancellationToken>> Waiter<P> {
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let node = &self.0.borrow().0;
         let cancelled = || node.is_cancelled().then_some(());
-        (node.event).poll_until(&mut self.1, cx, Wait::CANCELLATION, cancelled)
+        (node.event()).poll_until(&mut self.1, cx, Wait::CANCELLATION, cancelled)
     }
 }
 
 impl<P: Borrow<CancellationToken>> Drop for Waiter<P> {
     fn drop(&mut self) {
-        self.0.borrow().0.event.leave(&mut self.1);
+        self.0.borrow().0.event().leave(&mut self.1);
     }
 }
 

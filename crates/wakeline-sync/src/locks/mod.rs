@@ -1,4 +1,4 @@
-//! `Mutex` and `RwLock`: a gate in front of a value. Their unsafe code is in
+//! `Mutex` and `RwLock`: a semaphore that guards a value. Their unsafe code is in
 //! [`access`].
 
 mod access;
@@ -92,28 +92,3 @@ macro_rules! guard_maps {
     };
 }
 use guard_maps;
-
-/// A closure given to `map` may return anything that outlives the guard's target. So each guard
-/// has to say that its target outlives it, or the new guard could dangle.
-///
-/// ```compile_fail,E0597
-/// use wakeline_sync::{RwLock, RwLockReadGuard as Guard};
-/// fn swap<'a, 's>(guard: Guard<'a, &'s ()>, text: &'s str) -> Guard<'a, str> {
-///     Guard::map(guard, move |_| text)
-/// }
-/// let lock = RwLock::new(&());
-/// let dangling = {
-///     let text = String::new();
-///     swap(lock.try_read().unwrap(), &text)
-/// };
-/// dangling.len();
-/// ```
-///
-/// ```compile_fail,E0521
-/// use wakeline_sync::OwnedRwLockReadGuard as Guard;
-/// fn swap<'s>(guard: Guard<(), &'s ()>, text: &'s str) -> Guard<(), str> {
-///     Guard::map(guard, move |_| text)
-/// }
-/// ```
-#[cfg(doctest)]
-struct MappedGuardsCannotDangle;

@@ -5,13 +5,12 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use wakeline_core::budget;
 use wakeline_core::wait::Holder;
 
 use super::access::Value;
 use super::{TryLockError, debug_lock};
 use crate::raw::primitives::const_fn;
-use crate::raw::{Attempt, Gate, block_on};
+use crate::raw::{Acquire, RawSemaphore, block_on};
 use crate::{MutexGuard, OwnedMutexGuard};
 
 /// A lock whose guard can be held across an await. Tasks get it in the order in which they asked.
@@ -45,7 +44,7 @@ impl<T> Mutex<T> {
         /// [`new`](Self::new), for a `static`.
         pub fn const_new(value: T) -> Self {
             Self {
-                raw: RawMutex { gate: Gate::new(1), holder: Holder::new() },
+                raw: RawMutex { semaphore: RawSemaphore::new(1), holder: Holder::new() },
                 value: Value::new(value),
             }
         }
@@ -66,22 +65,22 @@ impl<T: ?Sized> Mutex<T> {
     /// next waiter gets the lock.
     #[inline]
     pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, T>> {
-        self.enter(MutexGuard::new)
+        self.acquire(MutexGuard::new)
     }
 
     /// [`lock`](Self::lock), for a guard that borrows nothing. It is as cancel safe.
     pub async fn lock_owned(self: Arc<Self>) -> OwnedMutexGuard<T> {
-        OwnedMutexGuard::new(self.enter_owned().await)
+        OwnedMutexGuard::new(self.acquire_owned().await)
     }
 
     /// Takes the lock if it is free, which it never is while anybody waits.
     pub fn try_lock(&self) -> Result<MutexGuard<'_, T>, TryLockError> {
-        Ok(MutexGuard::new(self, self.try_enter()?))
+        Ok(MutexGuard::new(self, self.try_acquire()?))
     }
 
     /// [`try_lock`](Self::try_lock), for a guard that borrows nothing.
     pub fn try_lock_owned(self: Arc<Self>) -> Result<OwnedMutexGuard<T>, TryLockError> {
-        self.try_enter_owned().map(OwnedMutexGuard::new)
+        self.try_acquire_owned().map(OwnedMutexGuard::new)
     }
 
     /// [`lock`](Self::lock), blocking the thread. Panics inside a wakeline task.
@@ -120,9 +119,9 @@ impl<T: ?Sized + fmt::Debug> fmt::Debug for Mutex<T> {
     }
 }
 
-/// A mutex without its value: a gate with one permit, which is never closed.
+/// A mutex without its value: a semaphore with one permit, which is never closed.
 pub(super) struct RawMutex {
-    gate: Gate,
+    semaphore: RawSemaphore,
     pub(super) holder: Holder,
 }
 
@@ -131,26 +130,26 @@ impl RawMutex {
     pub(super) fn lock(&self) -> Locking<'_> {
         Locking {
             holder: &self.holder,
-            attempt: self.gate.attempt(1),
+            acquire: Acquire::new(&self.semaphore, 1),
         }
     }
 
     #[inline]
     pub(super) fn try_lock(&self) -> Result<(), TryLockError> {
-        self.gate.try_acquire(1).map_err(|_| TryLockError(()))
+        self.semaphore.try_acquire(1).map_err(|_| TryLockError(()))
     }
 
     #[inline]
     pub(super) fn unlock(&self) {
         self.holder.released();
-        self.gate.release(1);
+        self.semaphore.release(1);
     }
 }
 
 /// The wait for a [`RawMutex`].
 pub(super) struct Locking<'a> {
     holder: &'a Holder,
-    attempt: Attempt<'a>,
+    acquire: Acquire<'a>,
 }
 
 impl Future for Locking<'_> {
@@ -158,30 +157,16 @@ impl Future for Locking<'_> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        budget::poll_with(cx, |cx| {
-            if self.attempt.try_without_lock() {
-                return Poll::Ready(());
-            }
-            self.wait(cx)
-        })
-    }
-}
-
-impl Locking<'_> {
-    /// Apart from `poll`, so that the rest of that is small enough to inline.
-    fn wait(&mut self, cx: &Context<'_>) -> Poll<()> {
-        let outcome = self.attempt.poll_with_lock(cx);
-        if outcome.is_pending() {
-            self.holder.note_wait(cx.waker());
-        }
-        outcome.map(|locked| locked.expect("a mutex is never closed"))
+        let holder = self.holder;
+        let locked = self.acquire.poll(cx, |cx| holder.note_wait(cx.waker()));
+        locked.map(|locked| locked.expect("a mutex is never closed"))
     }
 }
 
 impl Drop for Locking<'_> {
     #[inline]
     fn drop(&mut self) {
-        if self.attempt.is_waiting() {
+        if self.acquire.is_waiting() {
             self.holder.retract_wait();
         }
     }

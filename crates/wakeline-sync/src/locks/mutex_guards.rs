@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::access::{Exclusive, Locked};
+use super::access::{Exclusive, MutexPermit};
 use super::mutex::RawMutex;
 use super::{guard_maps, guard_traits};
 use crate::Mutex;
@@ -12,32 +12,35 @@ use crate::Mutex;
 #[clippy::has_significant_drop]
 pub struct MutexGuard<'a, T: ?Sized> {
     mutex: &'a Mutex<T>,
-    access: Exclusive<Locked<&'a RawMutex>, T>,
+    access: Exclusive<MutexPermit<&'a RawMutex>, T>,
 }
 
 /// A [`MutexGuard`] that keeps its mutex alive, and so can move into another task.
 #[must_use = "the mutex is unlocked as soon as this is dropped"]
 #[clippy::has_significant_drop]
 pub struct OwnedMutexGuard<T: ?Sized> {
-    access: Exclusive<Locked<Arc<Mutex<T>>>, T>,
+    access: Exclusive<MutexPermit<Arc<Mutex<T>>>, T>,
 }
 
 /// A [`MutexGuard`] narrowed to a part of the value.
 #[must_use = "the mutex is unlocked as soon as this is dropped"]
 #[clippy::has_significant_drop]
 pub struct MappedMutexGuard<'a, T: ?Sized + 'a> {
-    access: Exclusive<Locked<&'a RawMutex>, T>,
+    access: Exclusive<MutexPermit<&'a RawMutex>, T>,
 }
 
 /// An [`OwnedMutexGuard`] of a `T`, narrowed to its part `U`.
 #[must_use = "the mutex is unlocked as soon as this is dropped"]
 #[clippy::has_significant_drop]
 pub struct OwnedMappedMutexGuard<T: ?Sized, U: ?Sized = T> {
-    access: Exclusive<Locked<Arc<Mutex<T>>>, U>,
+    access: Exclusive<MutexPermit<Arc<Mutex<T>>>, U>,
 }
 
 impl<'a, T: ?Sized> MutexGuard<'a, T> {
-    pub(super) fn new(mutex: &'a Mutex<T>, access: Exclusive<Locked<&'a RawMutex>, T>) -> Self {
+    pub(super) fn new(
+        mutex: &'a Mutex<T>,
+        access: Exclusive<MutexPermit<&'a RawMutex>, T>,
+    ) -> Self {
         mutex.raw.holder.acquired();
         Self { mutex, access }
     }
@@ -51,14 +54,14 @@ impl<'a, T: ?Sized> MutexGuard<'a, T> {
 }
 
 impl<T: ?Sized> OwnedMutexGuard<T> {
-    pub(super) fn new(access: Exclusive<Locked<Arc<Mutex<T>>>, T>) -> Self {
-        access.hold().lock().raw.holder.acquired_owned();
+    pub(super) fn new(access: Exclusive<MutexPermit<Arc<Mutex<T>>>, T>) -> Self {
+        access.permit().lock().raw.holder.acquired_owned();
         Self { access }
     }
 
     /// The mutex that this guard locks.
     pub fn mutex(this: &Self) -> &Arc<Mutex<T>> {
-        this.access.hold().lock()
+        this.access.permit().lock()
     }
 
     guard_maps!((mut) T => OwnedMappedMutexGuard<T, V>);

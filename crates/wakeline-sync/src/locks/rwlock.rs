@@ -9,10 +9,10 @@ use wakeline_core::wait::Wait;
 use super::access::Value;
 use super::{TryLockError, debug_lock};
 use crate::raw::primitives::const_fn;
-use crate::raw::{Gate, block_on};
+use crate::raw::{RawSemaphore, block_on};
 use crate::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLockReadGuard, RwLockWriteGuard};
 
-/// As many as a gate can count on a 32-bit target.
+/// As many as a semaphore can count on a 32-bit target.
 const MAX_READERS: u32 = u32::MAX >> 3;
 
 /// A lock for many readers or one writer, whose guards can be held across an await.
@@ -66,13 +66,13 @@ impl<T> RwLock<T> {
         /// [`with_max_readers`](Self::with_max_readers), for a `static`.
         #[track_caller]
         pub fn const_with_max_readers(value: T, max_reads: u32) -> Self {
-            // With no permits, a writer would need none, and two could enter.
+            // With no permits, a writer would need none, and two could hold the lock.
             assert!(
                 max_reads >= 1 && max_reads <= MAX_READERS,
                 "an RwLock's limit on readers must be from 1 to u32::MAX >> 3"
             );
             Self {
-                raw: RawRwLock { gate: Gate::new(max_reads as usize), max_readers: max_reads },
+                raw: RawRwLock { semaphore: RawSemaphore::new(max_reads as usize), max_readers: max_reads },
                 value: Value::new(value),
             }
         }
@@ -87,48 +87,48 @@ impl<T> RwLock<T> {
 impl<T: ?Sized> RwLock<T> {
     /// Waits for shared access. [Cancelling](Self#cancel-safety) loses only the place in the queue.
     pub async fn read(&self) -> RwLockReadGuard<'_, T> {
-        let access = self.enter().await;
+        let access = self.acquire().await;
         RwLockReadGuard { access }
     }
 
     /// Waits for sole access. [Cancelling](Self#cancel-safety) loses only the place in the queue.
     pub async fn write(&self) -> RwLockWriteGuard<'_, T> {
-        let (access, lock) = (self.enter().await, PhantomData);
+        let (access, lock) = (self.acquire().await, PhantomData);
         RwLockWriteGuard { access, lock }
     }
 
     /// [`read`](Self::read), for a guard that borrows nothing. It is as cancel safe.
     pub async fn read_owned(self: Arc<Self>) -> OwnedRwLockReadGuard<T> {
-        let access = self.enter_owned().await;
+        let access = self.acquire_owned().await;
         OwnedRwLockReadGuard { access }
     }
 
     /// [`write`](Self::write), for a guard that borrows nothing. It is as cancel safe.
     pub async fn write_owned(self: Arc<Self>) -> OwnedRwLockWriteGuard<T> {
-        let access = self.enter_owned().await;
+        let access = self.acquire_owned().await;
         OwnedRwLockWriteGuard { access }
     }
 
     /// Takes shared access unless a writer holds the lock or waits for it.
     pub fn try_read(&self) -> Result<RwLockReadGuard<'_, T>, TryLockError> {
-        self.try_enter().map(|access| RwLockReadGuard { access })
+        self.try_acquire().map(|access| RwLockReadGuard { access })
     }
 
     /// Takes sole access unless anybody holds the lock.
     pub fn try_write(&self) -> Result<RwLockWriteGuard<'_, T>, TryLockError> {
-        let (access, lock) = (self.try_enter()?, PhantomData);
+        let (access, lock) = (self.try_acquire()?, PhantomData);
         Ok(RwLockWriteGuard { access, lock })
     }
 
     /// [`try_read`](Self::try_read), for a guard that borrows nothing.
     pub fn try_read_owned(self: Arc<Self>) -> Result<OwnedRwLockReadGuard<T>, TryLockError> {
-        let access = self.try_enter_owned()?;
+        let access = self.try_acquire_owned()?;
         Ok(OwnedRwLockReadGuard { access })
     }
 
     /// [`try_write`](Self::try_write), for a guard that borrows nothing.
     pub fn try_write_owned(self: Arc<Self>) -> Result<OwnedRwLockWriteGuard<T>, TryLockError> {
-        let access = self.try_enter_owned()?;
+        let access = self.try_acquire_owned()?;
         Ok(OwnedRwLockWriteGuard { access })
     }
 
@@ -180,10 +180,10 @@ impl<T: ?Sized + fmt::Debug> fmt::Debug for RwLock<T> {
     }
 }
 
-/// A read-write lock without its value: a gate, never closed, where a reader takes one permit and
+/// A read-write lock without its value: a semaphore, never closed, where a reader takes one permit and
 /// a writer takes all.
 pub(super) struct RawRwLock {
-    gate: Gate,
+    semaphore: RawSemaphore,
     max_readers: u32,
 }
 
@@ -193,17 +193,17 @@ impl RawRwLock {
     }
 
     pub(super) async fn acquire(&self, permits: u32) {
-        let acquired = self.gate.acquire(permits as usize, Wait::RWLOCK).await;
+        let acquired = self.semaphore.acquire(permits as usize, Wait::RWLOCK).await;
         acquired.expect("a read-write lock is never closed");
     }
 
     #[inline]
     pub(super) fn try_acquire(&self, permits: u32) -> Result<(), TryLockError> {
-        (self.gate.try_acquire(permits as usize)).map_err(|_| TryLockError(()))
+        (self.semaphore.try_acquire(permits as usize)).map_err(|_| TryLockError(()))
     }
 
     #[inline]
     pub(super) fn release(&self, permits: u32) {
-        self.gate.release(permits as usize);
+        self.semaphore.release(permits as usize);
     }
 }

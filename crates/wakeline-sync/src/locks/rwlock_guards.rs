@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::access::{Admitted, Exclusive, Shared};
+use super::access::{Exclusive, RwLockPermits, Shared};
 use super::rwlock::RawRwLock;
 use super::{guard_maps, guard_traits};
 use crate::RwLock;
@@ -12,14 +12,14 @@ use crate::RwLock;
 #[must_use = "the lock is released as soon as this is dropped"]
 #[clippy::has_significant_drop]
 pub struct RwLockReadGuard<'a, T: ?Sized + 'a> {
-    pub(super) access: Shared<Admitted<&'a RawRwLock>, T>,
+    pub(super) access: Shared<RwLockPermits<&'a RawRwLock>, T>,
 }
 
 /// Sole access to the value of an [`RwLock`], until dropped.
 #[must_use = "the lock is released as soon as this is dropped"]
 #[clippy::has_significant_drop]
 pub struct RwLockWriteGuard<'a, T: ?Sized> {
-    pub(super) access: Exclusive<Admitted<&'a RawRwLock>, T>,
+    pub(super) access: Exclusive<RwLockPermits<&'a RawRwLock>, T>,
     /// Once downgraded it shares the value with other threads, so it is `Send` only as the lock is.
     pub(super) lock: PhantomData<&'a RwLock<T>>,
 }
@@ -28,28 +28,37 @@ pub struct RwLockWriteGuard<'a, T: ?Sized> {
 #[must_use = "the lock is released as soon as this is dropped"]
 #[clippy::has_significant_drop]
 pub struct RwLockMappedWriteGuard<'a, T: ?Sized + 'a> {
-    access: Exclusive<Admitted<&'a RawRwLock>, T>,
+    access: Exclusive<RwLockPermits<&'a RawRwLock>, T>,
 }
 
 /// An [`RwLockReadGuard`] that keeps its lock alive. `U` is the part of `T` that it shows.
 #[must_use = "the lock is released as soon as this is dropped"]
 #[clippy::has_significant_drop]
 pub struct OwnedRwLockReadGuard<T: ?Sized, U: ?Sized = T> {
-    pub(super) access: Shared<Admitted<Arc<RwLock<T>>>, U>,
+    pub(super) access: Shared<RwLockPermits<Arc<RwLock<T>>>, <U as Invariant>::Same>,
+}
+
+/// A type that is named through a trait is invariant, which invariant 4 of `access` needs.
+pub(super) trait Invariant {
+    type Same: ?Sized;
+}
+
+impl<T: ?Sized> Invariant for T {
+    type Same = T;
 }
 
 /// An [`RwLockWriteGuard`] that keeps its lock alive.
 #[must_use = "the lock is released as soon as this is dropped"]
 #[clippy::has_significant_drop]
 pub struct OwnedRwLockWriteGuard<T: ?Sized> {
-    pub(super) access: Exclusive<Admitted<Arc<RwLock<T>>>, T>,
+    pub(super) access: Exclusive<RwLockPermits<Arc<RwLock<T>>>, T>,
 }
 
 /// An [`OwnedRwLockWriteGuard`] of a `T`, narrowed to its part `U`.
 #[must_use = "the lock is released as soon as this is dropped"]
 #[clippy::has_significant_drop]
 pub struct OwnedRwLockMappedWriteGuard<T: ?Sized, U: ?Sized = T> {
-    access: Exclusive<Admitted<Arc<RwLock<T>>>, U>,
+    access: Exclusive<RwLockPermits<Arc<RwLock<T>>>, U>,
 }
 
 /// Gives an unmapped write guard its ways to become a `$read` guard.
@@ -112,7 +121,7 @@ impl<T: ?Sized, U: ?Sized + 'static> OwnedRwLockReadGuard<T, U> {
 impl<T: ?Sized, U: ?Sized> OwnedRwLockReadGuard<T, U> {
     /// The lock that this guard holds.
     pub fn rwlock(this: &Self) -> &Arc<RwLock<T>> {
-        this.access.hold().lock()
+        this.access.permit().lock()
     }
 }
 
@@ -127,7 +136,7 @@ impl<T: ?Sized> OwnedRwLockWriteGuard<T> {
 
     /// The lock that this guard holds.
     pub fn rwlock(this: &Self) -> &Arc<RwLock<T>> {
-        this.access.hold().lock()
+        this.access.permit().lock()
     }
 }
 
@@ -138,7 +147,7 @@ impl<T: ?Sized, U: ?Sized + 'static> OwnedRwLockMappedWriteGuard<T, U> {
 impl<T: ?Sized, U: ?Sized> OwnedRwLockMappedWriteGuard<T, U> {
     /// The lock that this guard holds.
     pub fn rwlock(this: &Self) -> &Arc<RwLock<T>> {
-        this.access.hold().lock()
+        this.access.permit().lock()
     }
 }
 

@@ -1,31 +1,43 @@
 //! What the ends of an mpsc channel share.
 //!
-//! The queue, the count of free places and the receiver's waker are under one lock, so a send or a
+//! The queue, the count of free slots and the receiver's waker are under one lock, so a send or a
 //! receive takes it once. That also settles a race with `close`: a message is queued or handed back.
 
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::task::{Context, Poll, Waker};
 
-use wakeline_core::wait::Wait;
+use wakeline_core::budget;
+use wakeline_core::util::Shrink;
+use wakeline_core::wait::{self, Wait};
 
 use super::error::{SendError, TryRecvError, TrySendError};
-use crate::raw::{Census, Deferred, Event, Lock, Permits, Turn, buffer, poll_leaf};
+use crate::raw::primitives::AtomicU8;
+use crate::raw::{Deferred, Event, Lock, Permits, SenderCount, Ticket};
 use crate::{AcquireError, TryAcquireError};
+
+// The bits of `Channel::flags`.
+const EMPTY: u8 = 1;
+const FULL: u8 = 2;
+const CLOSED: u8 = 4;
 
 pub(super) struct Channel<T> {
     state: Lock<State<T>>,
-    pub(super) senders: Census,
+    /// A summary of `state`, stored before each unlock. Threads that retry a `try_` method in a loop
+    /// read only this, and so leave the lock to those that can make progress.
+    flags: AtomicU8,
+    pub(super) senders: SenderCount,
     pub(super) capacity: usize,
     closing: Event,
 }
 
 pub(super) struct State<T> {
     pub(super) queue: VecDeque<T>,
-    /// One permit for each free place. Closing the channel closes these.
-    pub(super) room: Permits,
-    /// Places held by `Permit`s, which can still send after a `close`.
+    /// One permit for each free slot. Closing the channel closes these.
+    pub(super) permits: Permits,
+    /// Slots held by `Permit`s, which can still send after a `close`.
     reserved: usize,
     receiver: Option<Waker>,
     receiver_gone: bool,
@@ -38,15 +50,15 @@ impl<T> State<T> {
         deferred.wake(self.receiver.take());
     }
 
-    pub(super) fn reserve(&mut self, places: usize) {
-        self.reserved += places;
+    pub(super) fn reserve(&mut self, slots: usize) {
+        self.reserved += slots;
     }
 
-    /// Offers the places of `count` messages that were just taken to the senders.
+    /// Offers the slots of `count` messages that were just taken to the senders.
     #[inline]
-    pub(super) fn vacate(&mut self, count: usize, deferred: &mut Deferred) {
-        buffer::trim(&mut self.queue);
-        self.room.release(count, deferred);
+    pub(super) fn release(&mut self, count: usize, deferred: &mut Deferred) {
+        self.queue.shrink_if_sparse();
+        self.permits.release(count, deferred);
     }
 }
 
@@ -55,27 +67,55 @@ impl<T> Channel<T> {
         Arc::new(Self {
             state: Lock::new(State {
                 queue: VecDeque::new(),
-                room: Permits::new(capacity),
+                permits: Permits::new(capacity),
                 reserved: 0,
                 receiver: None,
                 receiver_gone: false,
             }),
-            senders: Census::new(),
+            flags: AtomicU8::new(EMPTY),
+            senders: SenderCount::new(),
             capacity,
             closing: Event::new(),
         })
+    }
+
+    /// Runs a `step` that may change the state.
+    #[inline]
+    fn with<R>(&self, step: impl FnOnce(&mut State<T>, &mut Deferred) -> R) -> R {
+        self.state.with(|state, deferred| {
+            let outcome = step(state, deferred);
+            let flags = (EMPTY * u8::from(state.queue.is_empty()))
+                | (FULL * u8::from(state.permits.free() == 0))
+                | (CLOSED * u8::from(state.permits.is_closed()));
+            self.flags.store(flags, Release);
+            outcome
+        })
+    }
+
+    /// Fails, without the lock, if the channel is closed or has none of the `slots` wanted.
+    #[inline]
+    fn check_capacity(&self, slots: usize) -> Result<(), TryAcquireError> {
+        match self.flags.load(Acquire) {
+            flags if flags & CLOSED != 0 => Err(TryAcquireError::Closed),
+            flags if flags & FULL != 0 && slots > 0 => Err(TryAcquireError::NoPermits),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.flags.load(Acquire) & EMPTY != 0
     }
 
     pub(super) fn len(&self) -> usize {
         self.state.peek(|state| state.queue.len())
     }
 
-    pub(super) fn room(&self) -> usize {
-        self.state.peek(|state| state.room.free())
+    pub(super) fn free_slots(&self) -> usize {
+        self.state.peek(|state| state.permits.free())
     }
 
     pub(super) fn is_closed(&self) -> bool {
-        self.state.peek(|state| state.room.is_closed())
+        self.flags.load(Acquire) & CLOSED != 0
     }
 
     pub(super) async fn closed(&self) {
@@ -84,8 +124,8 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn send_unbounded(&self, message: T) -> Result<(), SendError<T>> {
-        self.state.with(|state, deferred| {
-            if state.room.is_closed() {
+        self.with(|state, deferred| {
+            if state.permits.is_closed() {
                 return Err(SendError(message));
             }
             state.push(message, deferred);
@@ -94,8 +134,11 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
-        self.state.with(|state, deferred| {
-            if let Err(cause) = state.room.try_acquire(1) {
+        if let Err(cause) = self.check_capacity(1) {
+            return Err(TrySendError::new(cause, message));
+        }
+        self.with(|state, deferred| {
+            if let Err(cause) = state.permits.try_acquire(1) {
                 return Err(TrySendError::new(cause, message));
             }
             state.push(message, deferred);
@@ -103,13 +146,14 @@ impl<T> Channel<T> {
         })
     }
 
-    pub(super) fn try_reserve(&self, places: usize) -> Result<(), TryAcquireError> {
-        (self.state).peek(|state| (state.room.try_acquire(places)).map(|()| state.reserve(places)))
+    pub(super) fn try_reserve(&self, slots: usize) -> Result<(), TryAcquireError> {
+        self.check_capacity(slots)?;
+        self.with(|state, _| (state.permits.try_acquire(slots)).map(|()| state.reserve(slots)))
     }
 
-    /// Fills a reserved place. With the receiver gone, the message is dropped.
+    /// Fills a reserved slot. With the receiver gone, the message is dropped.
     pub(super) fn send_reserved(&self, message: T) {
-        let _unwanted = self.state.with(|state, deferred| {
+        let _unwanted = self.with(|state, deferred| {
             state.reserved -= 1;
             if state.receiver_gone {
                 return Some(message);
@@ -119,10 +163,10 @@ impl<T> Channel<T> {
         });
     }
 
-    pub(super) fn unreserve(&self, places: usize) {
-        self.state.with(|state, deferred| {
-            state.reserved -= places;
-            state.room.release(places, deferred);
+    pub(super) fn unreserve(&self, slots: usize) {
+        self.with(|state, deferred| {
+            state.reserved -= slots;
+            state.permits.release(slots, deferred);
             if self.is_finished(state) {
                 deferred.wake(state.receiver.take());
             }
@@ -131,14 +175,13 @@ impl<T> Channel<T> {
 
     pub(super) fn drop_sender(&self) {
         if self.senders.remove_strong() {
-            self.state
-                .with(|state, deferred| deferred.wake(state.receiver.take()));
+            self.with(|state, deferred| deferred.wake(state.receiver.take()));
         }
     }
 
     /// Whether nothing more can be queued.
     fn is_finished(&self, state: &State<T>) -> bool {
-        self.senders.strong() == 0 || (state.room.is_closed() && state.reserved == 0)
+        self.senders.strong() == 0 || (state.permits.is_closed() && state.reserved == 0)
     }
 
     /// Lets `take` at the queue. If it finds nothing and more may come, leaves `waker` there.
@@ -148,7 +191,11 @@ impl<T> Channel<T> {
         waker: Option<&Waker>,
         take: impl FnOnce(&mut State<T>, &mut Deferred) -> Option<R>,
     ) -> Result<R, TryRecvError> {
-        self.state.with(|state, deferred| {
+        let empty_and_open = || self.flags.load(Acquire) & (EMPTY | CLOSED) == EMPTY;
+        if waker.is_none() && empty_and_open() && self.senders.strong() > 0 {
+            return Err(TryRecvError::Empty);
+        }
+        self.with(|state, deferred| {
             if let Some(taken) = take(state, deferred) {
                 return Ok(taken);
             }
@@ -163,44 +210,43 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn close(&self) {
-        self.state
-            .with(|state, deferred| state.room.close(deferred));
+        self.with(|state, deferred| state.permits.close(deferred));
         self.closing.wake_all();
     }
 
     pub(super) fn drop_receiver(&self) {
-        let _unreceived = self.state.with(|state, deferred| {
-            state.room.close(deferred);
+        let _unreceived = self.with(|state, deferred| {
+            state.permits.close(deferred);
             state.receiver_gone = true;
             deferred.discard(state.receiver.take());
             let unreceived = mem::take(&mut state.queue);
-            state.vacate(unreceived.len().min(self.capacity), deferred);
+            state.release(unreceived.len().min(self.capacity), deferred);
             unreceived
         });
         self.closing.wake_all();
     }
 }
 
-/// A sender's place in the queue for room. Dropping it passes on the room that it had been given.
+/// A sender's wait for slots. Dropping it passes on those that it had been given.
 pub(super) struct Request<'a, T> {
     channel: &'a Channel<T>,
-    places: usize,
-    turn: Option<Turn>,
+    slots: usize,
+    ticket: Option<Ticket>,
 }
 
 impl<'a, T> Request<'a, T> {
-    pub(super) fn new(channel: &'a Channel<T>, places: usize) -> Self {
+    pub(super) fn new(channel: &'a Channel<T>, slots: usize) -> Self {
         Self {
             channel,
-            places,
-            turn: None,
+            slots,
+            ticket: None,
         }
     }
 
     #[cold]
     fn cancel(&mut self) {
-        self.channel.state.with(|state, deferred| {
-            state.room.cancel(&mut self.turn, self.places, deferred);
+        self.channel.with(|state, deferred| {
+            state.permits.cancel(&mut self.ticket, self.slots, deferred);
         });
     }
 
@@ -211,20 +257,34 @@ impl<'a, T> Request<'a, T> {
         cx: &mut Context<'_>,
         fill: impl FnOnce(&mut State<T>, &mut Deferred),
     ) -> Poll<Result<(), AcquireError>> {
-        poll_leaf(cx, Wait::CHANNEL_SEND, |cx| {
-            self.channel.state.with(|state, deferred| {
-                (state.room)
-                    .poll_acquire(&mut self.turn, self.places, cx.waker(), deferred)
-                    .map_ok(|()| fill(state, deferred))
-            })
-        })
+        if budget::poll_proceed(cx).is_pending() {
+            self.enqueue(cx);
+            return Poll::Pending;
+        }
+        let outcome = self.channel.with(|state, deferred| {
+            (state.permits)
+                .poll_acquire(&mut self.ticket, self.slots, cx.waker(), deferred)
+                .map_ok(|()| fill(state, deferred))
+        });
+        match outcome {
+            Poll::Ready(_) => budget::spend(),
+            Poll::Pending => wait::note(Wait::CHANNEL_SEND),
+        }
+        outcome
+    }
+
+    #[cold]
+    fn enqueue(&mut self, cx: &Context<'_>) {
+        self.channel.with(|state, deferred| {
+            (state.permits).enqueue(&mut self.ticket, self.slots, cx.waker(), deferred);
+        });
     }
 }
 
 impl<T> Drop for Request<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        if self.turn.is_some() {
+        if self.ticket.is_some() {
             self.cancel();
         }
     }

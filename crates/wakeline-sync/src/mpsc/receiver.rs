@@ -8,11 +8,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use futures_core::Stream;
+use wakeline_core::util::Shrink;
 use wakeline_core::wait::Wait;
 
 use super::channel::Channel;
 use super::error::TryRecvError;
-use crate::raw::{Lock, block_on, buffer, opaque_debug, poll_leaf};
+use crate::raw::{Lock, block_on, opaque_debug, poll_leaf};
 
 /// Receives from a bounded channel. It is also a [`Stream`].
 pub struct Receiver<T> {
@@ -25,9 +26,14 @@ impl<T> Receiver<T> {
         self.channel.len()
     }
 
-    /// The places that are neither filled nor reserved.
+    /// Whether no message is queued.
+    pub fn is_empty(&self) -> bool {
+        self.channel.is_empty()
+    }
+
+    /// The slots that are neither filled nor reserved.
     pub fn capacity(&self) -> usize {
-        self.channel.room()
+        self.channel.free_slots()
     }
 
     /// The capacity that the channel was made with.
@@ -39,7 +45,7 @@ impl<T> Receiver<T> {
     fn take_one(&mut self, waker: Option<&Waker>) -> Result<T, TryRecvError> {
         self.channel.receive(waker, |state, deferred| {
             let message = state.queue.pop_front()?;
-            state.vacate(1, deferred);
+            state.release(1, deferred);
             Some(message)
         })
     }
@@ -53,7 +59,7 @@ impl<T> Receiver<T> {
         self.channel.receive(Some(waker), |state, deferred| {
             let count = limit.min(state.queue.len());
             out.extend(state.queue.drain(..count));
-            state.vacate(count, deferred);
+            state.release(count, deferred);
             (count > 0).then_some(count)
         })
     }
@@ -78,6 +84,11 @@ impl<T> UnboundedReceiver<T> {
         self.batch.peek(|batch| batch.len()) + self.channel.len()
     }
 
+    /// Whether no message is queued.
+    pub fn is_empty(&self) -> bool {
+        self.batch.peek(|batch| batch.is_empty()) && self.channel.is_empty()
+    }
+
     /// The batch, with at least one message in it.
     #[inline]
     fn refill(&mut self, waker: Option<&Waker>) -> Result<&mut VecDeque<T>, TryRecvError> {
@@ -94,7 +105,7 @@ impl<T> UnboundedReceiver<T> {
     fn take_one(&mut self, waker: Option<&Waker>) -> Result<T, TryRecvError> {
         let batch = self.refill(waker)?;
         let message = batch.pop_front().expect("the batch was refilled");
-        buffer::trim(batch);
+        batch.shrink_if_sparse();
         Ok(message)
     }
 
@@ -108,7 +119,7 @@ impl<T> UnboundedReceiver<T> {
             let batch = self.refill(waker)?;
             let count = limit.min(batch.len());
             out.extend(batch.drain(..count));
-            buffer::trim(batch);
+            batch.shrink_if_sparse();
             Ok(count)
         };
         // The batch may be the rest of an old one, with more queued behind it.
@@ -199,11 +210,6 @@ macro_rules! receiver_methods {
             /// Whether it was [closed](Self::close) or every sender is gone. Messages may remain.
             pub fn is_closed(&self) -> bool {
                 self.sender_strong_count() == 0 || self.channel.is_closed()
-            }
-
-            /// Whether no message is queued.
-            pub fn is_empty(&self) -> bool {
-                self.len() == 0
             }
 
             /// How many strong senders the channel has.

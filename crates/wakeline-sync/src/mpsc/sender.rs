@@ -73,7 +73,7 @@ impl<T> Sender<T> {
     ///
     /// Dropping the future loses its place in the queue and nothing else.
     pub async fn reserve(&self) -> Result<Permit<'_, T>, SendError<()>> {
-        self.wait_for_room(1).await?;
+        self.reserve_slots(1).await?;
         Ok(Permit(&self.0))
     }
 
@@ -83,14 +83,14 @@ impl<T> Sender<T> {
         if n > self.max_capacity() {
             return Err(SendError(()));
         }
-        self.wait_for_room(n).await?;
+        self.reserve_slots(n).await?;
         Ok(PermitIterator::new(&self.0, n))
     }
 
     /// [`reserve`](Self::reserve), for a permit that owns this sender. Cancelling it drops the
     /// sender.
     pub async fn reserve_owned(self) -> Result<OwnedPermit<T>, SendError<()>> {
-        self.wait_for_room(1).await?;
+        self.reserve_slots(1).await?;
         Ok(OwnedPermit(Some(self)))
     }
 
@@ -115,9 +115,9 @@ impl<T> Sender<T> {
         }
     }
 
-    /// The places that are neither filled nor reserved.
+    /// The slots that are neither filled nor reserved.
     pub fn capacity(&self) -> usize {
-        self.0.room()
+        self.0.free_slots()
     }
 
     /// The capacity that the channel was made with.
@@ -125,9 +125,9 @@ impl<T> Sender<T> {
         self.0.capacity
     }
 
-    async fn wait_for_room(&self, places: usize) -> Result<(), SendError<()>> {
-        let mut request = Request::new(&self.0, places);
-        let reserved = poll_fn(|cx| request.poll(cx, |state, _| state.reserve(places))).await;
+    async fn reserve_slots(&self, slots: usize) -> Result<(), SendError<()>> {
+        let mut request = Request::new(&self.0, slots);
+        let reserved = poll_fn(|cx| request.poll(cx, |state, _| state.reserve(slots))).await;
         reserved.map_err(|_| SendError(()))
     }
 }

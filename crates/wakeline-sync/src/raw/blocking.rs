@@ -1,19 +1,9 @@
 //! The `blocking_*` methods: the async ones, run on the calling thread.
 
 use std::pin::pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::task::{Context, Poll, Waker};
 
-use wakeline_core::{budget, context};
-
-struct Unpark(Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
-    }
-}
+use wakeline_core::{budget, context, util};
 
 /// Parks the thread until `future` ends. `instead` is what to await, for the panic that
 /// stops a task from blocking its worker.
@@ -25,18 +15,11 @@ pub(crate) fn block_on<F: Future>(instead: &str, future: F) -> F::Output {
          write `{instead}.await`, or move the call into `spawn_blocking`"
     );
     let mut future = pin!(future);
-    let mut poll = |waker: &Waker| {
-        budget::unconstrained(|| future.as_mut().poll(&mut Context::from_waker(waker)))
-    };
-    // Most calls don't have to wait, and then need not allocate a waker.
-    if let Poll::Ready(output) = poll(Waker::noop()) {
-        return output;
-    }
-    let waker = Waker::from(Arc::new(Unpark(thread::current())));
-    loop {
-        match poll(&waker) {
-            Poll::Ready(output) => return output,
-            Poll::Pending => thread::park(),
+    budget::unconstrained(|| {
+        // Most calls don't have to wait, and then need not allocate a waker.
+        match (future.as_mut()).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(output) => output,
+            Poll::Pending => util::block_on(future),
         }
-    }
+    })
 }

@@ -6,25 +6,25 @@ use std::task::{Context, Poll};
 use wakeline_core::wait::Wait;
 
 use super::primitives::const_fn;
-use super::{Deferred, Lock, Ticket, WaitList, poll_leaf};
+use super::{Deferred, Lock, Ticket, WaitQueue, poll_leaf};
 
 /// An async condition variable. Whoever makes the condition true calls [`wake_all`] afterwards.
 ///
 /// A waiter checks once more under the lock that `wake_all` takes. So either it sees the change or
-/// it is in the list by the time that the list is woken.
+/// it is in the queue by the time that the queue is woken.
 ///
 /// [`wake_all`]: Event::wake_all
-pub(crate) struct Event(Lock<WaitList>);
+pub(crate) struct Event(Lock<WaitQueue>);
 
 impl Event {
     const_fn! {
         pub(crate) fn new() -> Self {
-            Self(Lock::new(WaitList::new()))
+            Self(Lock::new(WaitQueue::new()))
         }
     }
 
     pub(crate) fn wake_all(&self) {
-        self.0.with(WaitList::wake_all);
+        self.0.with(WaitQueue::wake_all);
     }
 
     /// Like `wake_all`, for a caller that holds a lock of its own.
@@ -36,7 +36,7 @@ impl Event {
     pub(crate) async fn until<R>(&self, label: Wait, check: impl Fn() -> Option<R>) -> R {
         let mut listener = Listener {
             event: self,
-            ticket: Ticket::default(),
+            ticket: None,
         };
         poll_fn(|cx| self.poll_until(&mut listener.ticket, cx, label, &check)).await
     }
@@ -45,16 +45,16 @@ impl Event {
     /// [`leave`](Self::leave) in the end.
     pub(crate) fn poll_until<R>(
         &self,
-        ticket: &mut Ticket,
+        ticket: &mut Option<Ticket>,
         cx: &mut Context<'_>,
         label: Wait,
         check: impl Fn() -> Option<R>,
     ) -> Poll<R> {
         poll_leaf(cx, label, |cx| {
-            let check_or_wait = |waiters: &mut WaitList, deferred: &mut Deferred| {
+            let check_or_wait = |waiters: &mut WaitQueue, deferred: &mut Deferred| {
                 let outcome = check();
                 if outcome.is_none() {
-                    waiters.wait(ticket, (), Some(cx.waker()), deferred);
+                    waiters.wait(ticket, cx.waker(), deferred);
                 }
                 outcome
             };
@@ -63,16 +63,16 @@ impl Event {
         })
     }
 
-    pub(crate) fn leave(&self, ticket: &mut Ticket) {
-        if ticket.is_issued() {
-            self.0.with(|list, deferred| list.leave(ticket, deferred));
+    pub(crate) fn leave(&self, ticket: &mut Option<Ticket>) {
+        if let Some(ticket) = ticket.take() {
+            (self.0).with(|waiters, deferred| waiters.remove(ticket, deferred));
         }
     }
 }
 
 struct Listener<'a> {
     event: &'a Event,
-    ticket: Ticket,
+    ticket: Option<Ticket>,
 }
 
 impl Drop for Listener<'_> {

@@ -3,15 +3,17 @@
 use std::mem::{self, ManuallyDrop};
 use std::task::Waker;
 
-use super::primitives::{Exclusion, const_fn};
+use wakeline_core::util;
+
+use super::primitives::{RawLock, const_fn};
 
 /// A mutex that keeps wakers from being woken or dropped while it is held.
-pub(crate) struct Lock<S>(Exclusion<S>);
+pub(crate) struct Lock<S>(RawLock<S>);
 
 impl<S> Lock<S> {
     const_fn! {
         pub(crate) fn new(state: S) -> Self {
-            Self(Exclusion::new(state))
+            Self(RawLock::new(state))
         }
     }
 
@@ -42,14 +44,14 @@ impl<S> Lock<S> {
 #[derive(Default)]
 pub(crate) struct Deferred {
     first: ManuallyDrop<Option<Waker>>,
-    rest: ManuallyDrop<Vec<Due>>,
+    rest: ManuallyDrop<Vec<WakeOnDrop>>,
     stale: ManuallyDrop<Option<Waker>>,
 }
 
 /// Wakes when dropped, so that one waker that panics doesn't silence the rest.
-struct Due(Option<Waker>);
+struct WakeOnDrop(Option<Waker>);
 
-impl Drop for Due {
+impl Drop for WakeOnDrop {
     #[inline]
     fn drop(&mut self) {
         if let Some(waker) = self.0.take() {
@@ -62,7 +64,7 @@ impl Drop for Deferred {
     #[inline]
     fn drop(&mut self) {
         if self.rest.is_empty() && self.stale.is_none() {
-            drop(Due(self.first.take()));
+            drop(WakeOnDrop(self.first.take()));
         } else {
             self.run_all();
         }
@@ -72,7 +74,7 @@ impl Drop for Deferred {
 impl Deferred {
     #[cold]
     fn run_all(&mut self) {
-        let (first, rest) = (Due(self.first.take()), mem::take(&mut *self.rest));
+        let (first, rest) = (WakeOnDrop(self.first.take()), mem::take(&mut *self.rest));
         drop((first, rest, self.stale.take()));
     }
 
@@ -82,7 +84,7 @@ impl Deferred {
         if self.first.is_none() {
             *self.first = waker;
         } else if waker.is_some() {
-            self.rest.push(Due(waker));
+            self.rest.push(WakeOnDrop(waker));
         }
     }
 
@@ -98,8 +100,6 @@ impl Deferred {
     /// Makes `slot` wake the same task as `waker`, cloning only if it doesn't already.
     #[inline]
     pub(crate) fn refresh(&mut self, slot: &mut Option<Waker>, waker: &Waker) {
-        if !slot.as_ref().is_some_and(|old| old.will_wake(waker)) {
-            self.discard(slot.replace(waker.clone()));
-        }
+        self.discard(util::refresh(slot, waker));
     }
 }

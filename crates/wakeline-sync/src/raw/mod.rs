@@ -1,33 +1,30 @@
 //! What every lock and channel is made of.
 //!
-//! There are two ways to wait, both under a [`Lock`]: in line for a share of something countable
-//! ([`Permits`], or a [`Gate`] when they need a lock of their own), and in a [`WaitList`] for
-//! something to happen ([`Event`], when it concerns all waiters at once).
+//! Futures wait in a [`WaitQueue`], under a [`Lock`], in one of two ways: for a share of a count
+//! ([`Permits`], or a [`RawSemaphore`] when they need a lock of their own), or for a condition that
+//! concerns all waiters at once ([`Event`]).
 
 mod blocking;
-pub(crate) mod buffer;
-mod census;
 mod event;
-mod gate;
-#[cfg_attr(wakeline_loom, allow(dead_code))]
-pub(crate) mod latch;
-mod line;
-pub(crate) mod list;
 mod lock;
 mod pair;
+mod parking;
 mod permits;
 pub(crate) mod primitives;
-mod wait_list;
+mod semaphore;
+mod sender_count;
+#[cfg_attr(wakeline_loom, allow(dead_code))]
+pub(crate) mod spin_lock;
+mod wait_queue;
 
 pub(crate) use blocking::block_on;
-pub(crate) use census::{Census, sender_handles};
 pub(crate) use event::Event;
-pub(crate) use gate::{Attempt, Gate};
-pub(crate) use line::Turn;
 pub(crate) use lock::{Deferred, Lock};
 pub(crate) use pair::{End, pair};
 pub(crate) use permits::Permits;
-pub(crate) use wait_list::{Ticket, WaitList};
+pub(crate) use semaphore::{Acquire, RawSemaphore};
+pub(crate) use sender_count::{SenderCount, sender_handles};
+pub(crate) use wait_queue::{Ticket, WaitQueue};
 
 use std::task::{Context, Poll};
 

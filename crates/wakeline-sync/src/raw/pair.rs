@@ -1,13 +1,13 @@
-//! State with exactly two owners, who share one latch and no reference count.
+//! State with exactly two owners, who share one spin lock and no reference count.
 //!
 //! An `Arc` around a lock would add four atomic updates to the three that a oneshot channel needs.
-//! Here an end says that it has left during its last step, under the latch that it holds anyway.
+//! Here an end says that it has left during its last step, under the lock that it holds anyway.
 //!
 //! Invariants:
 //!
-//! 1. `alone` and `state` are reached only while `held` is held, or by the last end to leave.
-//! 2. An end leaves once, under the latch, and forgets its pointer. The first sets `alone`, and the
-//!    release of the latch is its last access. The second finds `alone` set, and frees the block.
+//! 1. `alone` and `state` are reached only under the lock, or by the last end to leave.
+//! 2. An end leaves once, under the lock, and forgets its pointer. The first sets `alone`, and the
+//!    release of the lock is its last access. The second finds `alone` set, and frees the block.
 //! 3. No reference to the whole block is ever made, so none is alive when the other end frees it.
 
 #![allow(unsafe_code)]
@@ -19,11 +19,11 @@ use std::ptr::NonNull;
 use std::task::Poll;
 
 use super::Deferred;
-use super::latch::Held;
 use super::primitives::AtomicBool;
+use super::spin_lock::Guard;
 
 struct Block<S> {
-    held: AtomicBool,
+    locked: AtomicBool,
     alone: bool,
     state: S,
 }
@@ -47,7 +47,7 @@ impl<S> RefUnwindSafe for End<S> {}
 #[inline]
 pub(crate) fn pair<S>(state: S) -> [End<S>; 2] {
     let block = NonNull::from(Box::leak(Box::new(Block {
-        held: AtomicBool::new(false),
+        locked: AtomicBool::new(false),
         alone: false,
         state,
     })));
@@ -63,14 +63,14 @@ impl<S> End<S> {
         self.block.is_none()
     }
 
-    /// Runs `step` under the latch, and then what it deferred. `None` if this end has left.
+    /// Runs `step` under the lock, and then what it deferred. `None` if this end has left.
     #[inline]
     pub(crate) fn with<R>(&self, step: impl FnOnce(&mut S, &mut Deferred) -> R) -> Option<R> {
         let block = self.block?.as_ptr();
         let mut deferred = Deferred::default();
         // SAFETY: invariant 2: the block lives while this end has not left.
-        let _held = Held::new(unsafe { &(*block).held });
-        // SAFETY: invariant 1: the borrow ends before `_held` is dropped.
+        let _guard = Guard::lock(unsafe { &(*block).locked });
+        // SAFETY: invariant 1: the borrow ends before `_guard` is dropped.
         Some(step(unsafe { &mut (*block).state }, &mut deferred))
     }
 
@@ -83,16 +83,16 @@ impl<S> End<S> {
         let block = self.block?.as_ptr();
         let mut deferred = Deferred::default();
         // SAFETY: invariant 2: the block lives while this end has not left.
-        let held = Held::new(unsafe { &(*block).held });
-        // SAFETY: invariant 1: the borrow ends before `held` is dropped.
+        let guard = Guard::lock(unsafe { &(*block).locked });
+        // SAFETY: invariant 1: the borrow ends before `guard` is dropped.
         let poll = step(unsafe { &mut (*block).state }, &mut deferred);
         if poll.is_ready() {
             self.block = None;
-            // SAFETY: invariant 1: the latch is held.
+            // SAFETY: invariant 1: the lock is held.
             let is_last = mem::replace(unsafe { &mut (*block).alone }, true);
-            drop(held);
+            drop(guard);
             if is_last {
-                // SAFETY: invariant 2: the other end's last access came before we took the latch.
+                // SAFETY: invariant 2: the other end's last access came before we took the lock.
                 drop(unsafe { Box::from_raw(block) });
             }
         }

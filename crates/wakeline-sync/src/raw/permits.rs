@@ -3,8 +3,7 @@
 use std::mem;
 use std::task::{Poll, Waker};
 
-use super::line::Line;
-use super::{Deferred, Turn};
+use super::{Deferred, Ticket, WaitQueue};
 use crate::{AcquireError, TryAcquireError};
 
 /// A semaphore without a lock, so that a channel can keep it under the same lock as its queue.
@@ -14,9 +13,9 @@ use crate::{AcquireError, TryAcquireError};
 pub(crate) struct Permits {
     free: usize,
     /// What the longest waiter has so far.
-    set_aside: usize,
+    assigned: usize,
     closed: bool,
-    line: Line,
+    waiters: WaitQueue<usize>,
 }
 
 impl Permits {
@@ -26,9 +25,9 @@ impl Permits {
     pub(crate) const fn new(free: usize) -> Self {
         Self {
             free,
-            set_aside: 0,
+            assigned: 0,
             closed: false,
-            line: Line::new(),
+            waiters: WaitQueue::new(),
         }
     }
 
@@ -44,13 +43,17 @@ impl Permits {
 
     #[inline]
     pub(crate) fn has_waiters(&self) -> bool {
-        !self.line.is_empty()
+        !self.waiters.is_empty()
     }
 
-    /// A waiter whose turn is no higher than this has its permits.
+    /// A waiter whose ticket is no higher than this has its permits.
     #[inline]
     pub(crate) fn granted(&self) -> u64 {
-        if self.closed { 0 } else { self.line.served() }
+        if self.closed {
+            0
+        } else {
+            self.waiters.served().number()
+        }
     }
 
     /// Removes up to `count` free permits, and returns how many that was.
@@ -81,38 +84,52 @@ impl Permits {
     #[inline]
     pub(crate) fn poll_acquire(
         &mut self,
-        turn: &mut Option<Turn>,
+        ticket: &mut Option<Ticket>,
         count: usize,
         waker: &Waker,
         deferred: &mut Deferred,
     ) -> Poll<Result<(), AcquireError>> {
-        if turn.is_none() && self.try_acquire(count).is_ok() {
+        if ticket.is_none() && self.try_acquire(count).is_ok() {
             return Poll::Ready(Ok(()));
         }
-        self.poll_in_line(turn, count, waker, deferred)
+        self.poll_queued(ticket, count, waker, deferred)
     }
 
-    fn poll_in_line(
+    /// Takes a position in the queue, or the permits themselves, for a task that has to yield first
+    /// because its budget is spent. Otherwise a later arrival would overtake it.
+    pub(crate) fn enqueue(
         &mut self,
-        turn: &mut Option<Turn>,
+        ticket: &mut Option<Ticket>,
+        count: usize,
+        waker: &Waker,
+        deferred: &mut Deferred,
+    ) {
+        if let Poll::Ready(Ok(())) = self.poll_acquire(ticket, count, waker, deferred) {
+            *ticket = Some(Ticket::SERVED);
+        }
+    }
+
+    fn poll_queued(
+        &mut self,
+        ticket: &mut Option<Ticket>,
         count: usize,
         waker: &Waker,
         deferred: &mut Deferred,
     ) -> Poll<Result<(), AcquireError>> {
         if self.closed {
-            self.cancel(turn, count, deferred);
+            self.cancel(ticket, count, deferred);
             return Poll::Ready(Err(AcquireError(())));
         }
-        match *turn {
+        match *ticket {
             None => {
-                *turn = Some(self.line.join(count, waker));
-                self.set_aside += mem::take(&mut self.free);
+                *ticket = Some(self.waiters.push(count, waker));
+                self.assigned += mem::take(&mut self.free);
             }
-            Some(own) if own.get() <= self.line.served() => {
-                *turn = None;
+            Some(own) if own <= self.waiters.served() => {
+                *ticket = None;
                 return Poll::Ready(Ok(()));
             }
-            Some(own) => self.line.refresh(own, waker, deferred),
+            Some(own) => _ = self.waiters.refresh(own, waker, deferred),
         }
         Poll::Pending
     }
@@ -121,16 +138,16 @@ impl Permits {
     #[cold]
     pub(crate) fn cancel(
         &mut self,
-        turn: &mut Option<Turn>,
+        ticket: &mut Option<Ticket>,
         count: usize,
         deferred: &mut Deferred,
     ) {
-        let given = match turn.take() {
+        let given = match ticket.take() {
             None => return,
-            Some(own) if own.get() <= self.line.served() => count,
+            Some(own) if own <= self.waiters.served() => count,
             Some(own) => {
-                self.line.leave(own, deferred);
-                mem::take(&mut self.set_aside)
+                self.waiters.remove(own, deferred);
+                mem::take(&mut self.assigned)
             }
         };
         self.release(given, deferred);
@@ -150,14 +167,14 @@ impl Permits {
 
     /// Hands `count` permits to the waiters, and returns those that are left over.
     fn serve(&mut self, count: usize, deferred: &mut Deferred) -> usize {
-        let mut count = count.saturating_add(mem::take(&mut self.set_aside));
-        while let Some(wanted) = self.line.front() {
+        let mut count = count.saturating_add(mem::take(&mut self.assigned));
+        while let Some(&wanted) = self.waiters.front() {
             if wanted > count {
-                self.set_aside = count;
+                self.assigned = count;
                 return 0;
             }
             count -= wanted;
-            self.line.serve_front(deferred);
+            self.waiters.wake_front(deferred);
         }
         count
     }
@@ -165,7 +182,7 @@ impl Permits {
     /// Fails every wait, now and later. That includes waiters that were chosen but have not run.
     pub(crate) fn close(&mut self, deferred: &mut Deferred) {
         self.closed = true;
-        self.line.dismiss(deferred);
-        self.free += mem::take(&mut self.set_aside).min(Self::MAX);
+        self.waiters.wake_all(deferred);
+        self.free += mem::take(&mut self.assigned).min(Self::MAX);
     }
 }

@@ -5,38 +5,30 @@ use loom::sync;
 #[cfg(not(wakeline_loom))]
 use std::sync;
 
-pub(crate) use self::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+pub(crate) use self::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, fence};
+pub(crate) use self::sync::{Condvar, Mutex};
 
-/// Waits after some `failures` to take a latch: by spinning, then yielding, then sleeping.
-///
-/// A spin lasts a microsecond or two, far longer than a latch is held. That lets the other thread
-/// take it many times from its own cache, where a quick retry would move the line for each.
-#[cfg(not(wakeline_loom))]
-pub(crate) fn back_off(failures: u32) {
-    use std::{hint, thread, time::Duration};
-    match failures {
-        0..7 => (0..64).for_each(|_| hint::spin_loop()),
-        7..10 => thread::yield_now(),
-        _ => thread::sleep(Duration::from_micros(1 << (failures - 10).min(10))),
-    }
-}
-
-#[cfg(wakeline_loom)]
-pub(crate) fn back_off(_failures: u32) {
-    loom::thread::yield_now();
+/// Orders an unlock before the check for parked threads. The processor may still swap the two,
+/// which a timeout makes up for. loom has no timeouts, so it checks the protocol without that swap.
+#[inline]
+pub(crate) fn holder_fence() {
+    #[cfg(not(wakeline_loom))]
+    sync::atomic::compiler_fence(sync::atomic::Ordering::SeqCst);
+    #[cfg(wakeline_loom)]
+    fence(sync::atomic::Ordering::SeqCst);
 }
 
 #[cfg(not(wakeline_loom))]
-pub(crate) use super::latch::Latch as Exclusion;
+pub(crate) use super::spin_lock::SpinLock as RawLock;
 
-/// The latch has a model of its own. In the others it would only multiply the orders to try.
+/// The spin lock has models of its own. In the others it would only multiply the orders to try.
 #[cfg(wakeline_loom)]
-pub(crate) struct Exclusion<T>(sync::Mutex<T>);
+pub(crate) struct RawLock<T>(Mutex<T>);
 
 #[cfg(wakeline_loom)]
-impl<T> Exclusion<T> {
+impl<T> RawLock<T> {
     pub(crate) fn new(value: T) -> Self {
-        Self(sync::Mutex::new(value))
+        Self(Mutex::new(value))
     }
 
     pub(crate) fn with<R>(&self, step: impl FnOnce(&mut T) -> R) -> R {

@@ -21,8 +21,8 @@ use crate::raw::{Ticket, opaque_debug};
 pub struct Receiver<T> {
     channel: Arc<Channel<T>>,
     seen: u64,
-    /// Kept between waits, so that a busy channel doesn't keep reallocating its wait list.
-    ticket: Ticket,
+    /// From its last wait. It is here because a `Stream` has no future to keep it in.
+    ticket: Option<Ticket>,
 }
 
 impl<T> Receiver<T> {
@@ -31,7 +31,7 @@ impl<T> Receiver<T> {
         Self {
             channel: channel.clone(),
             seen,
-            ticket: Ticket::default(),
+            ticket: None,
         }
     }
 
@@ -127,7 +127,7 @@ impl<T> Channel<T> {
     fn poll_unseen(
         &self,
         seen: u64,
-        ticket: &mut Ticket,
+        ticket: &mut Option<Ticket>,
         cx: &mut Context<'_>,
     ) -> Poll<Result<u64, RecvError>> {
         self.changed

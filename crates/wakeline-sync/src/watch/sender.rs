@@ -84,8 +84,8 @@ impl<T> Sender<T> {
 
     /// Waits until there is no receiver. It is cancel safe.
     pub async fn closed(&self) {
-        let deserted = || self.is_closed().then_some(());
-        (self.0.receivers_gone.until(Wait::CHANNEL_SEND, deserted)).await;
+        let closed = || self.is_closed().then_some(());
+        (self.0.receivers_gone.until(Wait::CHANNEL_SEND, closed)).await;
     }
 
     /// How many receivers the channel has.

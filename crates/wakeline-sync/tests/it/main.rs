@@ -4,6 +4,7 @@
 
 mod bounds;
 mod broadcast;
+mod budget;
 mod callbacks;
 mod in_tasks;
 mod locks;

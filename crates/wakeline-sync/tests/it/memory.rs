@@ -1,7 +1,7 @@
 //! What is allocated, and what is given back. Counts are per thread, so tests don't disturb them.
 
 use allocation_counter::measure;
-use wakeline_sync::{CancellationToken, Semaphore, broadcast, mpsc, oneshot};
+use wakeline_sync::{CancellationToken, Notify, Semaphore, broadcast, mpsc, oneshot, watch};
 use wakeline_testkit::WakeCount;
 
 use crate::waiting;
@@ -77,4 +77,41 @@ fn a_oneshot_is_one_small_allocation() {
         usage.count_total == 1 && usage.bytes_total <= 40,
         "{usage:?}"
     );
+}
+
+/// Makes a burst of values, drops all but the last four in the order given, and checks that those
+/// do not pin the memory of the rest.
+#[track_caller]
+fn assert_survivors_pin_little<T>(mut make: impl FnMut() -> T) {
+    let orders: [fn(&mut [T]); 3] = [
+        |_| (),
+        <[T]>::reverse,
+        |all| fastrand::Rng::with_seed(1).shuffle(all),
+    ];
+    for reorder in orders {
+        let mut survivors = Vec::new();
+        assert_little_is_kept(|| {
+            let mut burst = Vec::from_iter((0..BURST).map(|_| make()));
+            survivors.extend((0..4).map(|_| make()));
+            reorder(&mut burst);
+        });
+    }
+}
+
+#[test]
+fn late_tokens_do_not_pin_the_memory_of_earlier_ones() {
+    let root = CancellationToken::new();
+    assert_survivors_pin_little(|| root.child_token());
+}
+
+#[test]
+fn late_waiters_do_not_pin_the_memory_of_earlier_ones() {
+    let (notify, token, semaphore) = (Notify::new(), CancellationToken::new(), Semaphore::new(0));
+    assert_survivors_pin_little(|| waiting(notify.notified()));
+    assert_survivors_pin_little(|| waiting(token.cancelled()));
+    assert_survivors_pin_little(|| waiting(semaphore.acquire()));
+    let sender = watch::Sender::new(0);
+    assert_survivors_pin_little(|| waiting(async { sender.subscribe().changed().await }));
+    let sender = broadcast::Sender::<u8>::new(1);
+    assert_survivors_pin_little(|| waiting(async { sender.subscribe().recv().await }));
 }

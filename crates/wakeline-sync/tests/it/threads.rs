@@ -1,6 +1,8 @@
 //! Real threads, and executors that are not ours.
 
-use std::sync::Arc;
+use std::pin::pin;
+use std::sync::{Arc, Barrier};
+use std::task::{Context, RawWaker, RawWakerVTable, Waker};
 use std::thread;
 
 use wakeline_sync::{Mutex, RwLock, Semaphore, broadcast, mpsc, oneshot, watch};
@@ -58,5 +60,57 @@ fn locks_exclude_across_threads() {
         assert_eq!(*mutex.blocking_lock(), THREADS * ROUNDS);
         assert_eq!(lock.into_inner().0, THREADS * ROUNDS);
         assert_eq!(semaphore.available_permits(), 3);
+    });
+}
+
+/// A waker's `clone` is the only foreign code that runs under a channel's lock. This one stays there
+/// until the answers have come, as a preempted holder would.
+#[test]
+fn full_empty_and_closed_are_answered_while_the_lock_is_held() {
+    watchdog(|| {
+        let (sender, receiver) = mpsc::channel(1);
+        sender.try_send(1).unwrap();
+        while_stalled_in(sender.send(2), || {
+            assert_eq!(sender.try_send(3), Err(mpsc::error::TrySendError::Full(3)));
+            assert!(sender.try_reserve().is_err() && !sender.is_closed() && !receiver.is_empty());
+        });
+
+        let (sender, mut receiver) = mpsc::channel::<u8>(1);
+        let _reserved = sender.try_reserve().unwrap();
+        while_stalled_in(sender.send(2), || assert!(receiver.try_recv().is_err()));
+
+        let (_sender, mut receiver) = broadcast::channel::<u8>(1);
+        let mut other = receiver.resubscribe();
+        while_stalled_in(other.recv(), || assert!(receiver.try_recv().is_err()));
+
+        let semaphore = Semaphore::new(0);
+        let _first = crate::waiting(semaphore.acquire());
+        while_stalled_in(semaphore.acquire(), || {
+            assert!(semaphore.try_acquire().is_err() && !semaphore.is_closed());
+        });
+    });
+}
+
+/// Polls `future` on another thread, and runs `check` while that is inside a clone of its waker.
+#[allow(unsafe_code)]
+fn while_stalled_in(future: impl Future + Send, check: impl FnOnce()) {
+    static STALL: Barrier = Barrier::new(2);
+    static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, drop, drop, drop);
+    fn clone(data: *const ()) -> RawWaker {
+        STALL.wait();
+        STALL.wait();
+        RawWaker::new(data, &VTABLE)
+    }
+    // SAFETY: none of the functions reads the data pointer.
+    let waker = unsafe { Waker::new(std::ptr::null(), &VTABLE) };
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            pin!(future)
+                .poll(&mut Context::from_waker(&waker))
+                .is_pending()
+        });
+        STALL.wait();
+        check();
+        STALL.wait();
     });
 }

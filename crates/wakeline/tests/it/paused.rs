@@ -19,6 +19,16 @@ fn run<F: Future<Output = ()> + 'static>(test: fn() -> F) {
 }
 
 #[test]
+fn a_send_times_out_on_the_paused_clock() {
+    use wakeline::sync::mpsc::{self, error::SendTimeoutError};
+
+    let (sender, _receiver) = mpsc::channel(1);
+    sender.try_send(1).unwrap();
+    let refused = paused().block_on(sender.send_timeout(2, HOUR));
+    assert_eq!(refused, Err(SendTimeoutError::Timeout(2)));
+}
+
+#[test]
 fn sleeps_are_exact_to_the_nanosecond() {
     run(|| async {
         let start = Instant::now();

@@ -7,12 +7,12 @@ use super::primitives::AtomicUsize;
 /// How many strong and weak senders a channel has. Once no strong one is left, none can be made.
 ///
 /// Each sender also holds an `Arc`, whose own limit keeps these counts from overflowing.
-pub(crate) struct Census {
+pub(crate) struct SenderCount {
     strong: AtomicUsize,
     weak: AtomicUsize,
 }
 
-impl Census {
+impl SenderCount {
     /// Starts with one strong sender.
     pub(crate) fn new() -> Self {
         Self {
@@ -57,7 +57,7 @@ impl Census {
 }
 
 /// Implements cloning, dropping and counting for a channel's strong and weak senders. Each wraps an
-/// `Arc` of something with a [`Census`] named `senders` and a method `drop_sender`.
+/// `Arc` of something with a [`SenderCount`] named `senders` and a method `drop_sender`.
 macro_rules! sender_handles {
     ($strong:ident, $weak:ident) => {
         impl<T> $strong<T> {

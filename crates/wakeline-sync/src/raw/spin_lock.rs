@@ -1,0 +1,101 @@
+//! A lock for a few instructions at a time. A thread that finds it held spins, and then parks.
+//!
+//! `std::sync::Mutex` unlocks with an atomic exchange, to learn whether a thread is parked. This
+//! lock unlocks with a plain store, and leaves that question to [`parking`](super::parking).
+//!
+//! Invariants:
+//!
+//! 1. Through `&self`, `value` is reached only by the thread that changed `locked` from false to
+//!    true, and only until it stores false.
+//! 2. That change acquires and that store releases, which orders one holder after the other.
+//! 3. That store is the holder's last access to the lock, which the next holder may free.
+
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::parking::Bucket;
+use super::primitives::{AtomicBool, const_fn};
+
+/// How often a thread looks at a held lock before it parks, which takes about 10 µs.
+const SPINS: u32 = if cfg!(wakeline_loom) { 0 } else { 7 };
+
+/// The pause between two looks, far longer than the lock is held. That lets the other thread take
+/// it many times from its own cache, where a quick retry would move the cache line for each.
+const PAUSES_PER_SPIN: u32 = 64;
+
+pub(crate) struct SpinLock<T> {
+    locked: AtomicBool,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: invariants 1 and 2: one thread at a time reaches the value, as if it had been sent.
+unsafe impl<T: Send> Sync for SpinLock<T> {}
+
+// There is no poison, since holders do what can panic before they change anything.
+impl<T> UnwindSafe for SpinLock<T> {}
+impl<T> RefUnwindSafe for SpinLock<T> {}
+
+impl<T> SpinLock<T> {
+    const_fn! {
+        pub(crate) fn new(value: T) -> Self {
+            Self { locked: AtomicBool::new(false), value: UnsafeCell::new(value) }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn with<R>(&self, step: impl FnOnce(&mut T) -> R) -> R {
+        let _guard = Guard::lock(&self.locked);
+        // SAFETY: invariant 1: we set `locked`, and the borrow ends before `_guard` clears it.
+        step(unsafe { &mut *self.value.get() })
+    }
+
+    #[inline]
+    pub(crate) fn get_mut(&mut self) -> &mut T {
+        self.value.get_mut()
+    }
+}
+
+/// A lock flag that this thread has set, and clears by dropping this.
+pub(super) struct Guard<'a>(&'a AtomicBool);
+
+impl<'a> Guard<'a> {
+    #[inline]
+    pub(super) fn lock(locked: &'a AtomicBool) -> Self {
+        if !try_lock(locked) {
+            lock_contended(locked);
+        }
+        Self(locked)
+    }
+}
+
+impl Drop for Guard<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let bucket = Bucket::of(self.0);
+        self.0.store(false, Release);
+        bucket.unpark_all();
+    }
+}
+
+#[inline]
+fn try_lock(locked: &AtomicBool) -> bool {
+    (locked.compare_exchange(false, true, Acquire, Relaxed)).is_ok()
+}
+
+#[cold]
+fn lock_contended(locked: &AtomicBool) {
+    let mut spins = SPINS;
+    // Reading first leaves the cache line with the holder.
+    while locked.load(Relaxed) || !try_lock(locked) {
+        if spins > 0 {
+            spins -= 1;
+            (0..PAUSES_PER_SPIN).for_each(|_| std::hint::spin_loop());
+        } else {
+            Bucket::of(locked).park_while(locked);
+            spins = SPINS;
+        }
+    }
+}
