@@ -35,7 +35,7 @@ where
 #[must_use = "futures do nothing unless awaited"]
 pub struct JoinAll<F: Future> {
     children: Children<F>,
-    /// Indexed by key, which is the input position. `None` once the result has been given.
+    /// In input order. `None` once the result has been given.
     outputs: Option<Vec<Option<F::Output>>>,
 }
 
@@ -54,9 +54,9 @@ impl<F: Future> JoinAll<F> {
         check: impl Fn(F::Output) -> Result<F::Output, E>,
     ) -> Poll<Result<impl Iterator<Item = F::Output>, E>> {
         let outputs = self.outputs.as_mut().expect("polled after it finished");
-        let error = ready!(self.children.poll(cx, |key, output| {
+        let error = ready!(self.children.poll(cx, |position, output| {
             match check(output) {
-                Ok(output) => outputs[key] = Some(output),
+                Ok(output) => outputs[position as usize] = Some(output),
                 Err(error) => return ControlFlow::Break(error),
             }
             ControlFlow::Continue(())

@@ -7,13 +7,12 @@ use std::ops::ControlFlow;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 
-use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use futures_channel::oneshot;
+use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either, LocalBoxFuture};
-use futures_util::{FutureExt, StreamExt};
 use wakeline_core::wait::{self, Wait};
 
 use crate::children::Children;
+use crate::mailbox::{Consumer, Mailbox, Producer};
 
 /// Runs `body`, which can start children that borrow from the caller, and returns its output once
 /// it and all of them have ended.
@@ -54,8 +53,7 @@ pub async fn scope<'env, T, Body>(body: impl FnOnce(Scope<'env>) -> Body) -> T
 where
     Body: Future<Output = T>,
 {
-    let (sender, inbox) = mpsc::unbounded();
-    run(|| body(Scope(sender)), inbox).await
+    run(|inbox| body(Scope(inbox))).await
 }
 
 /// Like [`scope`], for children that are not `Send`. Its future is not `Send` either.
@@ -67,13 +65,12 @@ pub async fn local_scope<'env, T, Body>(body: impl FnOnce(LocalScope<'env>) -> B
 where
     Body: Future<Output = T>,
 {
-    let (sender, inbox) = mpsc::unbounded();
-    run(|| body(LocalScope(sender)), inbox).await
+    run(|inbox| body(LocalScope(inbox))).await
 }
 
 /// Starts children in a [`scope`]. Give a child a clone, and it can start more.
 #[derive(Clone)]
-pub struct Scope<'env>(UnboundedSender<BoxFuture<'env, ()>>);
+pub struct Scope<'env>(Mailbox<BoxFuture<'env, ()>>);
 
 impl<'env> Scope<'env> {
     /// Starts `child`. It runs to its end whether or not the handle is awaited or kept.
@@ -94,7 +91,7 @@ impl<'env> Scope<'env> {
 
 /// Starts children in a [`local_scope`]. Give a child a clone, and it can start more.
 #[derive(Clone)]
-pub struct LocalScope<'env>(UnboundedSender<LocalBoxFuture<'env, ()>>);
+pub struct LocalScope<'env>(Mailbox<LocalBoxFuture<'env, ()>>);
 
 impl<'env> LocalScope<'env> {
     /// Starts `child`. It runs to its end whether or not the handle is awaited or kept.
@@ -119,13 +116,13 @@ impl<'env> LocalScope<'env> {
 /// # Cancel safety
 ///
 /// Awaiting `&mut` it is cancel safe.
-pub struct ScopedJoinHandle<T>(oneshot::Receiver<T>);
+pub struct ScopedJoinHandle<T>(Consumer<T>);
 
 impl<T> Future for ScopedJoinHandle<T> {
     type Output = T;
 
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        let poll = self.0.poll_unpin(cx);
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        let poll = self.0.0.poll_recv(cx);
         if poll.is_pending() {
             wait::note(Wait::children(1));
         }
@@ -134,35 +131,35 @@ impl<T> Future for ScopedJoinHandle<T> {
 }
 
 fn with_handle<F: Future>(child: F) -> (impl Future<Output = ()>, ScopedJoinHandle<F::Output>) {
-    let (sender, receiver) = oneshot::channel();
-    let child = child.map(|output| drop(sender.send(output)));
-    (child, ScopedJoinHandle(receiver))
+    let mailbox = Mailbox::new();
+    let producer = Producer(mailbox.clone());
+    let child = child.map(move |output| producer.finish(output));
+    (child, ScopedJoinHandle(Consumer(mailbox)))
 }
 
 #[track_caller]
-fn submit<C>(inbox: &UnboundedSender<C>, child: C) {
-    let accepted = inbox.unbounded_send(child).is_ok();
-    assert!(accepted, "cannot spawn in a scope that has ended");
+fn submit<C>(inbox: &Mailbox<C>, child: C) {
+    assert!(inbox.send(child), "cannot spawn in a scope that has ended");
 }
 
 /// Drives the body as one more child, so that it takes fair turns with the rest.
-async fn run<T, Body, Child>(body: impl FnOnce() -> Body, mut inbox: UnboundedReceiver<Child>) -> T
+async fn run<T, Body, Child>(body: impl FnOnce(Mailbox<Child>) -> Body) -> T
 where
     Body: Future<Output = T>,
     Child: Future<Output = ()>,
 {
-    let mut output = None;
+    let (inbox, mut output) = (Consumer(Mailbox::new()), None);
     {
-        let body = pin!(async { output = Some(body().await) });
+        let body = pin!(async { output = Some(body(inbox.0.clone()).await) });
         let mut children = Children::from_iter([Either::Left(body)]);
-        poll_fn(|cx| poll_children(&mut children, &mut inbox, cx)).await;
+        poll_fn(|cx| poll_children(&mut children, &inbox.0, cx)).await;
     }
     output.expect("the body was among the children")
 }
 
 fn poll_children<Body, Child>(
     children: &mut Children<Either<Body, Child>>,
-    inbox: &mut UnboundedReceiver<Child>,
+    inbox: &Mailbox<Child>,
     cx: &mut Context<'_>,
 ) -> Poll<()>
 where
@@ -171,12 +168,12 @@ where
 {
     let mut polled = false;
     loop {
-        match inbox.poll_next_unpin(cx) {
-            Poll::Ready(Some(child)) => children.extend([Either::Right(child)]),
+        match inbox.poll_recv(cx) {
+            Poll::Ready(Some(child)) => children.insert(Either::Right(child), 0),
             Poll::Ready(None) if children.is_empty() => return Poll::Ready(()),
-            // A clone of the scope lives elsewhere. Closing makes its next spawn fail loudly, and
-            // one that got in first is still received.
-            Poll::Pending if children.is_empty() => inbox.close(),
+            // A clone of the scope may live elsewhere. Closing makes its next spawn fail loudly,
+            // and one that got in first is still received.
+            Poll::Pending if children.is_empty() => _ = inbox.close(),
             // The last child to finish spawned more. Yield, or a chain of them would never let go.
             _ if polled => {
                 cx.waker().wake_by_ref();

@@ -12,7 +12,7 @@ use crate::children::Children;
 /// A growable set of futures, and a [`Stream`] of their outputs in the order that they finish.
 ///
 /// The stream gives `None` whenever the set is empty, and goes on after another [`push`].
-/// Like a `Vec`, the set keeps the room of its largest size, until [`clear`] or drop.
+/// Memory is freed as the futures finish.
 ///
 /// The futures run only while the set is polled. If the loop that reads it awaits something which
 /// one of them holds, such as a lock, it waits forever. [`bounded`] and [`scope`] have no such gap.
@@ -39,7 +39,6 @@ use crate::children::Children;
 /// ```
 ///
 /// [`push`]: Self::push
-/// [`clear`]: Self::clear
 /// [`bounded`]: crate::bounded()
 /// [`scope`]: crate::scope()
 #[must_use = "the futures in a set do nothing unless it is polled"]
@@ -56,7 +55,7 @@ impl<F> Unordered<F> {
 
     /// Adds `future`, which starts when the set is next polled.
     pub fn push(&mut self, future: F) {
-        self.children.insert(future);
+        self.children.insert(future, 0);
     }
 
     /// The number of futures that have not given their output.
@@ -69,7 +68,7 @@ impl<F> Unordered<F> {
         self.children.is_empty()
     }
 
-    /// Drops every future and frees the set's room.
+    /// Drops every future.
     pub fn clear(&mut self) {
         self.children.clear();
     }

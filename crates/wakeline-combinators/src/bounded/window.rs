@@ -7,22 +7,22 @@ use std::ops::ControlFlow;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
-use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use futures_util::Stream;
 use futures_util::task::AtomicWaker;
-use futures_util::{Stream, StreamExt};
 use wakeline_core::budget;
+use wakeline_core::util::Shrink;
 
 use crate::children::Children;
+use crate::mailbox::{Consumer, Mailbox, Producer};
 
 /// How many futures one poll may start. The source may be endless and the limit huge, and a foreign
 /// executor has no budget to stop us.
 const STARTS_PER_POLL: usize = 128;
 
-/// The places that are free in the window. Only the window takes one, and only [`Outputs`] gives
-/// one back.
-struct Room {
+/// How many more futures may start. The window takes a permit, and [`Outputs`] gives it back.
+struct Permits {
     /// Relaxed, because `window` orders a wake before the poll that it causes.
     free: AtomicUsize,
     window: AtomicWaker,
@@ -35,18 +35,18 @@ struct Room {
 /// `next()` is cancel safe.
 #[must_use = "streams do nothing unless polled"]
 pub struct Outputs<T> {
-    receiver: UnboundedReceiver<T>,
-    room: Arc<Room>,
+    receiver: Consumer<T>,
+    permits: Arc<Permits>,
 }
 
 impl<T> Stream for Outputs<T> {
     type Item = T;
 
-    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        let poll = budget::poll_with(cx, |cx| self.receiver.poll_next_unpin(cx));
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
+        let poll = budget::poll_with(cx, |cx| self.receiver.0.poll_recv(cx));
         if let Poll::Ready(Some(_)) = poll {
-            self.room.free.fetch_add(1, Relaxed);
-            self.room.window.wake();
+            self.permits.free.fetch_add(1, Relaxed);
+            self.permits.window.wake();
         }
         poll
     }
@@ -60,28 +60,32 @@ impl<T> fmt::Debug for Outputs<T> {
 
 pub(super) struct Window<F, T> {
     running: Children<F>,
-    room: Arc<Room>,
+    permits: Arc<Permits>,
     source_ended: bool,
-    sender: UnboundedSender<T>,
+    sender: Producer<T>,
     /// `None` when outputs go out as they arrive.
     reorder: Option<Reorder<T>>,
 }
 
 impl<F: Future<Output = T>, T> Window<F, T> {
     pub(super) fn new(limit: usize, in_order: bool) -> (Self, Outputs<T>) {
-        let (sender, receiver) = mpsc::unbounded();
-        let room = Arc::new(Room {
+        let mailbox = Mailbox::new();
+        let (sender, receiver) = (Producer(mailbox.clone()), Consumer(mailbox));
+        let permits = Arc::new(Permits {
             free: AtomicUsize::new(limit),
             window: AtomicWaker::new(),
         });
         let window = Self {
             running: Children::new(),
-            room: room.clone(),
+            permits: permits.clone(),
             source_ended: false,
             sender,
-            reorder: in_order.then(Reorder::new),
+            reorder: in_order.then(|| Reorder {
+                waiting: VecDeque::new(),
+                released: 0,
+            }),
         };
-        (window, Outputs { receiver, room })
+        (window, Outputs { receiver, permits })
     }
 
     /// Starts and polls futures. It never ends: the consumer decides when the work is over.
@@ -94,23 +98,23 @@ impl<F: Future<Output = T>, T> Window<F, T> {
             self.fill(source, cx);
         }
         // A send fails only if the consumer has dropped its stream, and so wants no more.
-        let send = |output| drop(self.sender.unbounded_send(output));
-        let idle = self.running.poll(cx, |key, output| {
+        let send = |output| _ = self.sender.0.send(output);
+        let idle = self.running.poll(cx, |position, output| {
             match &mut self.reorder {
-                Some(reorder) => reorder.finish(key, output, send),
+                Some(reorder) => reorder.finish(position, output, send),
                 None => send(output),
             }
             ControlFlow::<Infallible>::Continue(())
         });
         if idle.is_ready() && self.source_ended {
-            self.sender.close_channel();
+            self.sender.0.close().into_iter().for_each(Waker::wake);
         }
         Poll::Pending
     }
 
     fn fill(&mut self, mut source: Pin<&mut impl Stream<Item = F>>, cx: &mut Context<'_>) {
-        self.room.window.register(cx.waker());
-        let free = self.room.free.load(Relaxed);
+        self.permits.window.register(cx.waker());
+        let free = self.permits.free.load(Relaxed);
         for _ in 0..free.min(STARTS_PER_POLL) {
             let future = match source.as_mut().poll_next(cx) {
                 Poll::Ready(Some(future)) => future,
@@ -120,11 +124,8 @@ impl<F: Future<Output = T>, T> Window<F, T> {
                 }
                 Poll::Pending => return,
             };
-            self.room.free.fetch_sub(1, Relaxed);
-            let key = self.running.insert(future);
-            if let Some(reorder) = &mut self.reorder {
-                reorder.start(key);
-            }
+            self.permits.free.fetch_sub(1, Relaxed);
+            self.running.insert(future, 0);
         }
         if free > STARTS_PER_POLL {
             cx.waker().wake_by_ref();
@@ -134,34 +135,22 @@ impl<F: Future<Output = T>, T> Window<F, T> {
 
 /// Holds outputs back until all earlier ones have gone.
 struct Reorder<T> {
-    /// The input position of each running future, by its key.
-    positions: Vec<u64>,
-    /// A place for each position from `released` on.
-    places: VecDeque<Option<T>>,
+    /// The outputs from position `released` on.
+    waiting: VecDeque<Option<T>>,
     released: u64,
 }
 
 impl<T> Reorder<T> {
-    fn new() -> Self {
-        Self {
-            positions: Vec::new(),
-            places: VecDeque::new(),
-            released: 0,
-        }
-    }
-
-    fn start(&mut self, key: usize) {
-        self.positions.resize(self.positions.len().max(key + 1), 0);
-        self.positions[key] = self.released + self.places.len() as u64;
-        self.places.push_back(None);
-    }
-
-    fn finish(&mut self, key: usize, output: T, release: impl Fn(T)) {
-        self.places[(self.positions[key] - self.released) as usize] = Some(output);
-        while let Some(output) = self.places.front_mut().and_then(Option::take) {
-            self.places.pop_front();
+    fn finish(&mut self, position: u64, output: T, release: impl Fn(T)) {
+        let index = (position - self.released) as usize;
+        self.waiting
+            .resize_with(self.waiting.len().max(index + 1), || None);
+        self.waiting[index] = Some(output);
+        while let Some(output) = self.waiting.front_mut().and_then(Option::take) {
+            self.waiting.pop_front();
             self.released += 1;
             release(output);
         }
+        self.waiting.shrink_if_sparse();
     }
 }

@@ -1,7 +1,7 @@
-//! A waker for each child, without an allocation for each.
+//! A waker per child, without an allocation per child.
 //!
-//! Sixty-four children share one reference-counted [`Page`]. A page is aligned to 64 bytes, which
-//! leaves the low six bits of its address free to say which of them a waker stands for.
+//! The children of one block share a reference-counted [`Page`]. A page is aligned to 64 bytes,
+//! which leaves the low six bits of its address free to say which slot a waker stands for.
 //!
 //! # Invariants
 //!
@@ -12,17 +12,30 @@
 //! 3. A page is `Send + Sync` and holds no child, so a waker may go anywhere and outlive anything.
 
 use std::mem::ManuallyDrop;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, RawWaker, RawWakerVTable, Waker};
 
-use super::queue::WakeQueue;
+use wakeline_core::util::lock;
 
-const KEYS_PER_PAGE: usize = align_of::<Page>();
+pub(super) const KEYS_PER_PAGE: usize = align_of::<Page>();
+
+/// Shared by a parent and the wakers of its children.
+#[derive(Default)]
+pub(super) struct ReadyQueue {
+    /// The keys of woken children, in the order of their wakes.
+    pub(super) keys: Vec<usize>,
+    /// Taken by the first wake after each batch.
+    pub(super) parent: Option<Waker>,
+}
 
 #[repr(align(64))]
 struct Page {
     first_key: usize,
-    queue: Arc<WakeQueue>,
+    /// A bit per slot whose key is in the queue, so that repeated wakes take no memory and cause
+    /// one poll. It changes only under the queue's lock.
+    queued: AtomicU64,
+    queue: Arc<Mutex<ReadyQueue>>,
 }
 
 /// Invariant 3.
@@ -31,55 +44,32 @@ const _: () = {
     is_thread_safe::<Page>();
 };
 
-/// The wakers of one parent's children.
-pub(super) struct Wakers {
-    pages: Vec<Arc<Page>>,
-    queue: Arc<WakeQueue>,
-}
+/// The wakers of one block.
+pub(super) struct Wakers(Arc<Page>);
 
 impl Wakers {
-    pub(super) fn new() -> Self {
-        Self {
-            pages: Vec::new(),
-            queue: Arc::default(),
-        }
+    pub(super) fn new(first_key: usize, queue: Arc<Mutex<ReadyQueue>>) -> Self {
+        Self(Arc::new(Page {
+            first_key,
+            queued: AtomicU64::new(0),
+            queue,
+        }))
     }
 
-    /// Where the wakes arrive.
-    pub(super) fn queue(&self) -> &WakeQueue {
-        &self.queue
+    /// Records that the queue, which the caller has locked, was emptied.
+    pub(super) fn clear_queued(&self) {
+        self.0.queued.store(0, Relaxed);
     }
 
-    /// Makes sure that `key` has a waker.
-    #[inline]
-    pub(super) fn cover(&mut self, key: usize) {
-        while key / KEYS_PER_PAGE >= self.pages.len() {
-            self.add_page();
-        }
-    }
-
-    fn add_page(&mut self) {
-        let first_key = self.pages.len() * KEYS_PER_PAGE;
-        self.queue.grow(first_key + KEYS_PER_PAGE);
-        let queue = self.queue.clone();
-        self.pages.push(Arc::new(Page { first_key, queue }));
-    }
-
-    /// Whether no waker is left, so that no wake can come. Beyond one page it does not look, which
-    /// would cost every poll a walk over them all.
-    #[inline]
-    pub(super) fn all_lost(&mut self) -> bool {
+    /// Whether no waker is left, so that no wake can come.
+    pub(super) fn are_all_dropped(&mut self) -> bool {
         // The count is the cheap test. `get_mut` then orders us after the last waker's wake.
-        let [page] = &mut self.pages[..] else {
-            return false;
-        };
-        Arc::strong_count(page) == 1 && Arc::get_mut(page).is_some()
+        Arc::strong_count(&self.0) == 1 && Arc::get_mut(&mut self.0).is_some()
     }
 
-    /// Runs `poll` with the waker of `key`, at no cost unless it is cloned.
-    pub(super) fn lend<R>(&self, key: usize, poll: impl FnOnce(&mut Context<'_>) -> R) -> R {
-        let page = Arc::as_ptr(&self.pages[key / KEYS_PER_PAGE]);
-        let data = page.map_addr(|address| address | (key % KEYS_PER_PAGE));
+    /// Runs `poll` with the waker of `slot`, at no cost unless it is cloned.
+    pub(super) fn lend<R>(&self, slot: usize, poll: impl FnOnce(&mut Context<'_>) -> R) -> R {
+        let data = Arc::as_ptr(&self.0).map_addr(|address| address | (slot % KEYS_PER_PAGE));
         // SAFETY: `data` is built as invariant 1 says. Invariant 2: `self` keeps the page alive
         // while `poll` runs, and `poll` sees the waker only by reference. Invariant 3 makes the
         // vtable's functions thread-safe.
@@ -122,7 +112,15 @@ unsafe fn release(data: *const ()) {
 impl Page {
     #[inline]
     fn wake(&self, data: *const ()) {
-        self.queue
-            .wake(self.first_key + data.addr() % KEYS_PER_PAGE);
+        let slot = data.addr() % KEYS_PER_PAGE;
+        let mut queue = lock(&self.queue);
+        let queued = self.queued.load(Relaxed);
+        if queued & (1 << slot) == 0 {
+            self.queued.store(queued | (1 << slot), Relaxed);
+            queue.keys.push(self.first_key + slot);
+            let parent = queue.parent.take();
+            drop(queue);
+            parent.into_iter().for_each(Waker::wake);
+        }
     }
 }

@@ -165,7 +165,11 @@ macro_rules! __select_expand {
                 let count = __SelectIndex::Count as u32;
                 $crate::__private::poll_select(cx, count, $biased, |index, cx| {
                     $(#[cfg $cfg] if index == __SelectIndex::$name as u32 {
-                        return $crate::__private::poll_branch(&mut $branch, cx, |mut output| {
+                        return $crate::__private::poll_branch(&mut $branch, cx, |output| {
+                            // The diverging arm lets the type fall back to `()` or `!` if nothing
+                            // else decides it, as in `_ = pending() => ..`.
+                            #[allow(unused_mut)]
+                            let mut output = if true { output } else { ::core::unreachable!() };
                             // Bindings move only once a guard has passed, so a guard that
                             // fails tests the pattern and leaves the output whole.
                             let mut matches = false;

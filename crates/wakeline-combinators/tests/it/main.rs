@@ -7,6 +7,7 @@ mod bounded;
 mod bounds;
 mod join;
 mod join_all;
+mod memory;
 mod on_wakeline;
 mod scope;
 mod select;

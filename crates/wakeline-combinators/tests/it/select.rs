@@ -195,3 +195,23 @@ fn sixty_four_branches_are_accepted() {
 fn running_out_of_branches_without_else_panics() {
     run(async || select! { Some(()) = ready(None) => {} });
 }
+
+/// Nothing but the fallback for diverging code gives these outputs a type.
+#[test]
+fn a_branch_that_never_returns_needs_no_annotation() {
+    let winner = futures::executor::block_on(async {
+        let forever = async {
+            loop {
+                std::future::pending::<()>().await;
+            }
+        };
+        select! {
+            _ = forever => 0,
+            _ = async { panic!("the branch is disabled") }, if false => 1,
+            _ = std::future::poll_fn(|_| panic!("the branch is disabled")), if false => 2,
+            _ = std::future::pending() => 4,
+            n = async { 3 } => n,
+        }
+    });
+    assert_eq!(winner, 3);
+}
