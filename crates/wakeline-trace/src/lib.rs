@@ -28,5 +28,5 @@ mod words;
 
 pub use narrator::Narrator;
 #[cfg(feature = "tracing")]
-pub use spans::Tracing;
-pub use timeline::{Format, Timeline};
+pub use spans::{CurrentTask, Tracing};
+pub use timeline::{Format, Timeline, TimelineFile};

@@ -1,10 +1,11 @@
 //! [`Tracing`].
 
 use std::cell::RefCell;
+use std::fmt;
 
 use tracing::span::EnteredSpan;
 use tracing::{trace, trace_span};
-use wakeline_core::{Observer, Outcome, Task, TaskId};
+use wakeline_core::{Observer, Outcome, Task, TaskId, context};
 
 use crate::words;
 
@@ -19,6 +20,10 @@ thread_local! {
 ///
 /// Each poll is a span named `poll`, so what a task logs carries its `task.id` and `task.name`. The
 /// other steps are events, with the messages `spawned`, `pending`, `woken` and `finished`.
+///
+/// A span keeps the parent that it was made under. So one that is made for another task, as in
+/// `spawn(work.instrument(info_span!("job")))`, carries the `poll` span of the spawner. A program
+/// that does this should use [`without_spans`](Self::without_spans) and [`CurrentTask`].
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Tracing;
@@ -27,6 +32,29 @@ impl Tracing {
     /// The observer.
     pub fn new() -> Self {
         Self
+    }
+
+    /// An observer that reports each poll as an event, `polled`, so that no span of the program's
+    /// can inherit a task from it.
+    pub fn without_spans() -> impl Observer {
+        EventsOnly
+    }
+}
+
+/// Displays the task that this thread is polling, as `task.id=7 task.name="fetch"`, or nothing.
+///
+/// It looks when it is formatted, so it is right whichever spans are entered. Write it from a
+/// subscriber's event formatter, or log it as a field.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CurrentTask;
+
+impl fmt::Display for CurrentTask {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let show = |task: &Task| match words::name(task) {
+            Some(name) => write!(f, "task.id={} task.name={name:?}", task.id()),
+            None => write!(f, "task.id={}", task.id()),
+        };
+        context::with_task(show).unwrap_or(Ok(()))
     }
 }
 
@@ -38,8 +66,7 @@ fn end_poll(task: &Task) {
 
 impl Observer for Tracing {
     fn on_spawn(&self, task: &Task) {
-        let (id, name, location) = (task.id().as_u64(), words::name(task), task.location());
-        trace!(target: TARGET, { task.id = id, task.name = name, %location }, "spawned");
+        EventsOnly.on_spawn(task);
     }
 
     fn on_poll(&self, task: &Task, worker: Option<usize>) {
@@ -52,9 +79,36 @@ impl Observer for Tracing {
     }
 
     fn on_pending(&self, task: &Task) {
+        EventsOnly.on_pending(task);
+        end_poll(task);
+    }
+
+    fn on_wake(&self, task: &Task, by: Option<TaskId>) {
+        EventsOnly.on_wake(task, by);
+    }
+
+    fn on_finish(&self, task: &Task, outcome: Outcome) {
+        EventsOnly.on_finish(task, outcome);
+        end_poll(task);
+    }
+}
+
+struct EventsOnly;
+
+impl Observer for EventsOnly {
+    fn on_spawn(&self, task: &Task) {
+        let (id, name, location) = (task.id().as_u64(), words::name(task), task.location());
+        trace!(target: TARGET, { task.id = id, task.name = name, %location }, "spawned");
+    }
+
+    fn on_poll(&self, task: &Task, worker: Option<usize>) {
+        let (id, name) = (task.id().as_u64(), words::name(task));
+        trace!(target: TARGET, { task.id = id, task.name = name, worker }, "polled");
+    }
+
+    fn on_pending(&self, task: &Task) {
         let id = task.id().as_u64();
         trace!(target: TARGET, { task.id = id, waits = words::waits(task) }, "pending");
-        end_poll(task);
     }
 
     fn on_wake(&self, task: &Task, by: Option<TaskId>) {
@@ -65,6 +119,5 @@ impl Observer for Tracing {
     fn on_finish(&self, task: &Task, outcome: Outcome) {
         let (id, outcome) = (task.id().as_u64(), words::outcome(outcome));
         trace!(target: TARGET, { task.id = id, outcome }, "finished");
-        end_poll(task);
     }
 }

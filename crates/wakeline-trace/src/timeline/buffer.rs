@@ -1,6 +1,7 @@
 //! The bounded store of raw events. This is all that runs while a program is being recorded.
 
 use std::cell::Cell;
+use std::mem;
 use std::panic::Location;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -49,7 +50,7 @@ pub(super) struct Origin {
     pub(super) location: &'static Location<'static>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Records {
     pub(super) events: Vec<Event>,
     pub(super) origins: Vec<Origin>,
@@ -65,6 +66,10 @@ impl Shard {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
+
+/// How many events and origins of each shard have been read.
+#[derive(Default)]
+pub(super) struct Cursor([(usize, usize); SHARDS]);
 
 pub(super) struct Buffer {
     start: Instant,
@@ -117,9 +122,18 @@ impl Buffer {
         self.offered.load(Relaxed).saturating_sub(self.capacity)
     }
 
-    /// A copy of each shard in turn. All the records of a task are in one.
-    pub(super) fn copies(&self) -> impl Iterator<Item = Records> {
-        self.shards.iter().map(|shard| shard.lock().clone())
+    /// A copy of each shard's records from `cursor` on, which moves past them. All the records of a
+    /// task are in one shard.
+    pub(super) fn read(&self, cursor: &mut Cursor) -> Vec<Records> {
+        let shards = self.shards.iter().zip(&mut cursor.0);
+        let copy = |(shard, (events, origins)): (&Shard, &mut (usize, usize))| {
+            let records = shard.lock();
+            Records {
+                events: records.events[mem::replace(events, records.events.len())..].to_vec(),
+                origins: records.origins[mem::replace(origins, records.origins.len())..].to_vec(),
+            }
+        };
+        shards.map(copy).collect()
     }
 }
 

@@ -2,129 +2,226 @@
 //!
 //! Each poll is a slice on its thread. An arrow can only join two slices, and a wake often comes
 //! from outside any poll, so each spawn and wake is a slice too, one nanosecond long.
+//!
+//! A trace is a head, a body that only grows, and a short tail with what may still change. So a
+//! file is brought up to date by writing over its tail.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
-use serde_json::{Value, json};
 use wakeline_core::TaskId;
 
-use super::history::{Cause, History, Life, Poll};
+use super::history::{Cause, History, Poll, TaskRecord};
 use crate::words;
 
-pub(super) fn write(history: &History, out: &mut impl Write) -> io::Result<()> {
-    let other = json!({ "dropped_events": history.dropped });
-    let process =
-        json!({ "ph": "M", "pid": 1, "name": "process_name", "args": { "name": "wakeline" } });
+pub(super) const HEAD: &str = r#"{"displayTimeUnit":"ns","traceEvents":[
+{"ph":"M","pid":1,"name":"process_name","args":{"name":"wakeline"}}"#;
+
+/// What the body of a trace holds so far.
+#[derive(Default)]
+pub(super) struct Progress {
+    tasks: BTreeMap<TaskId, Written>,
+    /// The tasks whose last poll has not ended. It is in the tail.
+    running: BTreeSet<TaskId>,
+    /// Which worker each named thread was.
+    threads: BTreeMap<u32, Option<u32>>,
+    arrows: u64,
+}
+
+/// How much of one task the body holds.
+#[derive(Clone, Copy, Default)]
+struct Written {
+    polls: usize,
+    /// Whether it holds the spawn or wake that leads to the next poll.
+    cause: bool,
+    finish: bool,
+}
+
+impl Progress {
+    /// Writes what is new about the tasks that have `changed`.
+    pub(super) fn write_body(
+        &mut self,
+        history: &History,
+        changed: &BTreeSet<TaskId>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let mut trace = Trace::new(out, history, self.arrows);
+        for id in changed {
+            let (task, written) = (&history.tasks[id], self.tasks.entry(*id).or_default());
+            trace.task(task, written)?;
+            match written.polls < task.polls.len() {
+                true => self.running.insert(*id),
+                false => self.running.remove(id),
+            };
+        }
+        self.arrows = trace.arrows;
+        for (thread, worker) in trace.threads {
+            let named = self.threads.get(&thread);
+            if named.is_none() || (worker.is_some() && named != Some(&worker)) {
+                self.threads.insert(thread, worker);
+                name_thread(out, thread, worker)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_tail(&self, history: &History, out: &mut dyn Write) -> io::Result<()> {
+        let mut trace = Trace::new(out, history, self.arrows);
+        for id in &self.running {
+            let task = &history.tasks[id];
+            (task.polls[self.tasks[id].polls..].iter())
+                .try_for_each(|poll| trace.poll(task, poll))?;
+        }
+        if let Some(overflow) = history.overflow() {
+            let (ts, name) = (micros(history.end), Text(&overflow));
+            write!(
+                out,
+                ",\n{{\"ph\":\"i\",\"s\":\"g\",\"pid\":1,\"ts\":{ts:?},\"name\":{name}}}"
+            )?;
+        }
+        let dropped = history.dropped;
+        writeln!(out, "\n],\"otherData\":{{\"dropped_events\":{dropped}}}}}")
+    }
+}
+
+fn name_thread(out: &mut dyn Write, thread: u32, worker: Option<u32>) -> io::Result<()> {
+    let name = worker.map_or(format!("thread {thread}"), |index| {
+        format!("worker {index}")
+    });
+    let fields = format!(r#""name":"thread_name","args":{{"name":"{name}"}}"#);
     write!(
         out,
-        r#"{{"displayTimeUnit":"ns","otherData":{other},"traceEvents":["#
-    )?;
-    write!(out, "\n{process}")?;
-    let mut trace = Trace {
-        out,
-        end: history.end,
-        arrows: 0,
-        threads: BTreeMap::new(),
-    };
-    for life in history.tasks.values() {
-        trace.life(life)?;
-    }
-    if let Some(overflow) = history.overflow() {
-        let ts = micros(history.end);
-        trace.event(&json!({ "ph": "i", "s": "g", "pid": 1, "ts": ts, "name": overflow }))?;
-    }
-    trace.name_threads()?;
-    writeln!(out, "\n]}}")
+        ",\n{{\"ph\":\"M\",\"pid\":1,\"tid\":{thread},{fields}}}"
+    )
 }
 
 fn micros(nanos: u64) -> f64 {
     nanos as f64 / 1e3
 }
 
-struct Trace<'a, W> {
-    out: &'a mut W,
+/// Displays as a JSON string, escaped as RFC 8259 §7 requires.
+struct Text<'a>(&'a str);
+
+impl fmt::Display for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_char('"')?;
+        self.0.chars().try_for_each(|c| match c {
+            '"' | '\\' | ..' ' => write!(f, "\\u{:04x}", c as u32),
+            _ => f.write_char(c),
+        })?;
+        f.write_char('"')
+    }
+}
+
+struct Trace<'a> {
+    out: &'a mut dyn Write,
     end: u64,
     arrows: u64,
     /// The threads seen so far, and which worker each was.
     threads: BTreeMap<u32, Option<u32>>,
 }
 
-impl<W: Write> Trace<'_, W> {
-    fn life(&mut self, life: &Life) -> io::Result<()> {
-        let title = life.title();
-        for poll in &life.polls {
-            self.poll(life, &title, poll)?;
+impl<'a> Trace<'a> {
+    fn new(out: &'a mut dyn Write, history: &History, arrows: u64) -> Self {
+        Self {
+            out,
+            end: history.end,
+            arrows,
+            threads: BTreeMap::new(),
         }
-        if let Some(cause) = life.queued {
-            self.cause(life, &title, cause)?;
+    }
+
+    /// Writes the steps of `task` from `written` on, but for a poll that has not ended.
+    fn task(&mut self, task: &TaskRecord, written: &mut Written) -> io::Result<()> {
+        for (index, poll) in task.polls.iter().enumerate().skip(written.polls) {
+            self.cause(task, poll.cause, written)?;
+            let worker = self.threads.entry(poll.thread).or_default();
+            *worker = poll.worker.or(*worker);
+            if poll.end.is_none() && index + 1 == task.polls.len() {
+                return Ok(());
+            }
+            self.poll(task, poll)?;
+            (written.polls, written.cause) = (index + 1, false);
         }
-        if let Some(finish) = life.finish {
-            let name = format!("{title} {}", words::outcome(finish.outcome));
-            let event = json!({ "ph": "i", "s": "t", "cat": "finish", "name": name });
-            self.event_at(finish.thread, finish.at, event)?;
+        self.cause(task, task.queued, written)?;
+        if let Some(finish) = task.finish.filter(|_| !written.finish) {
+            written.finish = true;
+            let name = format!("{} {}", task.title(), words::outcome(finish.outcome));
+            let fields = format!(r#""ph":"i","s":"t","cat":"finish","name":{}"#, Text(&name));
+            self.event(finish.thread, finish.at, &fields)?;
         }
         Ok(())
     }
 
-    fn poll(&mut self, life: &Life, title: &str, poll: &Poll) -> io::Result<()> {
-        let mut args = json!({ "task": life.id.as_u64() });
-        if let Some(waits) = poll.waits {
-            args["waits on"] = waits.to_string().into();
-        }
-        if poll.end.is_none() {
-            args["unfinished"] = true.into();
-        }
-        let dur = micros((poll.end.unwrap_or(self.end).saturating_sub(poll.start)).max(1));
-        let slice = json!({ "ph": "X", "cat": "poll", "name": title, "dur": dur, "args": args });
-        self.event_at(poll.thread, poll.start, slice)?;
-        if poll.worker.is_some() {
-            self.threads.insert(poll.thread, poll.worker);
-        }
-        let Some(cause) = poll.cause else {
+    /// Writes a poll's slice, and the arrow from its cause.
+    fn poll(&mut self, task: &TaskRecord, poll: &Poll) -> io::Result<()> {
+        let outcome = match (poll.waits, poll.end) {
+            (Some(waits), _) => format!(r#","waits on":{}"#, Text(&waits.to_string())),
+            (None, None) => r#","unfinished":true"#.to_owned(),
+            (None, Some(_)) => String::new(),
+        };
+        let nanos = (poll.end.unwrap_or(self.end).saturating_sub(poll.start)).max(1);
+        self.event(
+            poll.thread,
+            poll.start,
+            &slice("poll", &task.title(), nanos, task.id, &outcome),
+        )?;
+        let Some(Cause {
+            verb, thread, at, ..
+        }) = poll.cause
+        else {
             return Ok(());
         };
-        self.cause(life, title, cause)?;
         self.arrows += 1;
-        let (verb, id) = (cause.verb, self.arrows);
-        let tail = json!({ "ph": "s", "cat": verb, "name": verb, "id": id });
+        let arrow = format!(r#""cat":"{verb}","name":"{verb}","id":{}"#, self.arrows);
+        self.event(thread, at, &format!(r#""ph":"s",{arrow}"#))?;
         // "bp" ties the head to the slice around it, and not to the next one.
-        let head = json!({ "ph": "f", "bp": "e", "cat": verb, "name": verb, "id": id });
-        self.event_at(cause.thread, cause.at, tail)?;
-        self.event_at(poll.thread, poll.start, head)
+        self.event(
+            poll.thread,
+            poll.start,
+            &format!(r#""ph":"f","bp":"e",{arrow}"#),
+        )
     }
 
-    fn cause(&mut self, life: &Life, title: &str, cause: Cause) -> io::Result<()> {
-        let mut args = json!({ "task": life.id.as_u64(), "by": cause.by.map(TaskId::as_u64) });
-        if let ("spawn", Some(location)) = (cause.verb, life.location) {
-            args["location"] = location.to_string().into();
+    fn cause(
+        &mut self,
+        task: &TaskRecord,
+        cause: Option<Cause>,
+        written: &mut Written,
+    ) -> io::Result<()> {
+        let Some(Cause {
+            verb,
+            at,
+            thread,
+            by,
+        }) = cause.filter(|_| !written.cause)
+        else {
+            return Ok(());
+        };
+        written.cause = true;
+        let by = by.map_or("null".to_owned(), |by| by.as_u64().to_string());
+        let mut args = format!(r#","by":{by}"#);
+        if let ("spawn", Some(location)) = (verb, task.location) {
+            args += &format!(r#","location":{}"#, Text(&location.to_string()));
         }
-        let (cat, name, dur) = (cause.verb, format!("{} {title}", cause.verb), micros(1));
-        let slice = json!({ "ph": "X", "cat": cat, "name": name, "dur": dur, "args": args });
-        self.event_at(cause.thread, cause.at, slice)
+        let name = format!("{verb} {}", task.title());
+        self.event(thread, at, &slice(verb, &name, 1, task.id, &args))
     }
 
-    fn name_threads(&mut self) -> io::Result<()> {
-        for (tid, worker) in std::mem::take(&mut self.threads) {
-            let name = worker.map_or(format!("thread {tid}"), |index| format!("worker {index}"));
-            let args = json!({ "name": name });
-            self.event(
-                &json!({ "ph": "M", "pid": 1, "tid": tid, "name": "thread_name", "args": args }),
-            )?;
-        }
-        Ok(())
-    }
-
-    fn event_at(&mut self, thread: u32, nanos: u64, mut event: Value) -> io::Result<()> {
+    fn event(&mut self, thread: u32, nanos: u64, fields: &str) -> io::Result<()> {
         self.threads.entry(thread).or_default();
-        event["pid"] = 1.into();
-        event["tid"] = thread.into();
-        event["ts"] = micros(nanos).into();
-        self.event(&event)
+        let ts = micros(nanos);
+        write!(
+            self.out,
+            ",\n{{\"pid\":1,\"tid\":{thread},\"ts\":{ts:?},{fields}}}"
+        )
     }
+}
 
-    fn event(&mut self, event: &Value) -> io::Result<()> {
-        self.out.write_all(b",\n")?;
-        Ok(serde_json::to_writer(&mut self.out, event)?)
-    }
+/// The fields of a slice of `task`. Each of `more_args` follows a comma.
+fn slice(category: &str, name: &str, nanos: u64, task: TaskId, more_args: &str) -> String {
+    let (name, dur, task) = (Text(name), micros(nanos), task.as_u64());
+    let args = format!(r#"{{"task":{task}{more_args}}}"#);
+    format!(r#""ph":"X","cat":"{category}","name":{name},"dur":{dur:?},"args":{args}"#)
 }

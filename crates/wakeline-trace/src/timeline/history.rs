@@ -1,23 +1,30 @@
-//! Raw events pieced together into the lives of tasks. Times are nanoseconds from the first event.
+//! Raw events pieced together into a record per task. Times are nanoseconds from the first event.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::panic::Location;
 
 use wakeline_core::wait::Wait;
 use wakeline_core::{Outcome, TaskId};
 
-use super::buffer::{Buffer, Event, Step};
+use super::buffer::{Buffer, Cursor, Event, Step};
 
+#[derive(Default)]
 pub(super) struct History {
-    pub(super) tasks: BTreeMap<TaskId, Life>,
+    cursor: Cursor,
+    /// When the first event came, on the buffer's clock.
+    start: Option<u64>,
+    /// Each task, after the time of its first event.
+    order: Vec<(u64, TaskId)>,
+    pub(super) polls: usize,
+    pub(super) tasks: BTreeMap<TaskId, TaskRecord>,
     /// The time of the last event.
     pub(super) end: u64,
     pub(super) dropped: u64,
     capacity: u64,
 }
 
-pub(super) struct Life {
+pub(super) struct TaskRecord {
     pub(super) id: TaskId,
     pub(super) name: Option<String>,
     pub(super) location: Option<&'static Location<'static>>,
@@ -62,27 +69,39 @@ pub(super) struct Finish {
 }
 
 impl History {
-    pub(super) fn of(buffer: &Buffer) -> Self {
-        let shards: Vec<_> = buffer.copies().collect();
-        let times = || shards.iter().flat_map(|s| &s.events).map(|e| e.nanos);
-        let (first, last) = (times().min().unwrap_or(0), times().max().unwrap_or(0));
-        let mut tasks = BTreeMap::new();
-        for records in shards {
-            for event in records.events {
-                let life = tasks.entry(event.task).or_insert(Life::new(event.task));
-                life.add(event, event.nanos - first);
-            }
-            for origin in records.origins {
-                let life = tasks.entry(origin.task).or_insert(Life::new(origin.task));
-                (life.name, life.location) = (origin.name, Some(origin.location));
-            }
+    /// Takes in the events that came since the last call, and returns the tasks that they concern.
+    pub(super) fn update(&mut self, buffer: &Buffer) -> BTreeSet<TaskId> {
+        let shards = buffer.read(&mut self.cursor);
+        let events = || shards.iter().flat_map(|records| &records.events);
+        self.start = self
+            .start
+            .or_else(|| events().map(|event| event.nanos).min());
+        let (known, mut changed) = (self.order.len(), BTreeSet::new());
+        for &event in events() {
+            let at = event.nanos.saturating_sub(self.start.unwrap_or(0));
+            let task = self.tasks.entry(event.task).or_insert_with(|| {
+                self.order.push((at, event.task));
+                TaskRecord::new(event.task)
+            });
+            task.add(event, at);
+            changed.insert(event.task);
+            self.polls += usize::from(matches!(event.step, Step::Poll(_)));
+            self.end = self.end.max(at);
         }
-        Self {
-            tasks,
-            end: last - first,
-            dropped: buffer.dropped(),
-            capacity: buffer.capacity(),
+        self.order[known..].sort();
+        for origin in shards.into_iter().flat_map(|records| records.origins) {
+            (self.tasks.entry(origin.task)).and_modify(|task| {
+                (task.name, task.location) = (origin.name, Some(origin.location));
+            });
         }
+        (self.dropped, self.capacity) = (buffer.dropped(), buffer.capacity());
+        changed
+    }
+
+    /// The tasks, in the order of their first events. Ids don't tell which of two threads spawned
+    /// first.
+    pub(super) fn in_order(&self) -> impl Iterator<Item = &TaskRecord> {
+        self.order.iter().map(|(_, id)| &self.tasks[id])
     }
 
     /// What to tell the reader if the buffer overflowed.
@@ -96,7 +115,7 @@ impl History {
     }
 }
 
-impl Life {
+impl TaskRecord {
     fn new(id: TaskId) -> Self {
         Self {
             id,
@@ -106,14 +125,6 @@ impl Life {
             queued: None,
             finish: None,
         }
-    }
-
-    /// The time of its first event. Ids don't tell which of two threads spawned first.
-    pub(super) fn began(&self) -> u64 {
-        let first_poll = (self.polls.first()).map(|poll| poll.cause.map_or(poll.start, |it| it.at));
-        let queued = self.queued.map(|cause| cause.at);
-        let finished = self.finish.map(|finish| finish.at);
-        first_poll.or(queued).or(finished).unwrap_or(u64::MAX)
     }
 
     fn add(&mut self, Event { thread, step, .. }: Event, at: u64) {

@@ -3,6 +3,7 @@
 
 mod buffer;
 mod chrome;
+mod file;
 mod history;
 mod svg;
 
@@ -15,6 +16,7 @@ use std::sync::{Mutex, PoisonError};
 use wakeline_core::{Observer, Outcome, Task, TaskId, context};
 
 use self::buffer::{Buffer, Step};
+pub use self::file::TimelineFile;
 use self::history::History;
 
 /// Records what tasks do, to be saved as a trace or a picture.
@@ -37,7 +39,7 @@ pub enum Format {
     /// Chrome's trace-event JSON, which Perfetto opens: the polls of each thread, and an arrow from
     /// each spawn or wake to the poll that it caused.
     Json,
-    /// A picture with one lane a task, for small runs. It shows the first 100 tasks.
+    /// A picture with one lane per task, for small runs. It shows the first 100 tasks.
     Svg,
 }
 
@@ -101,10 +103,16 @@ impl Timeline {
 
     /// Writes what has been recorded to `writer`, which need not be buffered.
     pub fn write(&self, format: Format, mut writer: impl Write) -> io::Result<()> {
-        let history = History::of(&self.buffer);
+        let mut history = History::default();
+        let tasks = history.update(&self.buffer);
         let mut out = BufWriter::new(&mut writer as &mut dyn Write);
         match format {
-            Format::Json => chrome::write(&history, &mut out)?,
+            Format::Json => {
+                let mut progress = chrome::Progress::default();
+                out.write_all(chrome::HEAD.as_bytes())?;
+                progress.write_body(&history, &tasks, &mut out)?;
+                progress.write_tail(&history, &mut out)?;
+            }
             Format::Svg => svg::write(&history, &mut out)?,
         }
         out.flush()

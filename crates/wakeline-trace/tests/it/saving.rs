@@ -1,7 +1,11 @@
 use std::fs;
 use std::io::ErrorKind;
+use std::sync::Arc;
 
-use wakeline_trace::Timeline;
+use wakeline_core::yield_now;
+use wakeline_trace::{Format, Timeline, TimelineFile};
+
+use crate::{child_and_parent, observe, yield_times};
 
 #[test]
 fn the_extension_picks_the_format_even_with_nothing_recorded() {
@@ -34,4 +38,70 @@ fn errors_name_the_path_and_an_unknown_extension_touches_nothing() {
     let error = Timeline::new().save(missing).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotFound);
     assert!(error.to_string().contains("run.svg"));
+}
+
+/// The events of a trace, in an order and with arrow ids that don't depend on when it was saved.
+fn events(text: &[u8]) -> Vec<String> {
+    let mut trace: serde_json::Value = serde_json::from_slice(text).unwrap();
+    let events = trace["traceEvents"].as_array_mut().unwrap().iter_mut();
+    let mut events = Vec::from_iter(events.map(|event| {
+        event.as_object_mut().unwrap().remove("id");
+        event.to_string()
+    }));
+    events.sort();
+    events.push(trace["otherData"].to_string());
+    events
+}
+
+#[test]
+fn a_file_updated_at_any_step_holds_what_one_save_would() {
+    for (name, format) in [("run.json", Format::Json), ("run.svg", Format::Svg)] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        // Small enough to overflow.
+        let timeline = Arc::new(Timeline::with_capacity(28));
+        let mut file = TimelineFile::new(timeline.clone(), &path).unwrap();
+        let recorded = timeline.clone();
+        let task = observe(timeline, move |handle| {
+            let spawner = handle.clone();
+            handle.spawn(async move {
+                for step in 0..6 {
+                    child_and_parent(&spawner);
+                    if step == 3 {
+                        fs::remove_file(&path).unwrap();
+                    }
+                    file.update().unwrap();
+                    let (updated, mut whole) = (fs::read(&path).unwrap(), Vec::new());
+                    recorded.write(format, &mut whole).unwrap();
+                    match format {
+                        Format::Json => assert_eq!(events(&updated), events(&whole)),
+                        _ => assert!(updated == whole),
+                    }
+                    yield_now().await;
+                }
+                recorded.dropped()
+            })
+        });
+        assert!(wakeline_executor::block_on(task).unwrap() > 0);
+    }
+}
+
+#[test]
+fn the_work_of_an_update_does_not_grow_with_what_was_saved_before() {
+    for name in ["run.json", "run.svg"] {
+        let folder = tempfile::tempdir().unwrap();
+        let timeline = Arc::new(Timeline::new());
+        let mut file = TimelineFile::new(timeline.clone(), folder.path().join(name)).unwrap();
+        let mut allocations_after = |tasks| {
+            observe(timeline.clone(), move |handle| {
+                (0..tasks).for_each(|_| yield_times(1)(handle))
+            });
+            allocation_counter::measure(|| file.update().unwrap()).count_total
+        };
+        let [_, early, _, late] = [100, 10, 2_000, 10].map(&mut allocations_after);
+        assert!(
+            late < early * 2,
+            "{name}: {early} allocations, and then {late}"
+        );
+    }
 }

@@ -3,9 +3,9 @@ use std::sync::Mutex;
 
 use tracing::field::Field;
 use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Metadata, Subscriber};
+use tracing::{Event, Instrument, Metadata, Subscriber};
 use wakeline_core::TaskBuilder;
-use wakeline_trace::Tracing;
+use wakeline_trace::{CurrentTask, Tracing};
 
 use crate::observe;
 
@@ -44,6 +44,28 @@ impl Subscriber for Logger {
     fn exit(&self, _: &Id) {
         LOG.lock().unwrap().push_str("] ");
     }
+}
+
+#[test]
+fn without_spans_an_instrumented_task_is_named_as_itself_and_never_as_its_spawner() {
+    wakeline_testkit::in_own_process(|| {
+        tracing::subscriber::set_global_default(Logger).unwrap();
+        observe(Tracing::without_spans(), |handle| {
+            let spawner = handle.clone();
+            handle.spawn_with(TaskBuilder::new().name("spawner"), async move {
+                let work = async { tracing::info!("hello from {CurrentTask}") };
+                let work = work.instrument(tracing::info_span!("job"));
+                spawner.spawn_with(TaskBuilder::new().name("child"), work);
+            })
+        });
+        let log = LOG.lock().unwrap();
+        let (before, inside) = log.split_once('[').unwrap();
+        assert!(before.ends_with(r#"polled "child" "#), "{log}");
+        assert!(
+            inside.contains(r#"task.name="child""#) && !inside.contains("spawner"),
+            "{log}"
+        );
+    });
 }
 
 #[test]

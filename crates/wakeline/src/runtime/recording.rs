@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::{env, io};
 
-use wakeline_trace::{Format, Timeline};
+use wakeline_core::util::lock;
+use wakeline_trace::{Format, Timeline, TimelineFile};
 
 use super::Observer;
 use super::environment::report;
@@ -12,7 +13,7 @@ use super::environment::report;
 /// One for the process, so that a program with several runtimes gets one picture.
 static TIMELINE: LazyLock<Arc<Timeline>> = LazyLock::new(|| Arc::new(Timeline::new()));
 
-/// Saves the timeline so far whenever a runtime shuts down.
+/// Adds what is new in the timeline to its file, whenever a runtime shuts down.
 pub(super) struct Recording(PathBuf);
 
 impl Recording {
@@ -28,13 +29,20 @@ impl Recording {
     pub(super) fn timeline(&self) -> Arc<Timeline> {
         TIMELINE.clone()
     }
+
+    fn save(&self) -> io::Result<()> {
+        static FILE: Mutex<Option<TimelineFile>> = Mutex::new(None);
+        let mut file = lock(&FILE);
+        match &mut *file {
+            Some(file) if file.path() == self.0 => file.update(),
+            other => (other.insert(TimelineFile::new(self.timeline(), &self.0)?)).update(),
+        }
+    }
 }
 
 impl Observer for Recording {
     fn on_shutdown(&self) {
-        static ONE_WRITER: Mutex<()> = Mutex::new(());
-        let _writing = ONE_WRITER.lock();
-        if let Err(error) = TIMELINE.save(&self.0) {
+        if let Err(error) = self.save() {
             report(format_args!("WAKELINE_TRACE: {error}"));
         }
     }

@@ -10,7 +10,7 @@ use wakeline_core::wait::Wait;
 
 use super::canvas::{CHAR_WIDTH, Canvas, fit};
 use super::{LEFT, MARGIN, Scale, duration, plural};
-use crate::timeline::history::{Cause, Life, Poll, Waits};
+use crate::timeline::history::{Cause, Poll, TaskRecord, Waits};
 
 /// Most polls last microseconds, and would be invisible if drawn to scale.
 const MIN_POLL_WIDTH: f64 = 3.0;
@@ -19,7 +19,7 @@ const WAIT_HEIGHT: f64 = 16.0;
 const QUEUED_HEIGHT: f64 = 6.0;
 
 pub(super) struct Lane<'a> {
-    pub(super) life: &'a Life,
+    pub(super) task: &'a TaskRecord,
     pub(super) scale: Scale,
     pub(super) y: f64,
 }
@@ -32,10 +32,10 @@ impl Lane<'_> {
             self.gap(canvas, previous, run[0].cause, run[0].start)?;
             previous = run.last();
         }
-        let end = self.life.finish.map_or(self.scale.end, |finish| finish.at);
-        self.gap(canvas, previous, self.life.queued, end)?;
+        let end = self.task.finish.map_or(self.scale.end, |finish| finish.at);
+        self.gap(canvas, previous, self.task.queued, end)?;
         self.runs().try_for_each(|run| self.run(canvas, run))?;
-        match self.life.finish {
+        match self.task.finish {
             Some(finish) => canvas.outcome(finish.outcome, (self.scale.x(end) + 11.0, self.y)),
             None => Ok(()),
         }
@@ -48,7 +48,7 @@ impl Lane<'_> {
 
     fn runs(&self) -> impl Iterator<Item = &[Poll]> {
         let touch = |a: &Poll, b: &Poll| self.scale.x(b.start) <= self.extent(a).end;
-        self.life.polls.chunk_by(touch)
+        self.task.polls.chunk_by(touch)
     }
 
     fn end_of(&self, poll: &Poll) -> u64 {
@@ -61,12 +61,12 @@ impl Lane<'_> {
     }
 
     fn label(&self, canvas: &mut Canvas<'_>) -> io::Result<()> {
-        let Life {
+        let TaskRecord {
             id, name, location, ..
-        } = self.life;
+        } = self.task;
         let place = location.map(|at| format!(", spawned at {}:{}", at.file(), at.line()));
         canvas.titled(
-            &(self.life.title() + &place.unwrap_or_default()),
+            &(self.task.title() + &place.unwrap_or_default()),
             |canvas| {
                 let id = format!("task {id}");
                 let indent = CHAR_WIDTH * id.len().max(7) as f64 + 4.0;

@@ -1,4 +1,4 @@
-//! The picture: a heading, a time axis, one lane a task, and a legend.
+//! The picture: a heading, a time axis, one lane per task, and a legend.
 
 mod canvas;
 mod lane;
@@ -45,13 +45,11 @@ impl Scale {
 
 pub(super) fn write(history: &History, out: &mut impl Write) -> io::Result<()> {
     let scale = Scale { end: history.end };
-    let mut lives: Vec<_> = history.tasks.values().collect();
-    lives.sort_by_key(|life| life.began());
-    let rows = lives.into_iter().take(MAX_LANES).zip(0..);
+    let rows = history.in_order().take(MAX_LANES).zip(0..);
     let lanes: Vec<_> = rows
-        .map(|(life, row)| {
+        .map(|(task, row)| {
             let y = TOP + ROW * (f64::from(row) + 0.5);
-            Lane { life, scale, y }
+            Lane { task, scale, y }
         })
         .collect();
     let notes: Vec<_> = [history.overflow(), omission(history)]
@@ -86,8 +84,10 @@ pub(super) fn write(history: &History, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn heading(history: &History) -> String {
-    let polls = history.tasks.values().map(|life| life.polls.len()).sum();
-    let (tasks, polls) = (plural(history.tasks.len(), "task"), plural(polls, "poll"));
+    let (tasks, polls) = (
+        plural(history.tasks.len(), "task"),
+        plural(history.polls, "poll"),
+    );
     format!("{tasks}, {polls} in {}", duration(history.end))
 }
 
@@ -102,8 +102,8 @@ fn omission(history: &History) -> Option<String> {
 fn arrows(canvas: &mut Canvas<'_>, lanes: &[Lane<'_>]) -> io::Result<()> {
     for lane in lanes {
         for (cause, x) in lane.causes() {
-            let by = cause.by.filter(|&by| by != lane.life.id);
-            if let Some(source) = lanes.iter().find(|source| Some(source.life.id) == by) {
+            let by = cause.by.filter(|&by| by != lane.task.id);
+            if let Some(source) = lanes.iter().find(|source| Some(source.task.id) == by) {
                 canvas.arrow((lane.scale.x(cause.at), source.y), (x, lane.y))?;
             }
         }
