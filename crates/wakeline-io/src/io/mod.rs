@@ -17,6 +17,7 @@
 
 mod buf_reader;
 mod copy;
+mod duplex;
 mod interest;
 mod memory;
 mod output;
@@ -39,6 +40,7 @@ pub use futures_util::io::{
 
 pub use buf_reader::BufReader;
 pub use copy::{copy, copy_bidirectional, copy_buf};
+pub use duplex::{DuplexStream, duplex};
 pub use interest::{Interest, Ready};
 pub use memory::{Cursor, Empty, Repeat, Sink, empty, repeat, sink};
 pub use stdin::{Stdin, stdin};

@@ -18,6 +18,7 @@ mod bounds;
 mod connect;
 #[cfg(target_os = "linux")]
 mod descriptors;
+mod duplex;
 #[cfg(feature = "fs")]
 mod file_model;
 #[cfg(feature = "fs")]

@@ -2,11 +2,15 @@
 
 mod read_buf;
 mod traits;
+#[cfg(feature = "io-util")]
+mod util;
 
 #[doc(no_inline)]
 pub use std::io::{Error, ErrorKind, Result, SeekFrom};
 
 pub use read_buf::ReadBuf;
 pub use traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
+#[cfg(feature = "io-util")]
+pub use util::*;
 
 pub(crate) use traits::forward;

@@ -1,3 +1,9 @@
 //! The drop-in, through tokio's paths and signatures.
 
+mod io_adapters;
+mod io_copy;
+mod io_ext;
+mod macros;
 mod read_buf;
+mod script;
+mod sync_and_time;

@@ -1,0 +1,115 @@
+//! Streams that are always ready. They spend the task's budget, so a loop over one yields.
+
+use std::io::{self, IoSlice, SeekFrom};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use bytes::BufMut;
+
+use super::spend_budget;
+use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
+
+/// A stream that is at its end, and discards what is written to it.
+pub fn empty() -> Empty {
+    Empty(())
+}
+
+/// A reader that gives `byte` without end.
+pub fn repeat(byte: u8) -> Repeat {
+    Repeat(byte)
+}
+
+/// A writer that discards everything.
+pub fn sink() -> Sink {
+    Sink(())
+}
+
+/// The stream of [`empty()`].
+#[derive(Debug)]
+pub struct Empty(());
+
+/// The reader of [`repeat()`].
+#[derive(Debug)]
+pub struct Repeat(u8);
+
+/// The writer of [`sink()`].
+#[derive(Debug)]
+pub struct Sink(());
+
+fn succeed<T>(cx: &mut Context<'_>, result: impl FnOnce() -> T) -> Poll<io::Result<T>> {
+    spend_budget(cx).map(|()| Ok(result()))
+}
+
+impl AsyncRead for Empty {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        _: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        succeed(cx, || ())
+    }
+}
+
+impl AsyncBufRead for Empty {
+    fn poll_fill_buf(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<&[u8]>> {
+        succeed(cx, || &[][..])
+    }
+
+    fn consume(self: Pin<&mut Self>, _: usize) {}
+}
+
+impl AsyncSeek for Empty {
+    fn start_seek(self: Pin<&mut Self>, _: SeekFrom) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn poll_complete(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<u64>> {
+        succeed(cx, || 0)
+    }
+}
+
+impl AsyncRead for Repeat {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        succeed(cx, || buf.put_bytes(self.0, buf.remaining()))
+    }
+}
+
+macro_rules! discard_writes {
+    ($($writer:ty),*) => {$(
+        impl AsyncWrite for $writer {
+            fn poll_write(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &[u8],
+            ) -> Poll<io::Result<usize>> {
+                succeed(cx, || buf.len())
+            }
+
+            fn poll_write_vectored(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                bufs: &[IoSlice<'_>],
+            ) -> Poll<io::Result<usize>> {
+                succeed(cx, || bufs.iter().map(|slice| slice.len()).sum())
+            }
+
+            fn is_write_vectored(&self) -> bool {
+                true
+            }
+
+            fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+                succeed(cx, || ())
+            }
+
+            fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+                succeed(cx, || ())
+            }
+        }
+    )*};
+}
+
+discard_writes!(Empty, Sink);

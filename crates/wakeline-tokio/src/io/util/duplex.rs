@@ -1,0 +1,94 @@
+//! In-memory streams, over those of `wakeline-io`.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures_io::AsyncWrite as _;
+
+use super::{ReadHalf, WriteHalf, split};
+use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+/// Two connected streams. Each direction holds up to `max_buf_size` bytes.
+///
+/// # Panics
+///
+/// If `max_buf_size` is zero.
+#[track_caller]
+pub fn duplex(max_buf_size: usize) -> (DuplexStream, DuplexStream) {
+    let (a, b) = wakeline_io::io::duplex(max_buf_size);
+    (DuplexStream(a), DuplexStream(b))
+}
+
+/// The halves of a [`SimplexStream`]. It panics as [`duplex`] does.
+#[deprecated(note = "dropping a half does not tell the other; use `duplex`")]
+#[track_caller]
+pub fn simplex(max_buf_size: usize) -> (ReadHalf<SimplexStream>, WriteHalf<SimplexStream>) {
+    split(SimplexStream::new_unsplit(max_buf_size))
+}
+
+/// One end of a [`duplex()`]. Once it is dropped, the other reads to the end and cannot write.
+#[derive(Debug)]
+pub struct DuplexStream(wakeline_io::io::DuplexStream);
+
+/// A stream that reads back what was written to it.
+#[derive(Debug)]
+pub struct SimplexStream(wakeline_io::io::DuplexStream);
+
+impl SimplexStream {
+    /// A stream that holds up to `max_buf_size` bytes. It panics as [`duplex`] does.
+    #[track_caller]
+    pub fn new_unsplit(max_buf_size: usize) -> SimplexStream {
+        Self(wakeline_io::io::DuplexStream::loopback(max_buf_size))
+    }
+}
+
+macro_rules! translate {
+    ($($stream:ty),*) => {$(
+        impl AsyncRead for $stream {
+            fn poll_read(
+                mut self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &mut ReadBuf<'_>,
+            ) -> Poll<io::Result<()>> {
+                let read = (self.0).poll_read_with(cx, buf.remaining(), |part| buf.put_slice(part));
+                read.map(|_| Ok(()))
+            }
+        }
+
+        impl AsyncWrite for $stream {
+            fn poll_write(
+                mut self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &[u8],
+            ) -> Poll<io::Result<usize>> {
+                Pin::new(&mut self.0).poll_write(cx, buf)
+            }
+
+            fn poll_write_vectored(
+                mut self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                bufs: &[IoSlice<'_>],
+            ) -> Poll<io::Result<usize>> {
+                Pin::new(&mut self.0).poll_write_vectored(cx, bufs)
+            }
+
+            fn is_write_vectored(&self) -> bool {
+                true
+            }
+
+            fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+                Pin::new(&mut self.0).poll_flush(cx)
+            }
+
+            fn poll_shutdown(
+                mut self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+            ) -> Poll<io::Result<()>> {
+                Pin::new(&mut self.0).poll_close(cx)
+            }
+        }
+    )*};
+}
+
+translate!(DuplexStream, SimplexStream);

@@ -1,0 +1,186 @@
+//! [`AsyncWriteExt`] and its futures.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use bytes::Buf;
+
+use super::{futures, write_some};
+use crate::io::AsyncWrite;
+
+/// The most chunks of a [`Buf`] that one write offers.
+const MAX_SLICES: usize = 64;
+
+macro_rules! write_numbers {
+    ($convert:ident, $order:literal; $($method:ident: $number:ident,)*) => {$(
+        #[doc = concat!("Writes a ", $order, "-endian `", stringify!($number), "`, as")]
+        /// [`write_all`](Self::write_all) writes its bytes.
+        fn $method(&mut self, n: $number) -> WriteAll<&mut Self, [u8; size_of::<$number>()]>
+        where
+            Self: Unpin,
+        {
+            WriteAll { writer: self, bytes: n.$convert(), written: 0 }
+        }
+    )*};
+}
+
+/// Async methods for every [`AsyncWrite`].
+///
+/// # Cancel safety
+///
+/// A method that writes once is cancel safe, and so is [`write_all_buf`](Self::write_all_buf),
+/// whose buffer shows how far it got. The others may have written a part when they are dropped.
+pub trait AsyncWriteExt: AsyncWrite {
+    /// Writes once, and returns how much of `src` was taken.
+    fn write<'a>(&'a mut self, src: &'a [u8]) -> Write<'a, Self>
+    where
+        Self: Unpin,
+    {
+        Write {
+            writer: self,
+            bytes: src,
+        }
+    }
+
+    /// [`write`](Self::write) of the concatenation of `bufs`.
+    fn write_vectored<'a, 'b>(&'a mut self, bufs: &'a [IoSlice<'b>]) -> WriteVectored<'a, 'b, Self>
+    where
+        Self: Unpin,
+    {
+        WriteVectored {
+            writer: self,
+            slices: bufs,
+        }
+    }
+
+    /// [`write`](Self::write) from `src`, which it advances.
+    fn write_buf<'a, B: Buf>(&'a mut self, src: &'a mut B) -> WriteBuf<'a, Self, B>
+    where
+        Self: Sized + Unpin,
+    {
+        WriteBuf {
+            writer: self,
+            buf: src,
+        }
+    }
+
+    /// [`write_all`](Self::write_all) from `src`, which it advances.
+    fn write_all_buf<'a, B: Buf>(&'a mut self, src: &'a mut B) -> WriteAllBuf<'a, Self, B>
+    where
+        Self: Sized + Unpin,
+    {
+        WriteAllBuf {
+            writer: self,
+            buf: src,
+        }
+    }
+
+    /// Writes all of `src`. It fails with [`WriteZero`](io::ErrorKind::WriteZero) if the writer
+    /// takes no more.
+    fn write_all<'a>(&'a mut self, src: &'a [u8]) -> WriteAll<&'a mut Self, &'a [u8]>
+    where
+        Self: Unpin,
+    {
+        WriteAll {
+            writer: self,
+            bytes: src,
+            written: 0,
+        }
+    }
+
+    write_numbers! {
+        to_be_bytes, "big";
+        write_u8: u8, write_i8: i8, write_u16: u16, write_i16: i16,
+        write_u32: u32, write_i32: i32, write_u64: u64, write_i64: i64,
+        write_u128: u128, write_i128: i128, write_f32: f32, write_f64: f64,
+    }
+
+    write_numbers! {
+        to_le_bytes, "little";
+        write_u16_le: u16, write_i16_le: i16, write_u32_le: u32, write_i32_le: i32,
+        write_u64_le: u64, write_i64_le: i64, write_u128_le: u128, write_i128_le: i128,
+        write_f32_le: f32, write_f64_le: f64,
+    }
+
+    /// Waits until every byte written so far has been passed on.
+    fn flush(&mut self) -> Flush<'_, Self>
+    where
+        Self: Unpin,
+    {
+        Flush { writer: self }
+    }
+
+    /// Flushes, and then tells the other end that no more bytes will come.
+    fn shutdown(&mut self) -> Shutdown<'_, Self>
+    where
+        Self: Unpin,
+    {
+        Shutdown { writer: self }
+    }
+}
+
+impl<W: AsyncWrite + ?Sized> AsyncWriteExt for W {}
+
+futures! {
+    Write['a, W: ?Sized]['a, W] { writer: &'a mut W, bytes: &'a [u8] }
+    where [W: AsyncWrite + Unpin] -> usize = |this, cx| {
+        Pin::new(&mut *this.writer).poll_write(cx, this.bytes)
+    }
+
+    WriteVectored['a, 'b, W: ?Sized]['a, 'b, W] { writer: &'a mut W, slices: &'a [IoSlice<'b>] }
+    where [W: AsyncWrite + Unpin] -> usize = |this, cx| {
+        Pin::new(&mut *this.writer).poll_write_vectored(cx, this.slices)
+    }
+
+    WriteBuf['a, W, B]['a, W, B] { writer: &'a mut W, buf: &'a mut B }
+    where [W: AsyncWrite + Unpin, B: Buf] -> usize = |this, cx| {
+        match this.buf.has_remaining() {
+            true => poll_write_buf(this.writer, cx, this.buf),
+            false => Poll::Ready(Ok(0)),
+        }
+    }
+
+    WriteAllBuf['a, W, B]['a, W, B] { writer: &'a mut W, buf: &'a mut B }
+    where [W: AsyncWrite + Unpin, B: Buf] -> () = |this, cx| {
+        while this.buf.has_remaining() {
+            ready!(write_some(cx, |cx| poll_write_buf(this.writer, cx, this.buf)))?;
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    WriteAll[W, B][W, B] { writer: W, bytes: B, written: usize }
+    where [W: AsyncWrite + Unpin, B: AsRef<[u8]>] -> () = |this, cx| {
+        while let rest @ [_, ..] = &this.bytes.as_ref()[this.written..] {
+            let mut writer = Pin::new(&mut this.writer);
+            this.written += ready!(write_some(cx, |cx| writer.as_mut().poll_write(cx, rest)))?;
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    Flush['a, W: ?Sized]['a, W] { writer: &'a mut W }
+    where [W: AsyncWrite + Unpin] -> () = |this, cx| {
+        Pin::new(&mut *this.writer).poll_flush(cx)
+    }
+
+    Shutdown['a, W: ?Sized]['a, W] { writer: &'a mut W }
+    where [W: AsyncWrite + Unpin] -> () = |this, cx| {
+        Pin::new(&mut *this.writer).poll_shutdown(cx)
+    }
+}
+
+fn poll_write_buf(
+    writer: &mut (impl AsyncWrite + Unpin),
+    cx: &mut Context<'_>,
+    buf: &mut impl Buf,
+) -> Poll<io::Result<usize>> {
+    let written = if writer.is_write_vectored() {
+        let mut slices = [IoSlice::new(&[]); MAX_SLICES];
+        let count = buf.chunks_vectored(&mut slices);
+        ready!(Pin::new(writer).poll_write_vectored(cx, &slices[..count]))?
+    } else {
+        ready!(Pin::new(writer).poll_write(cx, buf.chunk()))?
+    };
+    buf.advance(written);
+    Poll::Ready(Ok(written))
+}
