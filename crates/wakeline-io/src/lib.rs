@@ -27,6 +27,7 @@
 //! [`net`] and [`io`] are always present. `fs`, `process` and `signal` are features.
 
 mod blocking;
+mod buffer;
 mod descriptor;
 mod error;
 mod event;
@@ -41,3 +42,13 @@ pub mod net;
 pub mod process;
 #[cfg(feature = "signal")]
 pub mod signal;
+
+#[doc(hidden)]
+pub use error::os_error;
+
+/// What the tokio drop-in is built on. It is no part of the stable API.
+#[doc(hidden)]
+pub mod raw {
+    pub use crate::buffer::Buffer;
+    pub use crate::net::socket::{Receive, Received, Socket};
+}

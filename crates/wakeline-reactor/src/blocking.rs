@@ -4,12 +4,12 @@ use std::io;
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
-use wakeline_core::context::{self, scope};
+use wakeline_core::context;
 use wakeline_core::util::thread_pool::{AtShutdown, Job, ThreadPool};
 use wakeline_core::{JoinHandle, Runnable, Schedule, TaskBuilder, TaskKind, ThreadStarter};
 
-use crate::current::Entered;
-use crate::driver::{Driver, JobGuard};
+use crate::current;
+use crate::driver::JobGuard;
 
 /// Runs `job` on the blocking pool of this thread's reactor, or else on the process-wide
 /// [`BlockingPool`]. No shutdown cancels it or waits for it, so it suits reads and name lookups.
@@ -54,7 +54,7 @@ fn submit(
     task: Runnable<Once>,
 ) -> io::Result<()> {
     // A closed driver will do: its runtime may still be waiting for the job that called us.
-    let driver: Option<Arc<Driver>> = scope::with(|Entered(driver)| driver.clone());
+    let driver = current::entered();
     // In this order: run or dropped, the task wakes its waiter before a paused clock may jump.
     let work = (task, driver.as_ref().map(JobGuard::new));
     let job = Job::new(at_shutdown, move || {

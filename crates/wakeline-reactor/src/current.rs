@@ -48,6 +48,11 @@ impl ExternalWait {
     }
 }
 
+/// The driver that this thread entered, even if it has closed.
+pub(crate) fn entered() -> Option<Arc<Driver>> {
+    scope::with(|Entered(driver)| driver.clone())
+}
+
 /// Lends `access` the open driver that this thread entered. It must not call or drop a waker.
 #[inline]
 pub(crate) fn with_entered<R>(access: impl FnOnce(&Arc<Driver>) -> R) -> Option<R> {

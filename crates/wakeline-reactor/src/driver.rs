@@ -1,35 +1,34 @@
 //! One turn of the reactor: wait for the kernel, then call the wakers that are due.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Waker;
 use std::time::Duration;
 use std::{io, mem};
 
 use wakeline_core::Idle;
+use wakeline_core::util::{lock, wake_all};
 
+use crate::backend::Backend;
 use crate::blocking::IoPool;
+use crate::poller::parking::Parking;
 use crate::poller::{Poller, Wait};
 use crate::source::table::SourceTable;
 use crate::time::clock::Clock;
 use crate::time::timers::Timers;
-use wakeline_core::util::{lock, wake_all};
 
-const AWAKE: u8 = 0;
-/// A thread is in the poller, or about to be, so an unpark needs a system call.
-const PARKED: u8 = 1;
-/// The next turn must not wait.
-const UNPARKED: u8 = 2;
-
+/// A leaf's whole environment.
 pub(crate) struct Driver {
     pub(crate) clock: Clock,
     pub(crate) timers: Timers,
     pub(crate) sources: SourceTable,
     pub(crate) blocking: IoPool,
+    /// Takes the place of the system's network and resolver.
+    pub(crate) backend: OnceLock<Arc<dyn Backend>>,
     poller: Mutex<Poller>,
     interrupt: mio::Waker,
-    parking: AtomicU8,
+    parking: Parking,
     /// A buffer for the wakers of ready sources, kept between turns.
     spare: Mutex<Vec<Waker>>,
     /// Blocking jobs started under this driver that have not ended.
@@ -47,9 +46,10 @@ impl Driver {
             timers: Timers::new(),
             sources: SourceTable::new(poller.registry()?),
             blocking: IoPool::new(),
+            backend: OnceLock::new(),
             poller: Mutex::new(poller),
             interrupt,
-            parking: AtomicU8::new(AWAKE),
+            parking: Parking::new(),
             spare: Mutex::default(),
             jobs: AtomicUsize::new(0),
             external_waits: Arc::default(),
@@ -58,29 +58,28 @@ impl Driver {
     }
 
     pub(crate) fn turn(&self, timeout: Option<Duration>) {
-        if timeout == Some(Duration::ZERO) {
-            self.poll_sources(Wait::No);
-        } else if self.parking.swap(PARKED, AcqRel) == UNPARKED {
-            self.parking.swap(AWAKE, AcqRel);
-            self.poll_sources(Wait::No);
-        } else {
-            self.poll_sources(self.timers.plan_wait(&self.clock, timeout));
-        }
+        self.poll_sources(timeout);
         self.timers.fire(&self.clock);
     }
 
-    /// Returns whether it woke anything.
-    fn poll_sources(&self, wait: Wait) -> bool {
-        if matches!(wait, Wait::No) && self.sources.len() == 0 {
+    /// Waits for an event, an unpark, the next timer or `timeout`. Returns whether it woke anything.
+    fn poll_sources(&self, timeout: Option<Duration>) -> bool {
+        let parks = timeout != Some(Duration::ZERO);
+        if !parks && self.sources.len() == 0 {
             return false;
         }
         let mut wakers = mem::take(&mut *lock(&self.spare));
         let mut poller = lock(&self.poller);
-        let events = poller.wait(wait);
-        if !matches!(wait, Wait::No) {
-            self.parking.swap(AWAKE, AcqRel);
+        if parks {
+            self.parking.park(|may_block| match may_block {
+                true => poller.wait(self.timers.plan_wait(&self.clock, timeout)),
+                false if self.sources.len() > 0 => poller.wait(Wait::No),
+                false => {}
+            });
+        } else {
+            poller.wait(Wait::No);
         }
-        self.sources.dispatch(events, &mut wakers);
+        poller.drain(|events| self.sources.dispatch(events, &mut wakers));
         drop(poller);
 
         let woke = !wakers.is_empty();
@@ -90,11 +89,9 @@ impl Driver {
     }
 
     pub(crate) fn unpark(&self) {
-        if self.parking.swap(UNPARKED, AcqRel) == PARKED {
-            self.interrupt
-                .wake()
-                .expect("the poller's own wake-up descriptor accepts a write");
-        }
+        self.parking.unpark(|| {
+            (self.interrupt.wake()).expect("the poller's own wake-up descriptor accepts a write");
+        });
     }
 
     /// Moves a paused clock to the next deadline, unless something else could happen first.
@@ -105,7 +102,7 @@ impl Driver {
         // A job wakes its waiter, which unparks us, before it leaves the count. So the count has
         // to be read first.
         let jobs = self.jobs.load(Acquire);
-        if self.poll_sources(Wait::No) || self.parking.swap(AWAKE, AcqRel) == UNPARKED {
+        if self.poll_sources(Some(Duration::ZERO)) || self.parking.take_unpark() {
             return Idle::Progress;
         }
         match self.timers.next_deadline() {
@@ -131,7 +128,7 @@ impl Driver {
     pub(crate) fn close(&self) {
         self.closed.store(true, Release);
         wake_all(self.timers.take_wakers());
-        wake_all(self.sources.take_wakers());
+        wake_all(self.sources.close());
     }
 }
 

@@ -17,12 +17,17 @@
 //! # std::io::Result::Ok(())
 //! ```
 
-#![forbid(unsafe_code)]
+#![cfg_attr(not(windows), forbid(unsafe_code))]
 
+#[doc(hidden)]
+pub mod backend;
 mod blocking;
 mod current;
 mod driver;
+#[cfg(all(test, wakeline_loom))]
+mod loom_models;
 mod poller;
+mod primitives;
 mod reactor;
 mod source;
 mod time;
@@ -30,6 +35,8 @@ mod time;
 pub use blocking::{BlockingPool, spawn_blocking, spawn_mandatory};
 pub use current::{EnterGuard, ExternalWait, is_entered};
 pub use reactor::Reactor;
-pub use source::{Direction, Pollable, Source};
+pub use source::{Direction, Events, Pollable, Snapshot, Source};
+#[doc(hidden)]
+pub use source::{Notifier, ShutDown};
 pub use time::alarm::Alarm;
 pub use time::clock;

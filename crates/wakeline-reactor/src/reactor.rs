@@ -42,7 +42,8 @@ impl Reactor {
         self.0.clock.allow_pausing();
     }
 
-    /// Stops serving, and wakes every waiter so that it binds to another reactor.
+    /// Stops serving, and wakes every waiter so that it binds to another reactor, or fails
+    /// if it is [attached](crate::Source::attach) to this one.
     pub fn close(&self) {
         self.0.close();
     }

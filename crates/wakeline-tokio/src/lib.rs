@@ -23,3 +23,5 @@ macro_rules! pin {
         let mut $name = ::core::pin::pin!($value);
     )+};
 }
+#[cfg(feature = "net")]
+pub mod net;

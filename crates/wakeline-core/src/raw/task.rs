@@ -83,7 +83,17 @@ impl Task {
 
     /// What the task's last poll said that it waits on.
     pub fn waits(&self) -> impl ExactSizeIterator<Item = Wait> {
-        self.labels().waits()
+        // A socket's label has to equal its constant.
+        let plain = |wait: Wait| wait.socket().map_or(wait, |_| wait.kind());
+        self.labels().waits().map(plain)
+    }
+
+    /// The addresses of the sockets that the task waits on. They are looked up by this call.
+    #[cfg(feature = "std")]
+    #[doc(hidden)]
+    pub fn sockets(&self) -> impl Iterator<Item = std::string::String> {
+        let describe = |wait: Wait| crate::wait::DESCRIBE_SOCKET.get()?(wait.socket()?);
+        self.labels().waits().filter_map(describe)
     }
 
     /// Has the task's executor drop its future, in place of the next poll.

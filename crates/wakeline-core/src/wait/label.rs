@@ -94,6 +94,26 @@ impl Wait {
         Self(self.0 & !DIRECT | if direct { DIRECT } else { 0 })
     }
 
+    /// Adds to a socket's label the number by which [`Task::sockets`](crate::Task::sockets) finds it.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn on_socket(self, number: u64) -> Self {
+        self.with_detail(number + 1)
+    }
+
+    pub(crate) fn socket(self) -> Option<u64> {
+        let kinds = [
+            Self::SOCKET_READ,
+            Self::SOCKET_WRITE,
+            Self::ACCEPT,
+            Self::CONNECT,
+        ];
+        kinds
+            .into_iter()
+            .find_map(|kind| self.detail_of(kind))?
+            .checked_sub(1)
+    }
+
     /// The label without its deadline, id or count, for grouping like waits.
     pub fn kind(self) -> Self {
         Self(self.0 & !(DETAIL | DIRECT))

@@ -18,6 +18,12 @@ pub use label::epoch;
 
 use crate::context::with_task;
 
+/// Turns the number in a socket's label into its addresses. The I/O layer sets it.
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub static DESCRIBE_SOCKET: std::sync::OnceLock<fn(u64) -> Option<std::string::String>> =
+    std::sync::OnceLock::new();
+
 /// Adds a label to the current task.
 #[inline]
 pub fn note(wait: Wait) {

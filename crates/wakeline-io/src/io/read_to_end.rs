@@ -152,4 +152,10 @@ add_methods! {
     impl[] crate::net::unix::ReadHalf<'_>;
     #[cfg(unix)]
     impl[] crate::net::unix::OwnedReadHalf;
+    #[cfg(unix)]
+    impl[] crate::net::unix::pipe::Receiver;
+    #[cfg(windows)]
+    impl[] crate::net::windows::named_pipe::NamedPipeClient;
+    #[cfg(windows)]
+    impl[] crate::net::windows::named_pipe::NamedPipeServer;
 }

@@ -1,16 +1,18 @@
 //! Waiting on any descriptor that the system can poll.
 
 use std::io::{self, Read, Write};
+use std::net::Shutdown;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use futures_io::{AsyncRead, AsyncWrite};
 use rustix::event::{PollFd, PollFlags, Timespec};
+use socket2::{SockRef, Type};
 use wakeline_core::wait::Wait;
-use wakeline_reactor::{Direction, Source};
+use wakeline_reactor::{Direction, Events, Snapshot, Source};
 
-use super::Interest;
+use super::{Interest, Ready};
 
 /// Makes a pipe, terminal, netlink socket or any other pollable descriptor async.
 ///
@@ -60,14 +62,14 @@ impl<T: AsFd> AsyncFd<T> {
     }
 
     /// Calls `operation` until it returns something other than `WouldBlock`, waiting for
-    /// `interest`, which is one direction, in between. Any number of tasks may wait at once.
+    /// `interest`, which has one direction, in between. Any number of tasks may wait at once.
     pub async fn async_io<R>(
         &self,
         interest: Interest,
         operation: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        let direction = interest.direction()?;
-        self.0.io(direction, label(direction), operation).await
+        let (events, label) = (interest.of_operation()?, label(interest.direction()));
+        self.0.io(events, label, operation).await
     }
 
     /// Tries `operation` without waiting. After `WouldBlock`, the next wait for `interest` lasts
@@ -77,17 +79,26 @@ impl<T: AsFd> AsyncFd<T> {
         interest: Interest,
         operation: impl FnOnce(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        self.0.try_io(interest.direction()?, operation)
+        self.0.try_io(interest.of_operation()?, operation)
+    }
+
+    /// Waits until the descriptor is in one of the states that `interest` asks about.
+    pub async fn ready(&self, interest: Interest) -> io::Result<AsyncFdReadyGuard<'_, T>> {
+        let seen = self
+            .0
+            .event(interest.events(), label(interest.direction()))
+            .await?;
+        Ok(self.guard(seen, interest))
     }
 
     /// Waits until a read is worth trying.
     pub async fn readable(&self) -> io::Result<AsyncFdReadyGuard<'_, T>> {
-        self.ready(Direction::Read).await
+        self.ready(Interest::READABLE).await
     }
 
     /// Waits until a write is worth trying.
     pub async fn writable(&self) -> io::Result<AsyncFdReadyGuard<'_, T>> {
-        self.ready(Direction::Write).await
+        self.ready(Interest::WRITABLE).await
     }
 
     /// Polls [`readable`](Self::readable). Only the latest caller is woken.
@@ -95,7 +106,7 @@ impl<T: AsFd> AsyncFd<T> {
         &'a self,
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<AsyncFdReadyGuard<'a, T>>> {
-        self.poll_ready(cx, Direction::Read)
+        self.poll_ready(cx, Interest::READABLE)
     }
 
     /// Polls [`writable`](Self::writable). Only the latest caller is woken.
@@ -103,27 +114,26 @@ impl<T: AsFd> AsyncFd<T> {
         &'a self,
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<AsyncFdReadyGuard<'a, T>>> {
-        self.poll_ready(cx, Direction::Write)
-    }
-
-    async fn ready(&self, direction: Direction) -> io::Result<AsyncFdReadyGuard<'_, T>> {
-        self.0.ready(direction, label(direction)).await?;
-        Ok(AsyncFdReadyGuard {
-            fd: self,
-            direction,
-        })
+        self.poll_ready(cx, Interest::WRITABLE)
     }
 
     fn poll_ready(
         &self,
         cx: &mut Context<'_>,
-        direction: Direction,
+        interest: Interest,
     ) -> Poll<io::Result<AsyncFdReadyGuard<'_, T>>> {
-        let ready = self.0.poll_ready(cx, direction, label(direction));
-        ready.map_ok(|()| AsyncFdReadyGuard {
+        let direction = interest.direction();
+        let seen = self.0.poll_event(cx, direction, label(direction));
+        seen.map_ok(|seen| self.guard(seen, interest))
+    }
+
+    fn guard(&self, seen: Snapshot, interest: Interest) -> AsyncFdReadyGuard<'_, T> {
+        let ready = Ready::of(seen, interest);
+        AsyncFdReadyGuard {
             fd: self,
-            direction,
-        })
+            ready,
+            awaited: interest.events(),
+        }
     }
 
     fn poll_io<R>(
@@ -143,17 +153,30 @@ fn label(direction: Direction) -> Wait {
     }
 }
 
+/// Asks the system which of the events hold for `fd` now.
+fn poll_now(fd: &impl AsFd) -> io::Result<Events> {
+    let mut polled = [PollFd::new(
+        fd,
+        PollFlags::IN | PollFlags::OUT | PollFlags::PRI,
+    )];
+    rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&Timespec::default())))?;
+    let meanings = [
+        (PollFlags::IN, Events::from(Direction::Read)),
+        (PollFlags::OUT, Direction::Write.into()),
+        (PollFlags::PRI, Events::PRIORITY),
+        (PollFlags::ERR, Events::ERROR),
+        (PollFlags::HUP, Events::CLOSED),
+    ];
+    let holds = |(flag, events)| polled[0].revents().contains(flag).then_some(events);
+    Ok(meanings.into_iter().filter_map(holds).collect())
+}
+
 /// Asks the system whether `fd` is ready, and fails with `WouldBlock` if it is not.
+#[cfg(feature = "process")]
 pub(crate) fn probe(fd: &impl AsFd, direction: Direction) -> io::Result<()> {
-    let events = match direction {
-        Direction::Read => PollFlags::IN,
-        Direction::Write => PollFlags::OUT,
-    };
-    let at_once = Timespec::default();
-    let ask = || rustix::event::poll(&mut [PollFd::new(fd, events)], Some(&at_once));
-    match rustix::io::retry_on_intr(ask)? {
-        0 => Err(io::ErrorKind::WouldBlock.into()),
-        _ => Ok(()),
+    match poll_now(fd)?.intersects(direction.into()) {
+        true => Ok(()),
+        false => Err(io::ErrorKind::WouldBlock.into()),
     }
 }
 
@@ -182,7 +205,8 @@ where
     }
 }
 
-/// Closing only flushes: the descriptor stays open until it is dropped.
+/// Closing flushes, and ends the sending direction of a connection. Any other descriptor's reader
+/// sees the end only when the wrapper is dropped.
 impl<T: AsFd> AsyncWrite for AsyncFd<T>
 where
     for<'a> &'a T: Write,
@@ -205,17 +229,39 @@ where
         }
     }
 
-    fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.poll_flush(cx)
+    fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        ready!(self.as_mut().poll_flush(cx))?;
+        let socket = SockRef::from(AsyncFd::get_ref(&self));
+        if socket.r#type().is_ok_and(|kind| kind != Type::DGRAM) {
+            match socket.shutdown(Shutdown::Write) {
+                Err(error) if error.kind() != io::ErrorKind::NotConnected => {
+                    return Poll::Ready(Err(error));
+                }
+                _ => self.0.notify(Direction::Write.into()),
+            }
+        }
+        Poll::Ready(Ok(()))
     }
 }
 
 /// Says that an [`AsyncFd`] was ready. It stays so until an operation finds otherwise.
+///
+/// The guard cannot outlive its wrapper:
+///
+/// ```compile_fail
+/// use std::fs::File;
+/// use wakeline_io::io::unix::AsyncFdReadyGuard;
+///
+/// fn extend<'a>(guard: AsyncFdReadyGuard<'a, File>) -> AsyncFdReadyGuard<'static, File> {
+///     guard
+/// }
+/// ```
 #[derive(Debug)]
 #[must_use = "the next wait returns at once unless `try_io` or `clear_ready` is called"]
 pub struct AsyncFdReadyGuard<'a, T: AsFd> {
     fd: &'a AsyncFd<T>,
-    direction: Direction,
+    ready: Ready,
+    awaited: Events,
 }
 
 impl<'a, T: AsFd> AsyncFdReadyGuard<'a, T> {
@@ -224,7 +270,7 @@ impl<'a, T: AsFd> AsyncFdReadyGuard<'a, T> {
         &mut self,
         operation: impl FnOnce(&'a AsyncFd<T>) -> io::Result<R>,
     ) -> Result<io::Result<R>, TryIoError> {
-        match self.fd.0.try_io(self.direction, |_| operation(self.fd)) {
+        match self.fd.0.try_io(self.awaited, |_| operation(self.fd)) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(TryIoError(())),
             result => Ok(result),
         }
@@ -234,9 +280,27 @@ impl<'a, T: AsFd> AsyncFdReadyGuard<'a, T> {
     ///
     /// The system is asked to confirm it, so an event that came since is not lost.
     pub fn clear_ready(&mut self) {
-        let direction = self.direction;
+        self.clear(self.awaited);
+    }
+
+    /// Like [`clear_ready`](Self::clear_ready), for only the states in `ready`.
+    pub fn clear_ready_matching(&mut self, ready: Ready) {
+        self.clear(self.awaited & ready.events());
+    }
+
+    /// An error that nobody collects, such as an entry in the error queue, keeps `poll` returning.
+    /// So each state is cleared unless the system reports that very state.
+    fn clear(&mut self, events: Events) {
+        let seen = self.fd.0.snapshot();
         // If the question fails the descriptor stays ready, which costs the caller one more try.
-        let _ = self.try_io(|fd| probe(fd, direction));
+        if let Ok(holding) = poll_now(self.fd) {
+            self.fd.0.clear(seen, events - holding);
+        }
+    }
+
+    /// What the wait found.
+    pub fn ready(&self) -> Ready {
+        self.ready
     }
 
     /// Leaves the descriptor ready, as dropping the guard does.

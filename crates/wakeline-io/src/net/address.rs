@@ -3,6 +3,8 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 use std::{fmt, io};
 
+use wakeline_reactor::backend;
+
 use self::sealed::{Sealed, Target};
 use crate::blocking::unblock;
 use crate::error::during;
@@ -71,6 +73,11 @@ pub(super) mod sealed {
 
 impl Target {
     pub(super) async fn resolve(&self) -> io::Result<Vec<SocketAddr>> {
+        if let (Target::Name(host, port), Some(backend)) = (self, backend::current()) {
+            let found = backend.resolve(host);
+            let found = found.map_err(|error| during(format_args!("resolve {self}"), error))?;
+            return Ok(found.into_iter().map(|ip| (ip, *port).into()).collect());
+        }
         self.resolve_with(|host, port| {
             std::net::ToSocketAddrs::to_socket_addrs(&(host, port)).map(Iterator::collect)
         })

@@ -1,8 +1,26 @@
-//! The reading and writing halves of a stream.
+//! The halves of a stream, and the I/O traits of the stream and its halves.
+//!
+//! TCP and Unix streams each have four public halves, which only forward. A macro writes them.
 
-/// Defines the four halves of `$stream`, and the methods that split it.
-macro_rules! halves {
+/// Defines the four halves of `$stream`, the methods that split it, and the I/O traits of all.
+macro_rules! stream_and_halves {
     ($stream:ident, $address:ty) => {
+        use std::pin::Pin;
+        use std::sync::Arc;
+
+        use $crate::net::halves::stream_and_halves;
+
+        impl AsRef<$stream> for $stream {
+            fn as_ref(&self) -> &$stream {
+                self
+            }
+        }
+
+        stream_and_halves!(@async_read $stream);
+        stream_and_halves!(@async_read &$stream);
+        stream_and_halves!(@async_write $stream);
+        stream_and_halves!(@async_write &$stream);
+
         /// The reading half of a borrowed stream.
         #[derive(Debug)]
         pub struct ReadHalf<'a>(&'a $stream);
@@ -29,7 +47,7 @@ macro_rules! halves {
             fn drop(&mut self) {
                 if let Some(stream) = &self.0 {
                     // There is nobody to tell, and the reading half will see a broken connection.
-                    let _ = stream.close_write();
+                    let _ = stream.0.close_write();
                 }
             }
         }
@@ -80,10 +98,10 @@ macro_rules! halves {
             }
         }
 
-        $crate::net::halves::halves!(@read ReadHalf<'_>, $stream, $address);
-        $crate::net::halves::halves!(@read OwnedReadHalf, $stream, $address);
-        $crate::net::halves::halves!(@write WriteHalf<'_>, $stream, $address);
-        $crate::net::halves::halves!(@write OwnedWriteHalf, $stream, $address);
+        stream_and_halves!(@read ReadHalf<'_>, $stream, $address);
+        stream_and_halves!(@read OwnedReadHalf, $stream, $address);
+        stream_and_halves!(@write WriteHalf<'_>, $stream, $address);
+        stream_and_halves!(@write OwnedWriteHalf, $stream, $address);
     };
 
     (@read $half:ty, $stream:ident, $address:ty) => {
@@ -104,8 +122,8 @@ macro_rules! halves {
             }
         }
 
-        $crate::net::stream::read_through!($half);
-        $crate::net::halves::halves!(@either $half, $stream, $address);
+        stream_and_halves!(@async_read $half);
+        stream_and_halves!(@either $half, $stream, $address);
     };
 
     (@write $half:ty, $stream:ident, $address:ty) => {
@@ -126,8 +144,8 @@ macro_rules! halves {
             }
         }
 
-        $crate::net::stream::write_through!($half);
-        $crate::net::halves::halves!(@either $half, $stream, $address);
+        stream_and_halves!(@async_write $half);
+        stream_and_halves!(@either $half, $stream, $address);
     };
 
     (@either $half:ty, $stream:ident, $address:ty) => {
@@ -154,6 +172,57 @@ macro_rules! halves {
             }
         }
     };
+
+    (@async_read $type:ty) => {
+        impl futures_io::AsyncRead for $type {
+            #[inline]
+            fn poll_read(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &mut [u8],
+            ) -> Poll<io::Result<usize>> {
+                (*self).as_ref().0.poll_read(cx, &mut buf.into())
+            }
+
+            fn poll_read_vectored(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                bufs: &mut [io::IoSliceMut<'_>],
+            ) -> Poll<io::Result<usize>> {
+                (*self).as_ref().0.poll_read_vectored(cx, bufs)
+            }
+        }
+    };
+
+    (@async_write $type:ty) => {
+        /// Closing ends the sending direction only. Flushing has nothing to do.
+        impl futures_io::AsyncWrite for $type {
+            #[inline]
+            fn poll_write(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &[u8],
+            ) -> Poll<io::Result<usize>> {
+                (*self).as_ref().0.poll_write(cx, buf)
+            }
+
+            fn poll_write_vectored(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                bufs: &[io::IoSlice<'_>],
+            ) -> Poll<io::Result<usize>> {
+                (*self).as_ref().0.poll_write_vectored(cx, bufs)
+            }
+
+            fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+                Poll::Ready(Ok(()))
+            }
+
+            fn poll_close(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+                Poll::Ready((*self).as_ref().0.close_write())
+            }
+        }
+    };
 }
 
-pub(super) use halves;
+pub(super) use stream_and_halves;

@@ -7,16 +7,15 @@
 //! methods, [`AsyncRead`](crate::io::AsyncRead) and [`AsyncWrite`](crate::io::AsyncWrite) remember
 //! one waker for reading and one for writing: the latest.
 
-mod acceptor;
 mod address;
-mod datagram;
 mod halves;
-mod socket;
-mod stream;
+pub(crate) mod socket;
 pub mod tcp;
 mod udp;
 #[cfg(unix)]
 pub mod unix;
+#[cfg(windows)]
+pub mod windows;
 
 pub use address::{ToSocketAddrs, lookup_host};
 pub use tcp::listener::TcpListener;
@@ -24,4 +23,6 @@ pub use tcp::socket::TcpSocket;
 pub use tcp::stream::TcpStream;
 pub use udp::UdpSocket;
 #[cfg(unix)]
-pub use unix::{datagram::UnixDatagram, listener::UnixListener, stream::UnixStream};
+pub use unix::{
+    datagram::UnixDatagram, listener::UnixListener, socket::UnixSocket, stream::UnixStream,
+};

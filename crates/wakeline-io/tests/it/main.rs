@@ -30,13 +30,21 @@ mod fs_shutdown;
 mod helpers;
 #[cfg(all(target_os = "linux", feature = "process"))]
 mod limits;
+#[cfg(windows)]
+mod named_pipe;
+#[cfg(unix)]
+mod pipe;
 #[cfg(all(unix, feature = "process"))]
 mod process;
 #[cfg(all(windows, feature = "process"))]
 mod process_windows;
+#[cfg(target_os = "linux")]
+mod readiness;
 mod runtime;
 #[cfg(unix)]
 mod short_reads;
+#[cfg(target_os = "linux")]
+mod shutdown;
 #[cfg(all(unix, feature = "signal"))]
 mod signal;
 #[cfg(unix)]

@@ -71,6 +71,24 @@ fn a_socket_works_elsewhere_while_its_first_runtime_stands_still() {
 }
 
 #[test]
+fn a_wait_abandoned_on_a_runtime_that_stands_still_holds_up_no_other() {
+    watchdog(|| {
+        let (running, stopped) = (one_thread(), one_thread());
+        let (stream, mut peer) = running.block_on(tcp_with_std_peer());
+        let stream = Arc::new(stream);
+        let reader = stream.clone();
+        let read = running.spawn(async move { (&*reader).read(&mut [0]).await });
+        running.block_on(wakeline::task::yield_now());
+        stopped.block_on(async {
+            while stream.try_write(&[0; 1 << 16]).is_ok() {}
+            crate::support::cancel(stream.writable()).await;
+        });
+        peer.write_all(b"x").unwrap();
+        assert_eq!(running.block_on(read).unwrap().unwrap(), 1);
+    });
+}
+
+#[test]
 fn the_halves_of_a_stream_run_on_different_runtimes() {
     watchdog(|| {
         let (reading, writing) = (one_thread(), Runtime::new().unwrap());

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use wakeline_io::net::{TcpListener, TcpSocket, TcpStream};
+use wakeline_io::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
 
 pub(crate) const ANY_PORT: &str = "127.0.0.1:0";
 
@@ -24,6 +24,25 @@ pub(crate) async fn tcp_with_std_peer() -> (TcpStream, std::net::TcpStream) {
     let peer = std::net::TcpStream::connect(address).unwrap();
     peer.set_nodelay(true).unwrap();
     (listener.accept().await.unwrap().0, peer)
+}
+
+pub(crate) async fn udp_pair() -> (UdpSocket, UdpSocket) {
+    let one = UdpSocket::bind(ANY_PORT).await.unwrap();
+    let other = UdpSocket::bind(ANY_PORT).await.unwrap();
+    one.connect(other.local_addr().unwrap()).await.unwrap();
+    other.connect(one.local_addr().unwrap()).await.unwrap();
+    (one, other)
+}
+
+/// Turns on a socket option that has no method.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub(crate) fn enable_option(socket: &impl std::os::fd::AsRawFd, level: i32, name: i32) {
+    let on: libc::c_int = 1;
+    let (value, len) = ((&raw const on).cast(), size_of_val(&on) as libc::socklen_t);
+    // SAFETY: the socket is borrowed, and `len` is the size of `on`.
+    let failed = unsafe { libc::setsockopt(socket.as_raw_fd(), level, name, value, len) } != 0;
+    assert!(!failed, "{}", std::io::Error::last_os_error());
 }
 
 /// A port that refuses connections for as long as the socket holds it.

@@ -77,6 +77,17 @@ on_every_executor! {
         assert_eq!(read_all(server).await, sent);
     }
 
+    async fn empty_buffers_in_front_do_not_look_like_an_end() {
+        let (mut client, mut server) = tcp_pair().await;
+        let mut slices = vec![IoSlice::new(b""); 2000];
+        slices.push(IoSlice::new(b"x"));
+        assert_eq!(client.write_vectored(&slices).await.unwrap(), 1);
+        let mut byte = [0];
+        let mut slices: Vec<_> = (0..2000).map(|_| io::IoSliceMut::new(&mut [])).collect();
+        slices.push(io::IoSliceMut::new(&mut byte));
+        assert_eq!(server.read_vectored(&mut slices).await.unwrap(), 1);
+    }
+
     async fn readiness_follows_the_try_methods() {
         let (client, server) = tcp_pair().await;
         let mut buf = [0; 8];

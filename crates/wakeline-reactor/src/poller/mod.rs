@@ -1,5 +1,6 @@
 //! The wait in the kernel: epoll, kqueue or IOCP, through mio.
 
+pub(crate) mod parking;
 #[cfg_attr(target_os = "linux", path = "timerfd.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "timeout.rs")]
 mod precise;
@@ -51,7 +52,7 @@ impl Poller {
         self.poll.registry().try_clone()
     }
 
-    pub(crate) fn wait(&mut self, wait: Wait) -> &Events {
+    pub(crate) fn wait(&mut self, wait: Wait) {
         let timeout = match wait {
             Wait::No => Some(Duration::ZERO),
             Wait::For(left) if left.is_zero() => Some(left),
@@ -63,6 +64,11 @@ impl Poller {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => self.events.clear(),
             Err(error) => panic!("the reactor's own poller failed: {error}"),
         }
-        &self.events
+    }
+
+    /// Hands over the events of the last wait, once.
+    pub(crate) fn drain(&mut self, dispatch: impl FnOnce(&Events)) {
+        dispatch(&self.events);
+        self.events.clear();
     }
 }

@@ -36,7 +36,7 @@ impl PreciseWait {
 
     /// Sees to it that the wait ends after `left`, and returns the timeout for the poller.
     ///
-    /// Setting the timer is the dearest system call of a turn. So one that is already set for an
+    /// Setting the timer is the most expensive system call of a turn. So one that is already set for an
     /// earlier time is left alone: a server that keeps putting off its timeouts then pays one idle
     /// turn for each timeout's length, and nothing for each request.
     ///

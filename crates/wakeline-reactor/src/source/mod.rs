@@ -1,60 +1,66 @@
 //! The leaf under every socket, pipe and other descriptor.
 
 mod binding;
+mod events;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 mod readiness;
 pub(crate) mod table;
+mod waiter;
 
 use std::future::poll_fn;
-use std::io::ErrorKind::{Interrupted, WouldBlock};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker};
 use std::{fmt, io};
 
-use wakeline_core::budget;
-use wakeline_core::wait::{self, Wait};
+use wakeline_core::util::{lock, wake_all};
+use wakeline_core::wait::Wait;
 
-use crate::current::with_driver;
 use binding::Binding;
+pub use binding::ShutDown;
+pub use events::{Direction, Events};
 pub use os::Pollable;
-use readiness::{Readiness, Seat, Seen};
-use table::Directions;
-use wakeline_core::util::lock;
+pub use readiness::Snapshot;
+use readiness::{Readiness, Slot};
+use waiter::Waiter;
 
 /// Linux moves at most `0x7fff_f000` bytes in one call, whatever is waiting.
 const LARGEST_TRUSTED_READ: usize = 1 << 30;
 
-/// Which way data moves. The two are waited for apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    /// Reading, receiving and accepting.
-    Read,
-    /// Writing, sending and connecting.
-    Write,
-}
-
 /// Makes the operations of a non-blocking descriptor wait, where they would fail with `WouldBlock`.
 ///
 /// It binds to the polling thread's reactor when it first has to wait, and to another whenever it
-/// waits there. Each method takes the label that a dump shows for the wait.
+/// waits there. Each method that waits takes the label that a dump shows for the wait.
 pub struct Source<T> {
     // Declared first, so that it is dropped before the descriptor is closed.
-    binding: Mutex<Option<Binding>>,
-    directions: Arc<Directions>,
+    binding: Mutex<Binding>,
+    readiness: Arc<Readiness>,
     io: T,
 }
 
-/// One caller's wait for one direction.
-struct Waiter<'a, T> {
-    source: &'a Source<T>,
-    readiness: &'a Readiness,
-    seat: Seat,
-    label: Wait,
+impl<T: Pollable> Source<T> {
+    /// Wraps `io`, which has to be non-blocking already.
+    pub fn new(io: T) -> Self {
+        let binding = Binding::Roaming(os::descriptor(&io), Vec::new());
+        Self::with_binding(io, Arc::new(Readiness::new()), binding)
+    }
 }
 
 impl<T> Source<T> {
+    /// Wraps something that no poller watches. Its events come from `notifier`.
+    pub fn with_notifier(io: T, notifier: &Notifier) -> Self {
+        Self::with_binding(io, notifier.0.clone(), Binding::External)
+    }
+
+    fn with_binding(io: T, readiness: Arc<Readiness>, binding: Binding) -> Self {
+        Self {
+            binding: Mutex::new(binding),
+            readiness,
+            io,
+        }
+    }
+
     /// The wrapped value.
     #[inline]
     pub fn get_ref(&self) -> &T {
@@ -66,43 +72,39 @@ impl<T> Source<T> {
         self.io
     }
 
-    #[inline]
-    fn waiter(&self, direction: Direction, seat: Seat, label: Wait) -> Waiter<'_, T> {
-        Waiter {
-            source: self,
-            readiness: &self.directions[direction as usize],
-            seat,
-            label,
-        }
-    }
-}
-
-impl<T: Pollable> Source<T> {
-    /// Wraps `io`, which has to be non-blocking already.
-    pub fn new(io: T) -> Self {
-        let directions = Arc::new([Readiness::new(), Readiness::new()]);
-        Self {
-            binding: Mutex::new(None),
-            directions,
-            io,
-        }
-    }
-
-    /// Runs `op` until it returns anything but `WouldBlock`, and waits between tries.
+    /// Registers with the reactor that this thread has entered, at once and for good. Once that
+    /// has closed, this call and every wait fail with [`ShutDown`].
     ///
-    /// Any number of these may wait at once.
+    /// On a thread that has entered none it only registers, with the background driver.
+    pub fn attach(&self, interest: Events) -> io::Result<()> {
+        let mut binding = lock(&self.binding);
+        let Some(driver) = crate::current::entered() else {
+            return binding.watch(&self.readiness, Slot::Own(None), interest);
+        };
+        binding.attach(&self.readiness, &driver, interest)?;
+        drop(binding);
+        // A close that came before the source was attached has left no mark on it.
+        if driver.is_closed() {
+            wake_with(|wakers| self.readiness.record_driver_closed(wakers));
+            return Err(ShutDown::error());
+        }
+        Ok(())
+    }
+
+    /// Runs `op` until it returns anything but `WouldBlock`, and between tries waits for
+    /// `interest`, which is a [`Direction`] or some [`Events`]. Any number may wait at once.
     ///
     /// # Cancel safety
     ///
     /// If the future is dropped, no call of `op` has succeeded.
     pub async fn io<R>(
         &self,
-        direction: Direction,
+        interest: impl Into<Events>,
         label: Wait,
         mut op: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        let mut waiter = self.waiter(direction, Seat::Future(None), label);
-        poll_fn(|cx| waiter.poll_op(cx, &mut op, |_| false)).await
+        let mut waiter = self.waiter(interest.into(), Slot::Own(None), label);
+        poll_fn(|cx| waiter.poll_op(cx, || op(&self.io), |_| false)).await
     }
 
     /// The poll form of [`io`](Self::io). Of the `poll_` methods' callers, only the latest in each
@@ -113,10 +115,10 @@ impl<T: Pollable> Source<T> {
         cx: &mut Context<'_>,
         direction: Direction,
         label: Wait,
-        op: impl FnMut(&T) -> io::Result<R>,
+        mut op: impl FnMut(&T) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        self.waiter(direction, Seat::Poller, label)
-            .poll_op(cx, op, |_| false)
+        self.waiter(direction.into(), Slot::Latest(direction), label)
+            .poll_op(cx, || op(&self.io), |_| false)
     }
 
     /// [`poll_io`](Self::poll_io) for a plain TCP read or write of up to `capacity` bytes.
@@ -132,12 +134,26 @@ impl<T: Pollable> Source<T> {
         direction: Direction,
         label: Wait,
         capacity: usize,
-        op: impl FnMut(&T) -> io::Result<usize>,
+        mut op: impl FnMut(&T) -> io::Result<usize>,
     ) -> Poll<io::Result<usize>> {
         let trusted = cfg!(target_os = "linux") && direction == Direction::Read;
         let short = 1..capacity.min(LARGEST_TRUSTED_READ);
-        self.waiter(direction, Seat::Poller, label)
-            .poll_op(cx, op, |read| trusted && short.contains(read))
+        self.waiter(direction.into(), Slot::Latest(direction), label)
+            .poll_op(cx, || op(&self.io), |read| trusted && short.contains(read))
+    }
+
+    /// Runs `op` once. After a `WouldBlock`, a wait for `interest` lasts until a new event.
+    pub fn try_io<R>(
+        &self,
+        interest: impl Into<Events>,
+        op: impl FnOnce(&T) -> io::Result<R>,
+    ) -> io::Result<R> {
+        let seen = self.snapshot();
+        op(&self.io).inspect_err(|error| {
+            if error.kind() == io::ErrorKind::WouldBlock {
+                self.clear(seen, interest.into());
+            }
+        })
     }
 
     /// Waits until the poller has called the direction ready. An operation may still be refused.
@@ -146,8 +162,7 @@ impl<T: Pollable> Source<T> {
     ///
     /// Nothing is lost if the future is dropped.
     pub async fn ready(&self, direction: Direction, label: Wait) -> io::Result<()> {
-        let mut waiter = self.waiter(direction, Seat::Future(None), label);
-        poll_fn(|cx| waiter.poll_ready(cx)).await
+        self.event(direction.into(), label).await.map(drop)
     }
 
     /// The poll form of [`ready`](Self::ready).
@@ -157,98 +172,53 @@ impl<T: Pollable> Source<T> {
         direction: Direction,
         label: Wait,
     ) -> Poll<io::Result<()>> {
-        self.waiter(direction, Seat::Poller, label).poll_ready(cx)
+        self.poll_event(cx, direction, label).map_ok(drop)
     }
 
-    /// Runs `op` once. After a `WouldBlock`, [`ready`](Self::ready) waits for a new event.
-    pub fn try_io<R>(
+    /// Like [`ready`](Self::ready) for any of `interest`, and returns the state that it found.
+    pub async fn event(&self, interest: Events, label: Wait) -> io::Result<Snapshot> {
+        let mut waiter = self.waiter(interest, Slot::Own(None), label);
+        poll_fn(|cx| waiter.poll_event(cx)).await
+    }
+
+    /// The poll form of [`event`](Self::event), for one direction.
+    pub fn poll_event(
         &self,
+        cx: &mut Context<'_>,
         direction: Direction,
-        op: impl FnOnce(&T) -> io::Result<R>,
-    ) -> io::Result<R> {
-        let readiness = &self.directions[direction as usize];
-        let seen = readiness.look();
-        op(&self.io).inspect_err(|error| {
-            if error.kind() == WouldBlock {
-                readiness.clear(seen);
-            }
-        })
+        label: Wait,
+    ) -> Poll<io::Result<Snapshot>> {
+        self.waiter(direction.into(), Slot::Latest(direction), label)
+            .poll_event(cx)
     }
 
-    /// Sees to it that an open driver, this thread's, watches the descriptor.
-    fn bind(&self) -> io::Result<()> {
-        let mut binding = lock(&self.binding);
-        loop {
-            with_driver(|driver| match &mut *binding {
-                Some(bound) if Arc::ptr_eq(&bound.driver, driver) => bound.rearm(&self.directions),
-                _ => {
-                    Binding::new(driver, &self.io, &self.directions).map(|new| *binding = Some(new))
-                }
-            })??;
-            if binding
-                .as_ref()
-                .is_some_and(|bound| !bound.driver.is_closed())
-            {
-                return Ok(());
-            }
-        }
-    }
-}
-
-impl<T: Pollable> Waiter<'_, T> {
+    /// What the source is known to be ready for.
     #[inline]
-    fn poll_op<R>(
-        &mut self,
-        cx: &mut Context<'_>,
-        mut op: impl FnMut(&T) -> io::Result<R>,
-        drained: impl Fn(&R) -> bool,
-    ) -> Poll<io::Result<R>> {
-        budget::poll_with(cx, |cx| {
-            loop {
-                let seen = ready!(self.poll_until(cx, Seen::is_worth_a_try))?;
-                match op(&self.source.io) {
-                    Err(error) if error.kind() == WouldBlock => self.readiness.clear(seen),
-                    Err(error) if error.kind() == Interrupted => {}
-                    result => {
-                        if result.as_ref().is_ok_and(&drained) && !seen.is_irregular() {
-                            self.readiness.clear(seen);
-                        }
-                        return Poll::Ready(result);
-                    }
-                }
-            }
-        })
+    pub fn snapshot(&self) -> Snapshot {
+        self.readiness.snapshot()
     }
 
-    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        budget::poll_with(cx, |cx| self.poll_until(cx, Seen::is_ready).map_ok(|_| ()))
+    /// Makes waits and operations that need `events` wait for a new one, unless one has come since
+    /// `seen`. Take the snapshot before the operation that would have blocked.
+    #[inline]
+    pub fn clear(&self, seen: Snapshot, events: Events) {
+        self.readiness.clear(seen, events);
+    }
+
+    /// Acts as if the poller had reported `events`, for a change that it does not report.
+    pub fn notify(&self, events: Events) {
+        wake_with(|wakers| self.readiness.record(events, wakers));
     }
 
     #[inline]
-    fn poll_until(
-        &mut self,
-        cx: &mut Context<'_>,
-        enough: impl Fn(Seen) -> bool,
-    ) -> Poll<io::Result<Seen>> {
-        let mut seen = self.readiness.look();
-        if !enough(seen) {
-            self.readiness.sit(&mut self.seat, cx.waker());
-            self.source.bind()?;
-            // An event that came before the waker was stored woke nobody.
-            seen = self.readiness.look();
+    fn waiter(&self, interest: Events, slot: Slot, label: Wait) -> Waiter<'_> {
+        Waiter {
+            readiness: &self.readiness,
+            binding: &self.binding,
+            interest,
+            slot,
+            label,
         }
-        if enough(seen) {
-            return Poll::Ready(Ok(seen));
-        }
-        wait::note(self.label);
-        Poll::Pending
-    }
-}
-
-impl<T> Drop for Waiter<'_, T> {
-    #[inline]
-    fn drop(&mut self) {
-        self.readiness.leave(&self.seat);
     }
 }
 
@@ -256,4 +226,34 @@ impl<T: fmt::Debug> fmt::Debug for Source<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.io.fmt(f)
     }
+}
+
+/// Delivers events to a source that was made [`with_notifier`](Source::with_notifier).
+#[derive(Clone)]
+pub struct Notifier(Arc<Readiness>);
+
+impl Notifier {
+    /// Records `events`, and wakes the tasks that wait for one of them.
+    pub fn notify(&self, events: Events) {
+        wake_with(|wakers| self.0.record(events, wakers));
+    }
+}
+
+impl Default for Notifier {
+    fn default() -> Self {
+        Self(Arc::new(Readiness::new()))
+    }
+}
+
+impl fmt::Debug for Notifier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.snapshot().events().fmt(f)
+    }
+}
+
+/// Calls the wakers that `collect` gathers, once it has released its locks.
+fn wake_with(collect: impl FnOnce(&mut Vec<Waker>)) {
+    let mut wakers = Vec::new();
+    collect(&mut wakers);
+    wake_all(wakers);
 }

@@ -1,68 +1,95 @@
-//! What is known about one direction of a source, and who waits for news of it.
+//! What a source is ready for, and the tasks that wait for that to change.
 //!
-//! Events are edge-triggered: the kernel tells of a change once. So "ready" is remembered here
-//! until an operation finds it untrue.
+//! Events are edge-triggered: the kernel reports a change once. So readiness is remembered here
+//! until an operation finds it untrue. Two rules keep an event from being lost:
+//!
+//! 1. A waiter stores its waker and then reads the state. An event writes the state and then takes
+//!    the wakers. So the waiter sees the event, or is woken by it.
+//! 2. Readiness is cleared against a [`Snapshot`] from before the operation that would have
+//!    blocked, and only if no event has come since.
 
-use std::sync::Mutex;
-use std::sync::atomic::AtomicUsize;
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::task::Waker;
 
-use slab::Slab;
+use wakeline_core::util::refresh;
 
-use wakeline_core::util::{lock, refresh};
+use super::{Direction, Events};
+use crate::primitives::{AtomicUsize, Mutex, lock};
 
-/// An event came, and no operation has been refused since.
-const READY: usize = 1 << 0;
-/// No operation has been refused yet, so one is worth a try before the source is even registered.
-const UNTRIED: usize = 1 << 1;
+// The state word. Its low six bits are `Events`.
+
+/// `READABLE` and `WRITABLE`, shifted by this, say that no operation in that direction has blocked
+/// yet, so one is worth a try before the source is even registered.
+const UNTRIED_SHIFT: u32 = 6;
+const UNTRIED: usize = 0b11 << UNTRIED_SHIFT;
 /// A hang-up, an error or urgent data was seen. Each can end a read early with more to come, and
 /// with no further event. It is never cleared.
-const IRREGULAR: usize = 1 << 2;
-/// The other bits count events.
-const EVENT: usize = 1 << 3;
+const IRREGULAR: usize = 1 << 8;
+/// The source stays with one driver.
+const ATTACHED: usize = 1 << 9;
+/// A driver closed while the source was registered with it.
+const DRIVER_CLOSED: usize = 1 << 10;
+/// The remaining bits count events.
+const TICK: usize = 1 << 11;
 
-pub(super) struct Readiness {
-    state: AtomicUsize,
-    waiters: Mutex<Waiters>,
-}
+/// A source's readiness at one moment.
+#[derive(Clone, Copy, Debug)]
+pub struct Snapshot(usize);
 
-#[derive(Default)]
-struct Waiters {
-    /// The latest caller of a `poll_` method.
-    poller: Option<Waker>,
-    /// Futures, each of which removes its own entry.
-    futures: Slab<Option<Waker>>,
-}
-
-/// Where a waiter keeps its waker.
-pub(super) enum Seat {
-    Poller,
-    Future(Option<usize>),
-}
-
-/// The state before an operation.
-#[derive(Clone, Copy)]
-pub(super) struct Seen(usize);
-
-impl Seen {
-    pub(super) fn is_ready(self) -> bool {
-        self.0 & READY != 0
+impl Snapshot {
+    /// What had been reported, and not cleared since.
+    #[inline]
+    pub fn events(self) -> Events {
+        Events::from_bits_truncate(self.0 as u8)
     }
 
     #[inline]
-    pub(super) fn is_worth_a_try(self) -> bool {
-        self.0 & (READY | UNTRIED) != 0
+    pub(super) fn is_worth_a_try(self, interest: Events) -> bool {
+        self.0 & with_untried(interest) != 0
     }
 
     #[inline]
     pub(super) fn is_irregular(self) -> bool {
         self.0 & IRREGULAR != 0
     }
+
+    #[inline]
+    pub(super) fn is_shut_down(self) -> bool {
+        !self.0 & (ATTACHED | DRIVER_CLOSED) == 0
+    }
+}
+
+#[inline]
+fn with_untried(events: Events) -> usize {
+    let bits = usize::from(events.bits());
+    bits | (bits << UNTRIED_SHIFT) & UNTRIED
+}
+
+/// Where a waiter keeps its waker.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Slot {
+    /// Shared by the callers of `poll_` methods. The latest has it.
+    Latest(Direction),
+    /// A future's own, under a key from its first wait on.
+    Own(Option<u64>),
+}
+
+pub(crate) struct Readiness {
+    state: AtomicUsize,
+    waiters: Mutex<Waiters>,
+}
+
+#[derive(Default)]
+struct Waiters {
+    latest: [Option<Waker>; 2],
+    /// A tree, so that its memory follows the number of waiters, and they wake in order.
+    futures: BTreeMap<u64, (Events, Waker)>,
+    next_key: u64,
 }
 
 impl Readiness {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             state: AtomicUsize::new(UNTRIED),
             waiters: Mutex::default(),
@@ -70,60 +97,84 @@ impl Readiness {
     }
 
     #[inline]
-    pub(super) fn look(&self) -> Seen {
-        Seen(self.state.load(Acquire))
+    pub(super) fn snapshot(&self) -> Snapshot {
+        Snapshot(self.state.load(Acquire))
     }
 
-    /// Forgets that the source was ready, unless an event has come since `seen`.
+    /// Forgets `events`, unless an event has come since `seen`.
     #[inline]
-    pub(super) fn clear(&self, seen: Seen) {
-        let cleared = seen.0 & !(READY | UNTRIED);
-        let _newer_event = self
-            .state
-            .compare_exchange(seen.0, cleared, AcqRel, Acquire);
+    pub(super) fn clear(&self, seen: Snapshot, events: Events) {
+        let clear = |state: usize| (state ^ seen.0 < TICK).then_some(state & !with_untried(events));
+        let _newer_event = self.state.fetch_update(AcqRel, Acquire, clear);
     }
 
-    pub(super) fn on_event(&self, irregular: bool, wakers: &mut Vec<Waker>) {
-        let flags = if irregular { READY | IRREGULAR } else { READY };
-        let record = |state: usize| Some(state.wrapping_add(EVENT) | flags);
+    /// Records `events`, and collects the wakers that wait for one of them.
+    pub(super) fn record(&self, events: Events, wakers: &mut Vec<Waker>) {
+        let irregular = events.intersects(Events::READ_CLOSED | Events::PRIORITY | Events::ERROR);
+        let flags = usize::from(events.bits()) | if irregular { IRREGULAR } else { 0 };
+        let record = |state: usize| Some(state.wrapping_add(TICK) | flags);
         let _always_ok = self.state.fetch_update(AcqRel, Acquire, record);
-        self.take_wakers(wakers);
+        self.take_wakers(events, wakers);
     }
 
-    pub(super) fn take_wakers(&self, wakers: &mut Vec<Waker>) {
+    /// Collects every waker: each waiter has to find another driver, or fail.
+    pub(super) fn record_driver_closed(&self, wakers: &mut Vec<Waker>) {
+        self.state.fetch_or(DRIVER_CLOSED, AcqRel);
+        self.take_wakers(Events::all(), wakers);
+    }
+
+    /// Called once the source has left every other driver.
+    pub(super) fn record_attached(&self) {
+        self.state.fetch_and(!DRIVER_CLOSED, AcqRel);
+        self.state.fetch_or(ATTACHED, AcqRel);
+    }
+
+    fn take_wakers(&self, events: Events, wakers: &mut Vec<Waker>) {
         let mut waiters = lock(&self.waiters);
-        wakers.extend(waiters.poller.take());
-        wakers.extend(
-            waiters
-                .futures
-                .iter_mut()
-                .filter_map(|(_, waker)| waker.take()),
-        );
+        for direction in [Direction::Read, Direction::Write] {
+            if events.intersects(direction.into()) {
+                wakers.extend(waiters.latest[direction as usize].take());
+            }
+        }
+        if !waiters.futures.is_empty() {
+            waiters.futures.retain(|_, (interest, waker)| {
+                let due = events.intersects(*interest);
+                wakers.extend(due.then(|| std::mem::replace(waker, Waker::noop().clone())));
+                !due
+            });
+        }
     }
 
-    pub(super) fn is_awaited(&self) -> bool {
+    /// What the waiters other than the one in `except` wait for.
+    pub(super) fn awaited(&self, except: Slot) -> Events {
         let waiters = lock(&self.waiters);
-        waiters.poller.is_some() || !waiters.futures.is_empty()
+        let latest = [Direction::Read, Direction::Write]
+            .into_iter()
+            .filter(|&way| except != Slot::Latest(way) && waiters.latest[way as usize].is_some());
+        let futures = (waiters.futures.iter()).filter(|(key, _)| except != Slot::Own(Some(**key)));
+        (latest.map(Events::from))
+            .chain(futures.map(|(_, (interest, _))| *interest))
+            .collect()
     }
 
-    pub(super) fn sit(&self, seat: &mut Seat, waker: &Waker) {
+    #[inline]
+    pub(super) fn store_waker(&self, slot: &mut Slot, interest: Events, waker: &Waker) {
         let mut waiters = lock(&self.waiters);
-        let stored = match seat {
-            Seat::Poller => &mut waiters.poller,
-            Seat::Future(key) => {
-                let key = *key.get_or_insert_with(|| waiters.futures.insert(None));
-                &mut waiters.futures[key]
+        let displaced = match slot {
+            Slot::Latest(direction) => refresh(&mut waiters.latest[*direction as usize], waker),
+            Slot::Own(key) => {
+                let key = *key.get_or_insert(waiters.next_key);
+                waiters.next_key += 1;
+                let before = waiters.futures.insert(key, (interest, waker.clone()));
+                before.map(|(_, waker)| waker)
             }
         };
-        let displaced = refresh(stored, waker);
         drop(waiters);
         drop(displaced);
     }
 
-    pub(super) fn leave(&self, seat: &Seat) {
-        if let Seat::Future(Some(key)) = *seat {
-            let waker = lock(&self.waiters).futures.remove(key);
-            drop(waker);
-        }
+    pub(super) fn remove_waker(&self, key: u64) {
+        let removed = lock(&self.waiters).futures.remove(&key);
+        drop(removed);
     }
 }

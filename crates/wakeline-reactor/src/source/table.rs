@@ -1,26 +1,18 @@
 //! A driver's sources, found by the token that comes with each event.
 
-use std::io;
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
-use mio::event::Event;
-use mio::{Events, Registry, Token};
-use slab::Slab;
+use mio::{Registry, Token};
+use wakeline_core::util::{lock, shrink_target};
 
-use super::readiness::Readiness;
-use wakeline_core::util::lock;
-
-/// A token is an index in these low bits, and a generation in the rest. An event that was fetched
-/// before its source left then can't be taken for the next source at that index.
-const INDEX_BITS: u32 = 24;
-/// Also the one index that is never used, because the poller's own token has it.
-const INDEX: usize = (1 << INDEX_BITS) - 1;
-
-/// Reading and writing.
-pub(super) type Directions = [Readiness; 2];
+use super::Events;
+use super::readiness::{Readiness, Slot};
+use crate::poller::OWN_TOKEN;
 
 pub(crate) struct SourceTable {
     pub(super) registry: Registry,
@@ -30,8 +22,9 @@ pub(crate) struct SourceTable {
 
 #[derive(Default)]
 struct Table {
-    entries: Slab<(Token, Arc<Directions>)>,
-    generation: usize,
+    sources: HashMap<Token, Arc<Readiness>, BuildHasherDefault<TokenHasher>>,
+    /// Tokens count up, so an event that was fetched before its source left reaches no other.
+    last_token: usize,
 }
 
 impl SourceTable {
@@ -47,97 +40,112 @@ impl SourceTable {
         self.len.load(Relaxed)
     }
 
-    pub(super) fn insert(&self, directions: Arc<Directions>) -> io::Result<Token> {
+    pub(super) fn insert(&self, readiness: Arc<Readiness>) -> Token {
         let mut table = lock(&self.table);
-        let index = table.entries.vacant_key();
-        if index >= INDEX {
-            return Err(io::Error::other(format!(
-                "a reactor holds at most {INDEX} sources"
-            )));
+        loop {
+            // A 32-bit count can wrap.
+            table.last_token = table.last_token.wrapping_add(1);
+            let token = Token(table.last_token);
+            if token != OWN_TOKEN && !table.sources.contains_key(&token) {
+                table.sources.insert(token, readiness);
+                self.len.store(table.sources.len(), Relaxed);
+                return token;
+            }
         }
-        table.generation = table.generation.wrapping_add(1 << INDEX_BITS);
-        let token = Token(table.generation | index);
-        table.entries.insert((token, directions));
-        self.len.store(table.entries.len(), Relaxed);
-        Ok(token)
     }
 
     /// The source still has its own reference, so no waker is dropped here.
     pub(super) fn remove(&self, token: Token) {
-        let mut table = lock(&self.table);
-        table.entries.remove(token.0 & INDEX);
-        self.len.store(table.entries.len(), Relaxed);
+        let sources = &mut lock(&self.table).sources;
+        sources.remove(&token);
+        self.len.store(sources.len(), Relaxed);
+        if let Some(capacity) = shrink_target::<(Token, usize)>(sources.len(), sources.capacity()) {
+            sources.shrink_to(capacity);
+        }
     }
 
     /// Records each event, and collects the wakers that wait for it.
-    pub(crate) fn dispatch(&self, events: &Events, wakers: &mut Vec<Waker>) {
+    pub(crate) fn dispatch(&self, events: &mio::Events, wakers: &mut Vec<Waker>) {
         if events.is_empty() {
             return;
         }
         let table = lock(&self.table);
         for event in events {
-            if let Some(directions) = table.find(event.token()) {
-                record(event, directions, wakers);
+            if let Some(readiness) = table.sources.get(&event.token()) {
+                readiness.record(Events::of(event), wakers);
             }
         }
     }
 
     pub(crate) fn has_waiters(&self) -> bool {
-        lock(&self.table).directions().any(Readiness::is_awaited)
+        let is_awaited = |source: &Arc<Readiness>| !source.awaited(Slot::Own(None)).is_empty();
+        lock(&self.table).sources.values().any(is_awaited)
     }
 
-    pub(crate) fn take_wakers(&self) -> Vec<Waker> {
+    /// Tells each source that the driver has closed, and returns the wakers of all.
+    pub(crate) fn close(&self) -> Vec<Waker> {
         let mut wakers = Vec::new();
-        lock(&self.table)
-            .directions()
-            .for_each(|direction| direction.take_wakers(&mut wakers));
+        for readiness in lock(&self.table).sources.values() {
+            readiness.record_driver_closed(&mut wakers);
+        }
         wakers
     }
 }
 
-impl Table {
-    fn find(&self, token: Token) -> Option<&Directions> {
-        let (current, directions) = self.entries.get(token.0 & INDEX)?;
-        (*current == token).then_some(directions)
+/// Fibonacci hashing. Tokens are ours, so they need no defence against chosen keys.
+#[derive(Default)]
+struct TokenHasher(usize);
+
+impl Hasher for TokenHasher {
+    fn write(&mut self, _: &[u8]) {
+        unreachable!("a token hashes as one `usize`")
     }
 
-    fn directions(&self) -> impl Iterator<Item = &Readiness> {
-        self.entries
-            .iter()
-            .flat_map(|(_, (_, directions))| directions.iter())
+    fn write_usize(&mut self, token: usize) {
+        self.0 = token;
+    }
+
+    fn finish(&self) -> u64 {
+        let hash = (self.0 as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        hash ^ (hash >> 32)
     }
 }
 
-/// An error wakes both sides, whose next operation then reports it.
-fn record(event: &Event, [read, write]: &Directions, wakers: &mut Vec<Waker>) {
-    let irregular = event.is_error() || event.is_read_closed() || event.is_priority();
-    if irregular || event.is_readable() {
-        read.on_event(irregular, wakers);
-    }
-    if event.is_error() || event.is_write_closed() || event.is_writable() {
-        write.on_event(false, wakers);
-    }
-}
-
-#[cfg(test)]
+#[cfg(all(test, not(wakeline_loom)))]
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_stale_token_does_not_reach_the_next_source_at_its_index() {
-        let poll = mio::Poll::new().unwrap();
-        let sources = SourceTable::new(poll.registry().try_clone().unwrap());
-        let insert = || {
-            sources
-                .insert(Arc::new([Readiness::new(), Readiness::new()]))
-                .unwrap()
-        };
-        let stale = insert();
-        sources.remove(stale);
-        let fresh = insert();
+    fn table() -> SourceTable {
+        SourceTable::new(mio::Poll::new().unwrap().registry().try_clone().unwrap())
+    }
 
-        assert_eq!(stale.0 & INDEX, fresh.0 & INDEX);
-        assert!(lock(&sources.table).find(stale).is_none());
-        assert!(lock(&sources.table).find(fresh).is_some());
+    #[test]
+    fn a_stale_token_does_not_reach_the_next_source() {
+        let table = table();
+        let stale = table.insert(Arc::new(Readiness::new()));
+        table.remove(stale);
+        let fresh = table.insert(Arc::new(Readiness::new()));
+        assert!(!lock(&table.table).sources.contains_key(&stale));
+        assert!(lock(&table.table).sources.contains_key(&fresh));
+    }
+
+    #[test]
+    fn a_count_that_wraps_skips_the_tokens_in_use() {
+        let table = table();
+        let insert = || table.insert(Arc::new(Readiness::new())).0;
+        assert_eq!(insert(), 1);
+        lock(&table.table).last_token = usize::MAX - 1;
+        assert_eq!([insert(), insert()], [0, 2]);
+    }
+
+    #[test]
+    fn the_last_source_of_a_burst_does_not_keep_its_memory() {
+        let (table, readiness) = (table(), Arc::new(Readiness::new()));
+        let mut tokens: Vec<_> = (0..50_000)
+            .map(|_| table.insert(readiness.clone()))
+            .collect();
+        tokens.pop();
+        tokens.into_iter().for_each(|token| table.remove(token));
+        assert!(lock(&table.table).sources.capacity() < 5_000);
     }
 }

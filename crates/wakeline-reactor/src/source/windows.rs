@@ -1,41 +1,91 @@
-//! Registering a socket with IOCP.
+//! Registering a socket or named pipe with IOCP.
+//!
+//! mio registers only its own types, so one stands in for the socket. It shares the socket's
+//! handle, because child processes would inherit a duplicate.
+//!
+//! # Invariants
+//!
+//! 1. A source drops its binding, and so each `Entry`, before its socket.
+//! 2. The stand-in never closes the handle, and nothing is read or written through it.
+
+#![allow(unsafe_code)]
 
 use std::io;
+use std::mem::ManuallyDrop;
+use std::os::windows::io::{AsRawSocket, FromRawSocket, IntoRawSocket};
+use std::sync::Arc;
 
+use mio::net::TcpStream;
+use mio::windows::NamedPipe;
 use mio::{Interest, Registry, Token};
+
+use super::binding::{Binding, Registration};
+use super::readiness::Readiness;
+use super::{Direction, Events, Source};
 
 /// What a [`Source`](crate::Source) can wrap: `AsFd` on Unix, and `AsSocket` on Windows.
 pub use std::os::windows::io::AsSocket as Pollable;
+pub(super) use std::os::windows::io::RawSocket as Descriptor;
 
-/// mio registers only its own types here, so a duplicate of the socket stands in for it. Nothing
-/// is read or written through the duplicate, so its kind does not matter.
-pub(super) struct Registration(mio::net::TcpStream);
+pub(super) fn descriptor(io: &impl Pollable) -> Descriptor {
+    io.as_socket().as_raw_socket()
+}
 
-impl Registration {
-    pub(super) fn new(io: &impl Pollable, registry: &Registry, token: Token) -> io::Result<Self> {
-        let mut socket = mio::net::TcpStream::from_std(io.as_socket().try_clone_to_owned()?.into());
-        registry.register(&mut socket, token, Interest::READABLE | Interest::WRITABLE)?;
-        Ok(Self(socket))
+/// A socket's entry in a poller.
+pub(super) struct Entry(ManuallyDrop<TcpStream>);
+
+impl Entry {
+    pub(super) fn new(
+        registry: &Registry,
+        token: Token,
+        descriptor: Descriptor,
+        interest: Events,
+    ) -> io::Result<Self> {
+        // SAFETY: invariant 1: the socket is open. Invariant 2: it gets no second owner.
+        let mut stand_in = ManuallyDrop::new(unsafe { TcpStream::from_raw_socket(descriptor) });
+        registry.register(&mut *stand_in, token, directions(interest))?;
+        Ok(Self(stand_in))
     }
 
-    /// mio reports each direction once here, until it is asked again. Asking for a direction that
-    /// nobody waits on would report it without end.
+    /// mio reports each direction once here, until it is asked again.
     pub(super) fn rearm(
         &mut self,
         registry: &Registry,
         token: Token,
-        awaited: impl Fn() -> [bool; 2],
+        interest: Events,
+        others: impl Fn() -> Events,
     ) -> io::Result<()> {
-        let interest = match awaited() {
-            [true, true] => Interest::READABLE | Interest::WRITABLE,
-            [true, false] => Interest::READABLE,
-            [false, true] => Interest::WRITABLE,
-            [false, false] => return Ok(()),
-        };
-        registry.reregister(&mut self.0, token, interest)
+        registry.reregister(&mut *self.0, token, directions(interest | others()))
     }
 
-    pub(super) fn remove(&mut self, registry: &Registry) -> io::Result<()> {
-        registry.deregister(&mut self.0)
+    pub(super) fn remove(mut self, registry: &Registry) -> io::Result<()> {
+        let removed = registry.deregister(&mut *self.0);
+        let _still_open = ManuallyDrop::into_inner(self.0).into_raw_socket();
+        removed
+    }
+}
+
+fn directions(interest: Events) -> Interest {
+    let wants = |direction: Direction| interest.intersects(direction.into());
+    match (wants(Direction::Read), wants(Direction::Write)) {
+        (true, true) => Interest::READABLE | Interest::WRITABLE,
+        (false, true) => Interest::WRITABLE,
+        (_, false) => Interest::READABLE,
+    }
+}
+
+impl Source<NamedPipe> {
+    /// Wraps a named pipe. A handle can never leave its completion port, so it is given to the
+    /// background driver, which outlives every runtime.
+    #[doc(hidden)]
+    pub fn named_pipe(mut pipe: NamedPipe) -> io::Result<Self> {
+        let readiness = Arc::new(Readiness::new());
+        let registration =
+            Registration::of_pipe(crate::current::background()?, &readiness, &mut pipe)?;
+        Ok(Self::with_binding(
+            pipe,
+            readiness,
+            Binding::Attached(registration),
+        ))
     }
 }

@@ -240,7 +240,7 @@ impl Wheel {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(wakeline_loom)))]
 mod tests {
     use std::collections::BTreeMap;
     use std::sync::Arc;

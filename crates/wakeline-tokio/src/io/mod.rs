@@ -2,6 +2,8 @@
 
 mod read_buf;
 mod traits;
+#[cfg(all(unix, feature = "net"))]
+pub mod unix;
 #[cfg(feature = "io-util")]
 mod util;
 
@@ -12,5 +14,7 @@ pub use read_buf::ReadBuf;
 pub use traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 #[cfg(feature = "io-util")]
 pub use util::*;
+
+pub use wakeline_io::io::{Interest, Ready};
 
 pub(crate) use traits::forward;

@@ -1,9 +1,12 @@
 //! The drop-in, through tokio's paths and signatures.
 
+#[cfg(unix)]
+mod async_fd;
 mod io_adapters;
 mod io_copy;
 mod io_ext;
 mod macros;
+mod net;
 mod read_buf;
 mod script;
 mod sync_and_time;

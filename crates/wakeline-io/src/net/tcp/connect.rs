@@ -8,12 +8,11 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use wakeline_core::wait::{self, Wait};
-use wakeline_reactor::{Alarm, Direction, clock};
+use wakeline_core::wait;
+use wakeline_reactor::{Alarm, clock};
 
 use crate::error::during;
 use crate::net::address::{no_addresses, sealed::Target};
-use crate::net::socket::connect_outcome;
 use crate::net::{TcpSocket, TcpStream};
 
 /// The head start of each attempt: the Connection Attempt Delay that RFC 8305 recommends.
@@ -77,8 +76,7 @@ impl Race {
     fn poll_running(&mut self, cx: &mut Context<'_>) -> Option<TcpStream> {
         let mut index = 0;
         while let Some((_, stream)) = self.running.get(index) {
-            let source = &stream.source;
-            match source.poll_io(cx, Direction::Write, Wait::CONNECT, connect_outcome) {
+            match stream.0.poll_connected(cx) {
                 Poll::Pending => index += 1,
                 Poll::Ready(Ok(())) => return Some(self.running.remove(index).1),
                 Poll::Ready(Err(error)) => {

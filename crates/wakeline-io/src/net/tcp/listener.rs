@@ -1,34 +1,24 @@
 //! A TCP server socket.
 
-use std::io;
 use std::net::{self, SocketAddr};
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
+use std::{fmt, io};
 
 use futures_core::Stream;
-use wakeline_reactor::Source;
+use socket2::SockAddr;
+use wakeline_reactor::backend;
 
-use crate::net::acceptor::{Acceptor, BACKLOG};
+use crate::descriptor::lend_descriptor;
 use crate::net::address::first_that_works;
-use crate::net::socket::{options, socket_basics};
+use crate::net::socket::raw::{self, RawSocket};
+use crate::net::socket::{BACKLOG, Socket};
 use crate::net::{TcpSocket, TcpStream, ToSocketAddrs};
 
 /// A TCP socket that accepts connections. It is also an endless [`Stream`] of them.
-pub struct TcpListener {
-    source: Source<net::TcpListener>,
-    acceptor: Acceptor,
-}
-
-socket_basics!(TcpListener, net::TcpListener, SocketAddr);
+pub struct TcpListener(pub(super) Socket<net::TcpListener>);
 
 impl TcpListener {
-    pub(super) fn new(listener: net::TcpListener) -> Self {
-        TcpListener {
-            source: Source::new(listener),
-            acceptor: Acceptor::default(),
-        }
-    }
-
     /// Listens on the first address of `addr` that can be bound. Port 0 picks a free port.
     ///
     /// On Unix it sets `SO_REUSEADDR`, so that a restarted server gets its port back at once.
@@ -39,7 +29,7 @@ impl TcpListener {
             // On Windows the option would let another process take over the port.
             socket.set_reuseaddr(cfg!(unix))?;
             socket.bind(address)?;
-            socket.listen(BACKLOG.into())
+            socket.listen(BACKLOG)
         })
         .await
     }
@@ -53,24 +43,66 @@ impl TcpListener {
     ///
     /// Cancel safe: if the future is dropped, no connection was accepted.
     pub async fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
-        self.acceptor.accept(&self.source, accept).await
+        let (socket, peer) = self.0.accept().await?;
+        accepted(socket, &peer)
     }
 
     /// Polls [`accept`](Self::accept).
     pub fn poll_accept(&self, cx: &mut Context<'_>) -> Poll<io::Result<(TcpStream, SocketAddr)>> {
-        self.acceptor.poll_accept(cx, &self.source, accept)
+        let (socket, peer) = ready!(self.0.poll_accept(cx))?;
+        Poll::Ready(accepted(socket, &peer))
     }
 
-    options! { std:
-        /// The time to live of outgoing packets (`IP_TTL`).
-        fn ttl() -> u32;
-        /// Sets [`ttl`](Self::ttl).
-        fn set_ttl(ttl: u32) -> ();
+    /// Takes over a socket from the standard library, and makes it non-blocking.
+    pub fn from_std(socket: net::TcpListener) -> io::Result<TcpListener> {
+        let endpoint = backend::current().map(|backend| backend.open_tcp());
+        if let Some(endpoint) = &endpoint {
+            endpoint.bind(socket.local_addr()?)?;
+            endpoint.listen(BACKLOG)?;
+        }
+        Ok(TcpListener(Socket::new(RawSocket::new(
+            raw::prepare(socket)?,
+            endpoint,
+        ))))
     }
 
-    fn std(&self) -> &net::TcpListener {
-        self.source.get_ref()
+    /// Returns the standard library's socket, which is still non-blocking.
+    pub fn into_std(self) -> io::Result<net::TcpListener> {
+        self.0.into_std()
     }
+
+    /// The address that this socket is bound to.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.0.raw().local_ip_addr()
+    }
+
+    /// Returns and clears the socket's pending error (`SO_ERROR`).
+    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
+        self.0.raw().take_error()
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn socket(&self) -> &Socket<net::TcpListener> {
+        &self.0
+    }
+
+    /// The time to live of outgoing packets (`IP_TTL`).
+    pub fn ttl(&self) -> io::Result<u32> {
+        self.0.std().ttl()
+    }
+
+    /// Sets [`ttl`](Self::ttl).
+    pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
+        self.0.std().set_ttl(ttl)
+    }
+}
+
+fn accepted(
+    socket: RawSocket<socket2::Socket>,
+    peer: &SockAddr,
+) -> io::Result<(TcpStream, SocketAddr)> {
+    Ok((TcpStream::new(socket), raw::ip_address(peer)?))
 }
 
 impl Stream for TcpListener {
@@ -81,22 +113,18 @@ impl Stream for TcpListener {
     }
 }
 
-/// Linux can make the new socket non-blocking in the same system call.
-#[cfg(any(target_os = "linux", target_os = "android"))]
-fn accept(listener: &net::TcpListener) -> io::Result<(TcpStream, SocketAddr)> {
-    let flags = libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
-    let (socket, peer) = socket2::SockRef::from(listener).accept4(flags)?;
-    let peer = peer.as_socket().ok_or_else(|| {
-        io::Error::new(
-            io::ErrorKind::InvalidInput,
-            "the listener is not an IP socket",
-        )
-    })?;
-    Ok((TcpStream::new(socket.into()), peer))
+impl TryFrom<net::TcpListener> for TcpListener {
+    type Error = io::Error;
+
+    fn try_from(socket: net::TcpListener) -> io::Result<Self> {
+        Self::from_std(socket)
+    }
 }
 
-#[cfg(not(any(target_os = "linux", target_os = "android")))]
-fn accept(listener: &net::TcpListener) -> io::Result<(TcpStream, SocketAddr)> {
-    let (socket, peer) = listener.accept()?;
-    Ok((TcpStream::from_std(socket)?, peer))
+impl fmt::Debug for TcpListener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
 }
+
+lend_descriptor!(TcpListener, |this| this.0.lend());

@@ -1,17 +1,19 @@
 //! A TCP socket that is not yet connected or listening.
 
+use std::future::poll_fn;
 use std::io;
 use std::net::{self, SocketAddr};
 use std::time::Duration;
 
-use socket2::{Domain, Socket};
-use wakeline_core::wait::Wait;
-use wakeline_reactor::Direction;
+use socket2::{Domain, Type};
+use wakeline_reactor::backend;
 
+use super::listener::TcpListener;
 use crate::descriptor::lend_descriptor;
 use crate::error::during;
-use crate::net::socket::{connect_outcome, non_blocking, open_stream, options, start_connect};
-use crate::net::{TcpListener, TcpStream};
+use crate::net::TcpStream;
+use crate::net::socket::Socket;
+use crate::net::socket::raw::{self, RawSocket};
 
 /// A TCP socket to set options on before it connects or listens.
 ///
@@ -28,29 +30,40 @@ use crate::net::{TcpListener, TcpStream};
 /// # std::io::Result::Ok(())
 /// ```
 #[derive(Debug)]
-pub struct TcpSocket(Socket);
+pub struct TcpSocket(RawSocket<socket2::Socket>);
 
 lend_descriptor!(TcpSocket, |this| this.0);
 
 impl TcpSocket {
+    /// Gives `os` the backend of this thread's driver, if that has one.
+    fn with_backend(os: socket2::Socket) -> TcpSocket {
+        let endpoint = backend::current().map(|backend| backend.open_tcp());
+        TcpSocket(RawSocket::new(os, endpoint))
+    }
+
     /// Opens an IPv4 socket.
     pub fn new_v4() -> io::Result<TcpSocket> {
-        open_stream(Domain::IPV4).map(TcpSocket)
+        raw::open(Domain::IPV4, Type::STREAM).map(Self::with_backend)
     }
 
     /// Opens an IPv6 socket.
     pub fn new_v6() -> io::Result<TcpSocket> {
-        open_stream(Domain::IPV6).map(TcpSocket)
+        raw::open(Domain::IPV6, Type::STREAM).map(Self::with_backend)
     }
 
     pub(super) fn for_address(address: SocketAddr) -> io::Result<TcpSocket> {
-        open_stream(Domain::for_address(address)).map(TcpSocket)
+        raw::open(Domain::for_address(address), Type::STREAM).map(Self::with_backend)
     }
 
     /// Takes over a socket that is not connected yet, which must be non-blocking if it is going to
     /// [`connect`](Self::connect).
     pub fn from_std_stream(std_stream: net::TcpStream) -> TcpSocket {
-        TcpSocket(std_stream.into())
+        Self::with_backend(std_stream.into())
+    }
+
+    /// Undoes [`from_std_stream`](Self::from_std_stream).
+    pub fn into_std_stream(self) -> net::TcpStream {
+        self.0.into_os().into()
     }
 
     /// Binds the socket to a local address.
@@ -60,83 +73,106 @@ impl TcpSocket {
 
     /// Starts listening, with room for `backlog` connections that are not yet accepted.
     pub fn listen(self, backlog: u32) -> io::Result<TcpListener> {
-        self.0.listen(backlog.try_into().unwrap_or(i32::MAX))?;
-        Ok(TcpListener::new(non_blocking(self.0)?.into()))
+        self.0.listen(backlog)?;
+        Ok(TcpListener(Socket::new(raw::prepare(self.0)?.convert())))
     }
 
     /// Connects to `addr`. Cancel safe: dropping the future closes the socket.
     pub async fn connect(self, addr: SocketAddr) -> io::Result<TcpStream> {
         let failed = |error| during(format_args!("connect to {addr}"), error);
         let stream = self.start_connect(addr).map_err(failed)?;
-        let connected = stream
-            .source
-            .io(Direction::Write, Wait::CONNECT, connect_outcome);
-        connected.await.map_err(failed)?;
+        poll_fn(|cx| stream.0.poll_connected(cx))
+            .await
+            .map_err(failed)?;
         Ok(stream)
     }
 
     /// Returns a stream whose connection is under way.
     pub(super) fn start_connect(self, address: SocketAddr) -> io::Result<TcpStream> {
-        start_connect(&self.0, &address.into())?;
-        Ok(TcpStream::new(self.0.into()))
+        self.0.connect(&address.into())?;
+        Ok(TcpStream::new(self.0))
     }
 
     /// The address that the socket is bound to.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        let address = self.0.local_addr()?.as_socket();
-        address.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidInput, "not an IP socket"))
+        self.0.local_ip_addr()
+    }
+
+    /// Returns and clears the socket's pending error (`SO_ERROR`).
+    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
+        self.0.take_error()
     }
 
     /// Whether an address may be bound while old connections still use it (`SO_REUSEADDR`).
     pub fn reuseaddr(&self) -> io::Result<bool> {
-        self.0.reuse_address()
+        self.0.options().reuse_address()
     }
 
     /// Sets [`reuseaddr`](Self::reuseaddr).
     pub fn set_reuseaddr(&self, reuseaddr: bool) -> io::Result<()> {
-        self.0.set_reuse_address(reuseaddr)
+        self.0.options().set_reuse_address(reuseaddr)
     }
 
     /// Whether several sockets may listen on the same port (`SO_REUSEPORT`).
     #[cfg(all(unix, not(any(target_os = "solaris", target_os = "illumos"))))]
     pub fn reuseport(&self) -> io::Result<bool> {
-        self.0.reuse_port()
+        self.0.options().reuse_port()
     }
 
     /// Sets [`reuseport`](Self::reuseport).
     #[cfg(all(unix, not(any(target_os = "solaris", target_os = "illumos"))))]
     pub fn set_reuseport(&self, reuseport: bool) -> io::Result<()> {
-        self.0.set_reuse_port(reuseport)
+        self.0.options().set_reuse_port(reuseport)
     }
 
     /// Whether small writes are sent at once, without Nagle's algorithm (`TCP_NODELAY`).
     pub fn nodelay(&self) -> io::Result<bool> {
-        self.0.tcp_nodelay()
+        self.0.options().tcp_nodelay()
     }
 
     /// Sets [`nodelay`](Self::nodelay).
     pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
-        self.0.set_tcp_nodelay(nodelay)
+        self.0.options().set_tcp_nodelay(nodelay)
     }
 
     /// The size of the send buffer (`SO_SNDBUF`). Linux reports twice what was set.
     pub fn send_buffer_size(&self) -> io::Result<u32> {
-        self.0.send_buffer_size().map(|size| size as u32)
+        self.0.options().send_buffer_size().map(|size| size as u32)
     }
 
     /// Sets [`send_buffer_size`](Self::send_buffer_size).
     pub fn set_send_buffer_size(&self, size: u32) -> io::Result<()> {
-        self.0.set_send_buffer_size(size as usize)
+        self.0.options().set_send_buffer_size(size as usize)
     }
 
     /// The size of the receive buffer (`SO_RCVBUF`). Linux reports twice what was set.
     pub fn recv_buffer_size(&self) -> io::Result<u32> {
-        self.0.recv_buffer_size().map(|size| size as u32)
+        self.0.options().recv_buffer_size().map(|size| size as u32)
     }
 
     /// Sets [`recv_buffer_size`](Self::recv_buffer_size).
     pub fn set_recv_buffer_size(&self, size: u32) -> io::Result<()> {
-        self.0.set_recv_buffer_size(size as usize)
+        self.0.options().set_recv_buffer_size(size as usize)
+    }
+
+    /// Whether an idle connection is probed (`SO_KEEPALIVE`).
+    pub fn keepalive(&self) -> io::Result<bool> {
+        self.0.options().keepalive()
+    }
+
+    /// Sets [`keepalive`](Self::keepalive).
+    pub fn set_keepalive(&self, keepalive: bool) -> io::Result<()> {
+        self.0.options().set_keepalive(keepalive)
+    }
+
+    /// How long dropping the connection waits for unsent bytes (`SO_LINGER`).
+    pub fn linger(&self) -> io::Result<Option<Duration>> {
+        self.0.options().linger()
+    }
+
+    /// Sets [`linger`](Self::linger). Any time above zero makes the drop block its thread.
+    pub fn set_linger(&self, duration: Option<Duration>) -> io::Result<()> {
+        self.0.set_linger(duration)
     }
 
     /// Makes dropping the connection discard unsent bytes and reset it.
@@ -144,26 +180,47 @@ impl TcpSocket {
         self.set_linger(Some(Duration::ZERO))
     }
 
-    options! { socket:
-        /// Whether an idle connection is probed (`SO_KEEPALIVE`).
-        fn keepalive() -> bool;
-        /// Sets [`keepalive`](Self::keepalive).
-        fn set_keepalive(keepalive: bool) -> ();
-        /// How long dropping the connection waits for unsent bytes (`SO_LINGER`).
-        fn linger() -> Option<Duration>;
-        /// Sets [`linger`](Self::linger). Any time above zero makes the drop block its thread.
-        fn set_linger(duration: Option<Duration>) -> ();
-        /// Returns and clears the socket's pending error (`SO_ERROR`).
-        fn take_error() -> Option<io::Error>;
-        /// The name of the interface that the socket is tied to (`SO_BINDTODEVICE`).
-        #[cfg(any(target_os = "linux", target_os = "android"))]
-        fn device() -> Option<Vec<u8>>;
-        /// Sets [`device`](Self::device).
-        #[cfg(any(target_os = "linux", target_os = "android"))]
-        fn bind_device(interface: Option<&[u8]>) -> ();
+    /// The type of service of outgoing IPv4 packets (`IP_TOS`).
+    pub fn tos_v4(&self) -> io::Result<u32> {
+        self.0.options().tos_v4()
     }
 
-    fn socket(&self) -> &Socket {
-        &self.0
+    /// Sets [`tos_v4`](Self::tos_v4).
+    pub fn set_tos_v4(&self, tos: u32) -> io::Result<()> {
+        self.0.options().set_tos_v4(tos)
+    }
+
+    /// The traffic class of outgoing IPv6 packets (`IPV6_TCLASS`).
+    #[cfg(any(
+        target_os = "linux",
+        target_os = "android",
+        target_os = "macos",
+        target_os = "freebsd"
+    ))]
+    pub fn tclass_v6(&self) -> io::Result<u32> {
+        self.0.options().tclass_v6()
+    }
+
+    /// Sets [`tclass_v6`](Self::tclass_v6).
+    #[cfg(any(
+        target_os = "linux",
+        target_os = "android",
+        target_os = "macos",
+        target_os = "freebsd"
+    ))]
+    pub fn set_tclass_v6(&self, tclass: u32) -> io::Result<()> {
+        self.0.options().set_tclass_v6(tclass)
+    }
+
+    /// The name of the interface that the socket is tied to (`SO_BINDTODEVICE`).
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    pub fn device(&self) -> io::Result<Option<Vec<u8>>> {
+        self.0.options().device()
+    }
+
+    /// Sets [`device`](Self::device).
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    pub fn bind_device(&self, interface: Option<&[u8]>) -> io::Result<()> {
+        self.0.options().bind_device(interface)
     }
 }

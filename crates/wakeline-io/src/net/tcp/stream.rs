@@ -1,43 +1,31 @@
 //! A TCP connection.
 
-use std::io::{self, Read, Write};
+use std::fmt;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
 use std::net::{self, SocketAddr};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use socket2::SockRef;
-use wakeline_core::wait::Wait;
-use wakeline_reactor::{Direction, Source};
+use wakeline_reactor::{Direction, backend};
 
+use super::plain::is_plain_tcp;
+use crate::buffer::Buffer;
+use crate::descriptor::lend_descriptor;
+use crate::io::{Interest, Ready};
 use crate::net::ToSocketAddrs;
-use crate::net::socket::{options, socket_basics};
-use crate::net::stream::byte_stream;
+use crate::net::socket::Socket;
+use crate::net::socket::raw::{RawSocket, not_simulated};
 
 /// A TCP connection.
 ///
 /// Both `TcpStream` and `&TcpStream` implement [`AsyncRead`](crate::io::AsyncRead) and
 /// [`AsyncWrite`](crate::io::AsyncWrite). `close` sends FIN, and reading goes on.
-pub struct TcpStream {
-    pub(super) source: Source<net::TcpStream>,
-    /// Other code has had the socket, and may have changed how it reads.
-    exposed: AtomicBool,
-}
-
-socket_basics!(TcpStream, net::TcpStream, SocketAddr, |this| this.expose());
-byte_stream!(TcpStream);
+pub struct TcpStream(pub(super) Socket<net::TcpStream>);
 
 impl TcpStream {
-    pub(super) fn new(socket: net::TcpStream) -> Self {
-        TcpStream {
-            source: Source::new(socket),
-            exposed: AtomicBool::new(false),
-        }
-    }
-
-    fn expose(&self) -> &Self {
-        self.exposed.store(true, Relaxed);
-        self
+    pub(super) fn new(socket: RawSocket<socket2::Socket>) -> Self {
+        TcpStream(Socket::new(socket.convert()).trusting_short_reads(true))
     }
 
     /// Connects to `addr`.
@@ -53,73 +41,192 @@ impl TcpStream {
         super::connect::staggered(addr.target()).await
     }
 
+    /// Takes over a socket from the standard library, and makes it non-blocking.
+    pub fn from_std(socket: net::TcpStream) -> io::Result<TcpStream> {
+        if backend::current().is_some() {
+            return Err(not_simulated(
+                "taking over a connection of the operating system's",
+            ));
+        }
+        let plain = is_plain_tcp(&socket);
+        Ok(TcpStream(
+            Socket::from_std(socket)?.trusting_short_reads(plain),
+        ))
+    }
+
+    /// Returns the standard library's socket, which is still non-blocking.
+    pub fn into_std(self) -> io::Result<net::TcpStream> {
+        self.0.into_std()
+    }
+
+    /// The address that this socket is bound to.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.0.raw().local_ip_addr()
+    }
+
+    /// The address that this socket is connected to.
+    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
+        self.0.raw().peer_ip_addr()
+    }
+
+    /// Returns and clears the socket's pending error (`SO_ERROR`).
+    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
+        self.0.raw().take_error()
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn socket(&self) -> &Socket<net::TcpStream> {
+        &self.0
+    }
+
+    /// Waits until the socket is in one of the states that `interest` asks about.
+    ///
+    /// It then counts as ready until a `try_` method reports `WouldBlock`. Cancel safe.
+    pub async fn ready(&self, interest: Interest) -> io::Result<Ready> {
+        self.0.ready(interest).await
+    }
+
+    /// Waits until a read is worth trying. Cancel safe.
+    pub async fn readable(&self) -> io::Result<()> {
+        self.0.ready(Interest::READABLE).await.map(drop)
+    }
+
+    /// Waits until a write is worth trying. Cancel safe.
+    pub async fn writable(&self) -> io::Result<()> {
+        self.0.ready(Interest::WRITABLE).await.map(drop)
+    }
+
+    /// Polls [`readable`](Self::readable).
+    pub fn poll_read_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.0.poll_ready(cx, Direction::Read)
+    }
+
+    /// Polls [`writable`](Self::writable).
+    pub fn poll_write_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.0.poll_ready(cx, Direction::Write)
+    }
+
+    /// Tries a system call of the caller's own on this socket, without waiting.
+    ///
+    /// `interest` has one direction. `operation` must return `WouldBlock` only if the socket did.
+    pub fn try_io<R>(
+        &self,
+        interest: Interest,
+        operation: impl FnOnce() -> io::Result<R>,
+    ) -> io::Result<R> {
+        self.0.try_io(interest, operation)
+    }
+
+    /// Like [`try_io`](Self::try_io), but waits and tries again after `WouldBlock`. Cancel safe.
+    pub async fn async_io<R>(
+        &self,
+        interest: Interest,
+        operation: impl FnMut() -> io::Result<R>,
+    ) -> io::Result<R> {
+        self.0.async_io(interest, operation).await
+    }
+
+    /// Reads what has arrived, or fails with `WouldBlock`. `Ok(0)` is the end of the stream.
+    pub fn try_read(&self, buf: &mut [u8]) -> io::Result<usize> {
+        self.0.try_read(&mut buf.into())
+    }
+
+    /// Like [`try_read`](Self::try_read), into several buffers.
+    pub fn try_read_vectored(&self, bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
+        self.0.try_read_vectored(bufs)
+    }
+
+    /// Polls a read into memory that need not be initialised, and returns the part that it filled.
+    pub fn poll_read_uninit<'a>(
+        &self,
+        cx: &mut Context<'_>,
+        buf: &'a mut [MaybeUninit<u8>],
+    ) -> Poll<io::Result<&'a mut [u8]>> {
+        let mut buf = Buffer::from(buf);
+        self.0.poll_read(cx, &mut buf).map_ok(|_| buf.into_filled())
+    }
+
+    /// Writes what there is room for, or fails with `WouldBlock`.
+    pub fn try_write(&self, buf: &[u8]) -> io::Result<usize> {
+        self.0.try_write(buf)
+    }
+
+    /// Like [`try_write`](Self::try_write), from several buffers.
+    pub fn try_write_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+        self.0.try_write_vectored(bufs)
+    }
+
     /// Like a read, but leaves the bytes in the stream. Cancel safe.
     pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.source
-            .io(Direction::Read, Wait::SOCKET_READ, |socket| {
-                socket.peek(buf)
-            })
-            .await
+        self.0.peek(&mut buf.into()).await
     }
 
     /// Polls [`peek`](Self::peek).
     pub fn poll_peek(&self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
-        self.source
-            .poll_io(cx, Direction::Read, Wait::SOCKET_READ, |socket| {
-                socket.peek(buf)
-            })
+        self.0.poll_peek(cx, &mut buf.into())
     }
 
-    options! { std:
-        /// The address of the other end.
-        fn peer_addr() -> SocketAddr;
-        /// Whether small writes are sent at once, without Nagle's algorithm (`TCP_NODELAY`).
-        fn nodelay() -> bool;
-        /// Sets [`nodelay`](Self::nodelay).
-        fn set_nodelay(nodelay: bool) -> ();
-        /// The time to live of outgoing packets (`IP_TTL`).
-        fn ttl() -> u32;
-        /// Sets [`ttl`](Self::ttl).
-        fn set_ttl(ttl: u32) -> ();
+    /// Whether small writes are sent at once, without Nagle's algorithm (`TCP_NODELAY`).
+    pub fn nodelay(&self) -> io::Result<bool> {
+        self.0.std().nodelay()
     }
 
-    options! { options:
-        /// How long dropping the stream waits for unsent bytes (`SO_LINGER`).
-        fn linger() -> Option<Duration>;
-        /// Sets [`linger`](Self::linger). Any time above zero makes the drop block its thread.
-        fn set_linger(duration: Option<Duration>) -> ();
+    /// Sets [`nodelay`](Self::nodelay).
+    pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
+        self.0.std().set_nodelay(nodelay)
     }
 
-    /// Makes dropping the stream discard unsent bytes and reset the connection.
+    /// Whether acknowledgements are sent at once (`TCP_QUICKACK`). The system changes it too.
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    pub fn quickack(&self) -> io::Result<bool> {
+        self.0.raw().options().tcp_quickack()
+    }
+
+    /// Sets [`quickack`](Self::quickack).
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    pub fn set_quickack(&self, quickack: bool) -> io::Result<()> {
+        self.0.raw().options().set_tcp_quickack(quickack)
+    }
+
+    /// The time to live of outgoing packets (`IP_TTL`).
+    pub fn ttl(&self) -> io::Result<u32> {
+        self.0.std().ttl()
+    }
+
+    /// Sets [`ttl`](Self::ttl).
+    pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
+        self.0.std().set_ttl(ttl)
+    }
+
+    /// How long dropping the connection waits for unsent bytes (`SO_LINGER`).
+    pub fn linger(&self) -> io::Result<Option<Duration>> {
+        self.0.raw().options().linger()
+    }
+
+    /// Sets [`linger`](Self::linger). Any time above zero makes the drop block its thread.
+    pub fn set_linger(&self, duration: Option<Duration>) -> io::Result<()> {
+        self.0.raw().set_linger(duration)
+    }
+
+    /// Makes dropping the connection discard unsent bytes and reset it.
     pub fn set_zero_linger(&self) -> io::Result<()> {
         self.set_linger(Some(Duration::ZERO))
     }
+}
 
-    fn std(&self) -> &net::TcpStream {
-        self.source.get_ref()
-    }
+impl TryFrom<net::TcpStream> for TcpStream {
+    type Error = io::Error;
 
-    fn options(&self) -> SockRef<'_> {
-        SockRef::from(self.std())
-    }
-
-    /// TCP fills a buffer as far as it can, so a short transfer usually means that the next would
-    /// block. The reactor knows the exceptions, and otherwise saves that system call.
-    ///
-    /// It cannot know of kernel TLS, under which a read may also stop at the end of a record. So a
-    /// socket on which somebody else could have turned that on is read until it would block.
-    fn poll_transfer(
-        &self,
-        cx: &mut Context<'_>,
-        direction: Direction,
-        label: Wait,
-        capacity: usize,
-        transfer: impl FnMut(&net::TcpStream) -> io::Result<usize>,
-    ) -> Poll<io::Result<usize>> {
-        if self.exposed.load(Relaxed) {
-            return self.source.poll_io(cx, direction, label, transfer);
-        }
-        self.source
-            .poll_transfer(cx, direction, label, capacity, transfer)
+    fn try_from(socket: net::TcpStream) -> io::Result<Self> {
+        Self::from_std(socket)
     }
 }
+
+impl fmt::Debug for TcpStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+lend_descriptor!(TcpStream, |this| this.0.lend());

@@ -1,0 +1,60 @@
+//! The seam through which a driver supplies a network other than the operating system's.
+//!
+//! A TCP or UDP socket asks for the [`current`] backend when it is made, and a name lookup when it
+//! starts. Without the feature `backend` there never is one, and the checks compile to nothing.
+
+use std::io::{self, IoSlice};
+use std::net::{IpAddr, Shutdown, SocketAddr};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+
+use crate::Notifier;
+use crate::current::with_entered;
+
+/// Whether a reactor can have a backend in this build.
+pub const ENABLED: bool = cfg!(feature = "backend");
+
+/// The backend of the reactor that this thread has entered. `None` means the operating system.
+#[inline]
+pub fn current() -> Option<Arc<dyn Backend>> {
+    ENABLED.then(|| with_entered(|driver| driver.backend.get().cloned())?)?
+}
+
+/// A network and its resolver.
+pub trait Backend: Send + Sync + RefUnwindSafe + UnwindSafe {
+    /// The addresses of `host`. It must not block.
+    fn resolve(&self, host: &str) -> io::Result<Vec<IpAddr>>;
+
+    /// A new TCP socket, which is neither bound nor connected.
+    fn open_tcp(&self) -> Box<dyn Endpoint>;
+
+    /// A new UDP socket, which is not bound.
+    fn open_udp(&self) -> Box<dyn Endpoint>;
+
+    /// The local and the peer address of the socket with this [`id`](Endpoint::id), for a dump.
+    fn addresses(&self, id: u64) -> Option<(SocketAddr, Option<SocketAddr>)>;
+}
+
+/// One socket of a [`Backend`]. Each method acts as the system call of that name does on a
+/// non-blocking socket, and dropping it closes the socket.
+#[allow(missing_docs)]
+pub trait Endpoint: Send + Sync + RefUnwindSafe + UnwindSafe {
+    /// Where the backend reports that an operation which said `WouldBlock` is worth another try.
+    fn notifier(&self) -> &Notifier;
+    /// Tells it from the backend's other sockets. It is below 2^50.
+    fn id(&self) -> u64;
+    fn bind(&self, address: SocketAddr) -> io::Result<()>;
+    fn listen(&self, backlog: u32) -> io::Result<()>;
+    fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SocketAddr)>;
+    /// On TCP it starts the handshake, whose end makes the socket writable.
+    fn connect(&self, address: SocketAddr) -> io::Result<()>;
+    fn send(&self, bufs: &[IoSlice<'_>], to: Option<SocketAddr>) -> io::Result<usize>;
+    /// Hands up to `max` bytes to `sink`, in order, and returns their sender.
+    fn recv(&self, max: usize, peek: bool, sink: &mut dyn FnMut(&[u8])) -> io::Result<SocketAddr>;
+    fn shutdown(&self, how: Shutdown) -> io::Result<()>;
+    fn local_addr(&self) -> io::Result<SocketAddr>;
+    fn peer_addr(&self) -> io::Result<SocketAddr>;
+    fn take_error(&self) -> Option<io::Error>;
+    /// `SO_LINGER` with a time of zero: closing resets the connection.
+    fn set_reset_on_close(&self, reset: bool);
+}

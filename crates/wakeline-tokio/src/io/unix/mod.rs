@@ -1,0 +1,302 @@
+//! Waiting on any descriptor that the system can poll.
+//!
+//! # Invariants
+//!
+//! 1. Whoever makes an [`AsyncFd`] promises that the descriptor stays open while it exists. Only
+//!    the descriptor's number is kept, and given to the poller or lent by `as_fd`.
+
+#![allow(unsafe_code)]
+
+mod guard;
+
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::task::{Context, Poll, ready};
+use std::{fmt, io};
+
+use wakeline_core::wait::Wait;
+use wakeline_reactor::Source;
+
+use super::Interest;
+use crate::net::readiness::{self, Labels};
+use guard::Found;
+pub use guard::{AsyncFdReadyGuard, AsyncFdReadyMutGuard, TryIoError};
+
+const LABELS: Labels = [Wait::DESCRIPTOR_READ, Wait::DESCRIPTOR_WRITE];
+
+/// A non-blocking descriptor in its runtime's poller, and the value that owns it.
+///
+/// Any number of tasks may wait in the `async` methods, which are cancel safe. The `poll_` methods
+/// wake their latest caller in each direction.
+pub struct AsyncFd<T: AsRawFd> {
+    // Declared first, so that it leaves the poller before `inner` closes the descriptor.
+    source: Source<BorrowedFd<'static>>,
+    inner: T,
+}
+
+impl<T: AsRawFd> AsyncFd<T> {
+    /// Registers `inner` for reading and writing.
+    ///
+    /// # Safety
+    ///
+    /// `inner.as_raw_fd()` keeps returning one open descriptor for as long as this holds `inner`.
+    pub unsafe fn register(inner: T) -> Result<Self, AsyncFdRegisterError<T>> {
+        Self::attach(inner, Interest::READABLE | Interest::WRITABLE)
+    }
+
+    /// Registers `inner` for `interest`. A wait for anything else registers that too.
+    ///
+    /// # Safety
+    ///
+    /// As for [`register`](Self::register).
+    pub unsafe fn register_with_interest(
+        inner: T,
+        interest: Interest,
+    ) -> Result<Self, AsyncFdRegisterError<T>> {
+        Self::attach(inner, interest)
+    }
+
+    /// Like [`register`](Self::register), whose condition it needs too.
+    #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register`"]
+    pub fn new(inner: T) -> io::Result<Self> {
+        Ok(Self::attach(
+            inner,
+            Interest::READABLE | Interest::WRITABLE,
+        )?)
+    }
+
+    /// Like [`register_with_interest`](Self::register_with_interest), whose condition it needs too.
+    #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register_with_interest`"]
+    pub fn with_interest(inner: T, interest: Interest) -> io::Result<Self> {
+        Ok(Self::attach(inner, interest)?)
+    }
+
+    /// Like [`register`](Self::register), whose condition it needs too.
+    #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register`"]
+    pub fn try_new(inner: T) -> Result<Self, AsyncFdRegisterError<T>> {
+        Self::attach(inner, Interest::READABLE | Interest::WRITABLE)
+    }
+
+    /// Like [`register_with_interest`](Self::register_with_interest), whose condition it needs too.
+    #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register_with_interest`"]
+    pub fn try_with_interest(
+        inner: T,
+        interest: Interest,
+    ) -> Result<Self, AsyncFdRegisterError<T>> {
+        Self::attach(inner, interest)
+    }
+
+    fn attach(inner: T, interest: Interest) -> Result<Self, AsyncFdRegisterError<T>> {
+        let attached = match inner.as_raw_fd() {
+            ..0 => Err(io::Error::from_raw_os_error(libc::EBADF)),
+            fd => {
+                // SAFETY: invariant 1.
+                let source = Source::new(unsafe { BorrowedFd::borrow_raw(fd) });
+                source.attach(interest.events()).map(|()| source)
+            }
+        };
+        match attached {
+            Ok(source) => Ok(AsyncFd { source, inner }),
+            Err(cause) => Err(AsyncFdRegisterError { inner, cause }),
+        }
+    }
+
+    /// The wrapped value.
+    pub fn get_ref(&self) -> &T {
+        &self.inner
+    }
+
+    /// The wrapped value, which must keep its descriptor.
+    pub fn get_mut(&mut self) -> &mut T {
+        &mut self.inner
+    }
+
+    /// Leaves the poller, and returns the wrapped value.
+    pub fn into_inner(self) -> T {
+        self.inner
+    }
+
+    /// Waits until the descriptor is in one of the states that `interest` asks about.
+    pub async fn ready(&self, interest: Interest) -> io::Result<AsyncFdReadyGuard<'_, T>> {
+        Ok(AsyncFdReadyGuard(self, wait(&self.source, interest).await?))
+    }
+
+    /// Like [`ready`](Self::ready), with a guard that can change the wrapped value.
+    pub async fn ready_mut(
+        &mut self,
+        interest: Interest,
+    ) -> io::Result<AsyncFdReadyMutGuard<'_, T>> {
+        let found = wait(&self.source, interest).await?;
+        Ok(AsyncFdReadyMutGuard(self, found))
+    }
+
+    /// Waits until a read is worth trying.
+    pub async fn readable(&self) -> io::Result<AsyncFdReadyGuard<'_, T>> {
+        self.ready(Interest::READABLE).await
+    }
+
+    /// Like [`readable`](Self::readable), with a guard that can change the wrapped value.
+    pub async fn readable_mut(&mut self) -> io::Result<AsyncFdReadyMutGuard<'_, T>> {
+        self.ready_mut(Interest::READABLE).await
+    }
+
+    /// Waits until a write is worth trying.
+    pub async fn writable(&self) -> io::Result<AsyncFdReadyGuard<'_, T>> {
+        self.ready(Interest::WRITABLE).await
+    }
+
+    /// Like [`writable`](Self::writable), with a guard that can change the wrapped value.
+    pub async fn writable_mut(&mut self) -> io::Result<AsyncFdReadyMutGuard<'_, T>> {
+        self.ready_mut(Interest::WRITABLE).await
+    }
+
+    /// Polls [`readable`](Self::readable).
+    pub fn poll_read_ready<'a>(
+        &'a self,
+        cx: &mut Context<'_>,
+    ) -> Poll<io::Result<AsyncFdReadyGuard<'a, T>>> {
+        self.poll_wait(cx, Interest::READABLE)
+            .map_ok(|found| AsyncFdReadyGuard(self, found))
+    }
+
+    /// Polls [`readable_mut`](Self::readable_mut).
+    pub fn poll_read_ready_mut<'a>(
+        &'a mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<io::Result<AsyncFdReadyMutGuard<'a, T>>> {
+        self.poll_wait(cx, Interest::READABLE)
+            .map_ok(|found| AsyncFdReadyMutGuard(self, found))
+    }
+
+    /// Polls [`writable`](Self::writable).
+    pub fn poll_write_ready<'a>(
+        &'a self,
+        cx: &mut Context<'_>,
+    ) -> Poll<io::Result<AsyncFdReadyGuard<'a, T>>> {
+        self.poll_wait(cx, Interest::WRITABLE)
+            .map_ok(|found| AsyncFdReadyGuard(self, found))
+    }
+
+    /// Polls [`writable_mut`](Self::writable_mut).
+    pub fn poll_write_ready_mut<'a>(
+        &'a mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<io::Result<AsyncFdReadyMutGuard<'a, T>>> {
+        self.poll_wait(cx, Interest::WRITABLE)
+            .map_ok(|found| AsyncFdReadyMutGuard(self, found))
+    }
+
+    /// Calls `f` whenever the descriptor is ready for `interest`, until it says anything but
+    /// `WouldBlock`.
+    pub async fn async_io<R>(
+        &self,
+        interest: Interest,
+        mut f: impl FnMut(&T) -> io::Result<R>,
+    ) -> io::Result<R> {
+        readiness::async_io(&self.source, interest, LABELS, || f(&self.inner)).await
+    }
+
+    /// Like [`async_io`](Self::async_io), and `f` can change the wrapped value.
+    pub async fn async_io_mut<R>(
+        &mut self,
+        interest: Interest,
+        mut f: impl FnMut(&mut T) -> io::Result<R>,
+    ) -> io::Result<R> {
+        readiness::async_io(&self.source, interest, LABELS, || f(&mut self.inner)).await
+    }
+
+    /// Calls `f` if the descriptor is ready for `interest`, and otherwise fails with `WouldBlock`.
+    pub fn try_io<R>(
+        &self,
+        interest: Interest,
+        f: impl FnOnce(&T) -> io::Result<R>,
+    ) -> io::Result<R> {
+        readiness::try_io(&self.source, interest, || f(&self.inner))
+    }
+
+    /// Like [`try_io`](Self::try_io), and `f` can change the wrapped value.
+    pub fn try_io_mut<R>(
+        &mut self,
+        interest: Interest,
+        f: impl FnOnce(&mut T) -> io::Result<R>,
+    ) -> io::Result<R> {
+        readiness::try_io(&self.source, interest, || f(&mut self.inner))
+    }
+
+    fn poll_wait(&self, cx: &mut Context<'_>, interest: Interest) -> Poll<io::Result<Found>> {
+        let direction = interest.direction();
+        let seen = ready!(
+            self.source
+                .poll_event(cx, direction, LABELS[direction as usize])
+        )?;
+        Poll::Ready(Ok(Found::new(seen, interest)))
+    }
+}
+
+async fn wait(source: &Source<BorrowedFd<'static>>, interest: Interest) -> io::Result<Found> {
+    let label = LABELS[interest.direction() as usize];
+    Ok(Found::new(
+        source.event(interest.events(), label).await?,
+        interest,
+    ))
+}
+
+impl<T: AsRawFd> AsRawFd for AsyncFd<T> {
+    fn as_raw_fd(&self) -> RawFd {
+        self.inner.as_raw_fd()
+    }
+}
+
+impl<T: AsRawFd> AsFd for AsyncFd<T> {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        *self.source.get_ref()
+    }
+}
+
+impl<T: AsRawFd + fmt::Debug> fmt::Debug for AsyncFd<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AsyncFd")
+            .field("inner", &self.inner)
+            .finish()
+    }
+}
+
+/// A descriptor could not be registered. The error holds the value that owns it.
+pub struct AsyncFdRegisterError<T> {
+    inner: T,
+    cause: io::Error,
+}
+
+#[doc(hidden)]
+#[deprecated = "it is now called `AsyncFdRegisterError`"]
+pub type AsyncFdTryNewError<T> = AsyncFdRegisterError<T>;
+
+impl<T> AsyncFdRegisterError<T> {
+    /// The value, and the system's error.
+    pub fn into_parts(self) -> (T, io::Error) {
+        (self.inner, self.cause)
+    }
+}
+
+impl<T> fmt::Display for AsyncFdRegisterError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.cause, f)
+    }
+}
+
+impl<T> fmt::Debug for AsyncFdRegisterError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.cause, f)
+    }
+}
+
+impl<T> std::error::Error for AsyncFdRegisterError<T> {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&self.cause)
+    }
+}
+
+impl<T> From<AsyncFdRegisterError<T>> for io::Error {
+    fn from(error: AsyncFdRegisterError<T>) -> io::Error {
+        error.cause
+    }
+}

@@ -1,0 +1,217 @@
+//! What TCP and Unix streams, and their halves, have in common.
+
+/// The methods and traits of `$stream`, and its four halves.
+macro_rules! stream {
+    ($stream:ident, $address:ty) => {
+        impl $stream {
+            readiness_methods!(layer::$stream, |this| this.0.socket().source());
+
+            forward! { layer::$stream;
+                fn poll_read_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+                fn poll_write_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+                fn try_read(buf: &mut [u8]) -> io::Result<usize>;
+                fn try_read_vectored(bufs: &mut [io::IoSliceMut<'_>]) -> io::Result<usize>;
+                fn try_write(buf: &[u8]) -> io::Result<usize>;
+                fn try_write_vectored(bufs: &[io::IoSlice<'_>]) -> io::Result<usize>;
+            }
+
+            /// Like [`try_read`](Self::try_read), and advances `buf`.
+            #[cfg(feature = "io-util")]
+            pub fn try_read_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
+                crate::net::read::fill_buf(buf, |buf| self.0.socket().try_read(buf))
+            }
+
+            /// The address of this end.
+            pub fn local_addr(&self) -> io::Result<$address> {
+                self.0.local_addr().map(Into::into)
+            }
+
+            /// The address of the other end.
+            pub fn peer_addr(&self) -> io::Result<$address> {
+                self.0.peer_addr().map(Into::into)
+            }
+
+            /// Splits the stream into halves that borrow it.
+            pub fn split(&mut self) -> (ReadHalf<'_>, WriteHalf<'_>) {
+                (ReadHalf(self), WriteHalf(self))
+            }
+
+            /// Splits the stream into halves that own it together.
+            pub fn into_split(self) -> (OwnedReadHalf, OwnedWriteHalf) {
+                let stream = std::sync::Arc::new(self);
+                (OwnedReadHalf(stream.clone()), OwnedWriteHalf(stream, true))
+            }
+
+            pub(super) fn accepted(inner: layer::$stream) -> io::Result<Self> {
+                crate::net::readiness::assume_ready(inner.socket().source());
+                Self::attach(Ok(inner))
+            }
+        }
+
+        impl AsRef<Self> for $stream {
+            fn as_ref(&self) -> &Self {
+                self
+            }
+        }
+
+        /// The reading half of a borrowed stream.
+        #[derive(Debug)]
+        pub struct ReadHalf<'a>(&'a $stream);
+
+        /// The writing half of a borrowed stream.
+        #[derive(Debug)]
+        pub struct WriteHalf<'a>(&'a $stream);
+
+        /// The reading half of a stream, which can move to a task of its own.
+        #[derive(Debug)]
+        pub struct OwnedReadHalf(std::sync::Arc<$stream>);
+
+        /// The writing half of a stream. Dropping it ends the sending direction.
+        #[derive(Debug)]
+        pub struct OwnedWriteHalf(std::sync::Arc<$stream>, bool);
+
+        /// The halves given to `reunite` came from different streams.
+        #[derive(Debug)]
+        pub struct ReuniteError(pub OwnedReadHalf, pub OwnedWriteHalf);
+
+        impl std::fmt::Display for ReuniteError {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("the halves come from different streams")
+            }
+        }
+
+        impl std::error::Error for ReuniteError {}
+
+        impl OwnedReadHalf {
+            /// Puts the stream together again, if both halves came from it.
+            pub fn reunite(self, other: OwnedWriteHalf) -> Result<$stream, ReuniteError> {
+                if !std::sync::Arc::ptr_eq(&self.0, &other.0) {
+                    return Err(ReuniteError(self, other));
+                }
+                other.forget();
+                Ok(std::sync::Arc::into_inner(self.0).expect("only the two halves share the stream"))
+            }
+        }
+
+        impl OwnedWriteHalf {
+            /// Puts the stream together again, if both halves came from it.
+            pub fn reunite(self, other: OwnedReadHalf) -> Result<$stream, ReuniteError> {
+                other.reunite(self)
+            }
+
+            /// Drops this half and leaves the sending direction open until the other is dropped.
+            pub fn forget(mut self) {
+                self.1 = false;
+            }
+        }
+
+        impl Drop for OwnedWriteHalf {
+            fn drop(&mut self) {
+                if self.1 {
+                    // There is nobody to tell, and the reading half will see a broken connection.
+                    let _ = (*self.0).0.socket().close_write();
+                }
+            }
+        }
+
+        stream!(@async_read $stream);
+        stream!(@async_write $stream);
+        stream!(@read_half ReadHalf<'_>, $stream, $address);
+        stream!(@read_half OwnedReadHalf, $stream, $address);
+        stream!(@write_half WriteHalf<'_>, $stream, $address);
+        stream!(@write_half OwnedWriteHalf, $stream, $address);
+    };
+
+    (@read_half $half:ty, $stream:ident, $address:ty) => {
+        impl $half {
+            forward! { $stream;
+                async fn readable() -> io::Result<()>;
+                fn try_read(buf: &mut [u8]) -> io::Result<usize>;
+                fn try_read_vectored(bufs: &mut [io::IoSliceMut<'_>]) -> io::Result<usize>;
+            }
+
+            /// Like [`try_read`](Self::try_read), and advances `buf`.
+            #[cfg(feature = "io-util")]
+            pub fn try_read_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
+                self.0.try_read_buf(buf)
+            }
+        }
+
+        stream!(@async_read $half);
+        stream!(@half $half, $stream, $address);
+    };
+
+    (@write_half $half:ty, $stream:ident, $address:ty) => {
+        impl $half {
+            forward! { $stream;
+                async fn writable() -> io::Result<()>;
+                fn try_write(buf: &[u8]) -> io::Result<usize>;
+                fn try_write_vectored(bufs: &[io::IoSlice<'_>]) -> io::Result<usize>;
+            }
+        }
+
+        stream!(@async_write $half);
+        stream!(@half $half, $stream, $address);
+    };
+
+    (@half $half:ty, $stream:ident, $address:ty) => {
+        impl $half {
+            forward! { $stream;
+                async fn ready(interest: crate::io::Interest) -> io::Result<crate::io::Ready>;
+                fn local_addr() -> io::Result<$address>;
+                fn peer_addr() -> io::Result<$address>;
+            }
+        }
+
+        impl AsRef<$stream> for $half {
+            fn as_ref(&self) -> &$stream {
+                &self.0
+            }
+        }
+    };
+
+    (@async_read $type:ty) => {
+        impl crate::io::AsyncRead for $type {
+            fn poll_read(
+                self: std::pin::Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &mut crate::io::ReadBuf<'_>,
+            ) -> Poll<io::Result<()>> {
+                let socket = (*self).as_ref().0.socket();
+                crate::net::read::fill(buf, |buf| socket.poll_read(cx, buf)).map_ok(drop)
+            }
+        }
+    };
+
+    (@async_write $type:ty) => {
+        impl crate::io::AsyncWrite for $type {
+            fn poll_write(
+                self: std::pin::Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &[u8],
+            ) -> Poll<io::Result<usize>> {
+                (*self).as_ref().0.socket().poll_write(cx, buf)
+            }
+
+            fn poll_write_vectored(
+                self: std::pin::Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                bufs: &[io::IoSlice<'_>],
+            ) -> Poll<io::Result<usize>> {
+                (*self).as_ref().0.socket().poll_write_vectored(cx, bufs)
+            }
+
+            fn is_write_vectored(&self) -> bool {
+                true
+            }
+
+            fn poll_flush(self: std::pin::Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+                Poll::Ready(Ok(()))
+            }
+
+            fn poll_shutdown(self: std::pin::Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+                Poll::Ready((*self).as_ref().0.socket().close_write())
+            }
+        }
+    };
+}

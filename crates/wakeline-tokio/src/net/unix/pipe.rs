@@ -1,0 +1,180 @@
+//! Anonymous pipes and FIFOs.
+
+use std::fs::File;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use wakeline_io::net::unix::pipe as layer;
+use wakeline_io::os_error;
+
+use crate::io::{AsyncRead, AsyncWrite, Interest, ReadBuf, Ready};
+use crate::net::{read, readiness};
+
+/// Creates an anonymous pipe.
+pub fn pipe() -> io::Result<(Sender, Receiver)> {
+    let (sender, receiver) = layer::pipe()?;
+    Ok((Sender::attach(Ok(sender))?, Receiver::attach(Ok(receiver))?))
+}
+
+/// Opens the ends of a FIFO.
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions(layer::OpenOptions);
+
+impl OpenOptions {
+    /// Options that open one direction, and check that the file is a FIFO.
+    pub fn new() -> OpenOptions {
+        OpenOptions::default()
+    }
+
+    /// See [`layer::OpenOptions::read_write`].
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    pub fn read_write(&mut self, value: bool) -> &mut Self {
+        self.0.read_write(value);
+        self
+    }
+
+    /// Skips the check that the file is a FIFO.
+    pub fn unchecked(&mut self, value: bool) -> &mut Self {
+        self.0.unchecked(value);
+        self
+    }
+
+    /// Opens the reading end.
+    pub fn open_receiver<P: AsRef<Path>>(&self, path: P) -> io::Result<Receiver> {
+        Receiver::attach(self.0.open_receiver(path))
+    }
+
+    /// Opens the writing end. With no receiver it fails with `ENXIO`.
+    pub fn open_sender<P: AsRef<Path>>(&self, path: P) -> io::Result<Sender> {
+        Sender::attach(self.0.open_sender(path))
+    }
+}
+
+/// The writing end of a pipe. The receiver's input ends when it is dropped.
+pub struct Sender(layer::Sender);
+
+/// The reading end of a pipe.
+pub struct Receiver(layer::Receiver);
+
+macro_rules! pipe_end {
+    ($end:ident, $interest:expr) => {
+        descriptor!($end, |this| this.0);
+
+        impl $end {
+            fn attach(made: io::Result<layer::$end>) -> io::Result<$end> {
+                let inner = made.map_err(os_error)?;
+                inner.source().attach($interest.events())?;
+                Ok($end(inner))
+            }
+
+            /// Takes over a file, which must be this end of a pipe, and makes it non-blocking.
+            pub fn from_file(file: File) -> io::Result<$end> {
+                Self::attach(layer::$end::from_file(file))
+            }
+
+            /// Like [`from_file`](Self::from_file), for a descriptor.
+            pub fn from_owned_fd(owned_fd: OwnedFd) -> io::Result<$end> {
+                Self::from_file(owned_fd.into())
+            }
+
+            /// Takes over a file as it is. It has to be non-blocking already.
+            pub fn from_file_unchecked(file: File) -> io::Result<$end> {
+                Self::attach(layer::$end::from_file_unchecked(file))
+            }
+
+            /// Like [`from_file_unchecked`](Self::from_file_unchecked), for a descriptor.
+            pub fn from_owned_fd_unchecked(owned_fd: OwnedFd) -> io::Result<$end> {
+                Self::from_file_unchecked(owned_fd.into())
+            }
+
+            /// Returns the descriptor, in blocking mode.
+            pub fn into_blocking_fd(self) -> io::Result<OwnedFd> {
+                self.0.into_blocking_fd()
+            }
+
+            /// Returns the descriptor, which is still non-blocking.
+            pub fn into_nonblocking_fd(self) -> io::Result<OwnedFd> {
+                self.0.into_nonblocking_fd()
+            }
+
+            /// Calls `f` if the pipe is ready, and otherwise fails with `WouldBlock`.
+            pub fn try_io<R>(&self, f: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
+                readiness::try_io(self.0.source(), $interest, f)
+            }
+
+            forward! { layer::$end;
+                async fn ready(interest: Interest) -> io::Result<Ready>;
+            }
+        }
+    };
+}
+
+pipe_end!(Sender, Interest::WRITABLE);
+pipe_end!(Receiver, Interest::READABLE);
+
+impl Sender {
+    forward! { layer::Sender;
+        async fn writable() -> io::Result<()>;
+        fn poll_write_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+        fn try_write(buf: &[u8]) -> io::Result<usize>;
+        fn try_write_vectored(buf: &[IoSlice<'_>]) -> io::Result<usize>;
+    }
+}
+
+impl AsyncWrite for Sender {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        futures_io::AsyncWrite::poll_write(Pin::new(&mut self.0), cx, buf)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        futures_io::AsyncWrite::poll_write_vectored(Pin::new(&mut self.0), cx, bufs)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl Receiver {
+    forward! { layer::Receiver;
+        async fn readable() -> io::Result<()>;
+        fn poll_read_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+        fn try_read(buf: &mut [u8]) -> io::Result<usize>;
+        fn try_read_vectored(bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize>;
+    }
+
+    /// Like [`try_read`](Self::try_read), and advances `buf`.
+    #[cfg(feature = "io-util")]
+    pub fn try_read_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
+        read::fill_buf(buf, |buf| self.0.try_read_with(|file| buf.read(file)))
+    }
+}
+
+impl AsyncRead for Receiver {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        read::fill(buf, |buf| self.0.poll_read_with(cx, |file| buf.read(file))).map_ok(drop)
+    }
+}
