@@ -11,6 +11,18 @@ pub mod time;
 #[doc(inline)]
 pub use wakeline_combinators::{join, select, try_join};
 
+/// Hidden in tokio too, but editors import std's items through it, so published crates name it.
+#[doc(hidden)]
+pub mod macros {
+    pub mod support {
+        pub use std::future::{Future, IntoFuture, poll_fn};
+        pub use std::pin::Pin;
+        pub use std::task::{Context, Poll, ready};
+
+        pub use wakeline_core::random::below as thread_rng_n;
+    }
+}
+
 /// Pins variables on the stack, either ones that exist or ones that a `let` inside it introduces.
 #[macro_export]
 macro_rules! pin {

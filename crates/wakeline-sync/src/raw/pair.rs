@@ -1,7 +1,8 @@
 //! State with exactly two owners, who share one spin lock and no reference count.
 //!
-//! An `Arc` around a lock would add four atomic updates to the three that a oneshot channel needs.
-//! Here an end says that it has left during its last step, under the lock that it holds anyway.
+//! An end says that it has left during its last step, under the lock that it holds anyway. That
+//! saves the two counts of an `Arc`: a oneshot channel of a `u64` takes 40 bytes and not 56. It
+//! saves no time that could be measured.
 //!
 //! Invariants:
 //!

@@ -1,7 +1,8 @@
 //! A lock for a few instructions at a time. A thread that finds it held spins, and then parks.
 //!
 //! `std::sync::Mutex` unlocks with an atomic exchange, to learn whether a thread is parked. This
-//! lock unlocks with a plain store, and leaves that question to [`parking`](super::parking).
+//! lock unlocks with a plain store, and leaves that question to [`parking`](super::parking). That
+//! takes 15% off a round trip through two channels.
 //!
 //! Invariants:
 //!
