@@ -12,4 +12,4 @@ mod watchdog;
 pub use counters::{DropCount, DropGuard, WakeCount};
 pub use example::example;
 pub use panics::{message_of, panic_message};
-pub use watchdog::{eventually, in_own_process, watchdog};
+pub use watchdog::{eventually, in_own_process, test_binary, watchdog};

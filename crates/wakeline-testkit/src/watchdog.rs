@@ -33,6 +33,17 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// A command that runs this test binary, through the emulator if it is under one.
+pub fn test_binary() -> Command {
+    let binary = env::current_exe().expect("the test binary has a path");
+    let Some(runner) = env::var_os("WAKELINE_TESTKIT_RUNNER") else {
+        return Command::new(binary);
+    };
+    let mut command = Command::new(runner);
+    command.arg(binary);
+    command
+}
+
 /// Runs the calling test again, alone in a new process, where `test` runs under the [`watchdog`].
 ///
 /// For tests that count or limit what a whole process has: threads, descriptors, signals.
@@ -44,7 +55,7 @@ pub fn in_own_process(test: impl FnOnce() + Send + 'static) {
     }
     let current = thread::current();
     let name = current.name().expect("libtest names a test's thread");
-    let output = Command::new(env::current_exe().expect("the test binary has a path"))
+    let output = test_binary()
         .args(["--exact", name, "--nocapture", "--include-ignored"])
         .env(MARK, "1")
         .output()

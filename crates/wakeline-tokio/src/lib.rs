@@ -3,7 +3,13 @@
 //! It is named `tokio` so that a `[patch.crates-io]` entry can put it under a program and all of
 //! its libraries. It only translates: the work is done by wakeline's layers.
 
+#[cfg(feature = "fs")]
+pub mod fs;
 pub mod io;
+#[cfg(feature = "process")]
+pub mod process;
+#[cfg(feature = "signal")]
+pub mod signal;
 pub mod sync;
 pub mod time;
 

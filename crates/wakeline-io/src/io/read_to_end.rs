@@ -132,6 +132,7 @@ macro_rules! add_methods {
 add_methods! {
     impl[R] super::BufReader<R>;
     impl[T] super::Cursor<T>;
+    impl[] super::DuplexStream;
     impl[] super::Empty;
     impl[] super::Repeat;
     impl[] super::Stdin;

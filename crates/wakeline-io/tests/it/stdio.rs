@@ -1,7 +1,7 @@
 //! The standard streams, each swapped for a pipe in a process of its own.
 
 use std::io::{BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::thread::JoinHandle;
 
 use wakeline_io::io::{self, AsyncReadExt, AsyncWriteExt};
@@ -130,7 +130,7 @@ fn the_exit_of_the_process_waits_for_stalled_output() {
     }
     watchdog(|| {
         let name = "stdio::the_exit_of_the_process_waits_for_stalled_output";
-        let mut command = Command::new(std::env::current_exe().unwrap());
+        let mut command = wakeline_testkit::test_binary();
         command.args(["--exact", name]).env(MARK, "1");
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();

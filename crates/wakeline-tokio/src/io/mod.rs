@@ -1,6 +1,10 @@
 //! The I/O traits, and the adapters and helpers that work on any implementation of them.
 
+#[cfg(any(feature = "fs", feature = "io-std", feature = "process"))]
+pub(crate) mod from_layer;
 mod read_buf;
+#[cfg(feature = "io-std")]
+mod stdio;
 mod traits;
 #[cfg(all(unix, feature = "net"))]
 pub mod unix;
@@ -11,6 +15,8 @@ mod util;
 pub use std::io::{Error, ErrorKind, Result, SeekFrom};
 
 pub use read_buf::ReadBuf;
+#[cfg(feature = "io-std")]
+pub use stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
 pub use traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 #[cfg(feature = "io-util")]
 pub use util::*;

@@ -2,11 +2,14 @@
 
 #[cfg(unix)]
 mod async_fd;
+mod fs;
 mod io_adapters;
 mod io_copy;
 mod io_ext;
 mod macros;
 mod net;
+#[cfg(unix)]
+mod process;
 mod read_buf;
 mod script;
 mod sync_and_time;

@@ -1,8 +1,8 @@
 //! What only a whole process shows: its threads, its environment and its stderr.
 
 use std::collections::HashSet;
-use std::process::{Command, Output};
-use std::{env, fs, thread};
+use std::process::Output;
+use std::{fs, thread};
 
 use wakeline::runtime::{Builder, Runtime, for_each_seed};
 use wakeline::time::sleep;
@@ -81,7 +81,7 @@ fn a_dropped_runtime_leaves_no_thread_or_descriptor() {
 
 /// Runs one of the `program_` functions below in a process of its own.
 fn run(program: &str, variables: &[(&str, &str)]) -> Output {
-    let mut command = Command::new(env::current_exe().unwrap());
+    let mut command = wakeline_testkit::test_binary();
     command.args([
         "--exact",
         &format!("process::program_{program}"),
@@ -218,7 +218,7 @@ mod dump_signal {
     #[test]
     fn a_signal_prints_a_dump_while_the_only_thread_is_blocked() {
         wakeline_testkit::watchdog(|| {
-            let mut command = Command::new(env::current_exe().unwrap());
+            let mut command = wakeline_testkit::test_binary();
             command
                 .args(["--exact", "process::dump_signal::program", "--ignored"])
                 .env("WAKELINE_WARN", "0");

@@ -1,0 +1,72 @@
+//! A process that we started.
+
+use std::io;
+use std::process::{ExitStatus, Output};
+
+use wakeline_io::process as layer;
+
+use super::{ChildStderr, ChildStdin, ChildStdout};
+
+/// A child process: see [`wakeline_io::process::Child`].
+#[derive(Debug)]
+pub struct Child {
+    inner: layer::Child,
+    /// The child's standard input, if it was piped.
+    pub stdin: Option<ChildStdin>,
+    /// The child's standard output, if it was piped.
+    pub stdout: Option<ChildStdout>,
+    /// The child's standard error, if it was piped.
+    pub stderr: Option<ChildStderr>,
+}
+
+impl Child {
+    pub(super) fn new(mut inner: layer::Child) -> Child {
+        Child {
+            stdin: inner.stdin.take().map(ChildStdin),
+            stdout: inner.stdout.take().map(ChildStdout),
+            stderr: inner.stderr.take().map(ChildStderr),
+            inner,
+        }
+    }
+
+    /// The process id, or `None` once the child has been waited for.
+    pub fn id(&self) -> Option<u32> {
+        self.inner.id()
+    }
+
+    /// The process's handle, or `None` once the child has been waited for.
+    #[cfg(windows)]
+    pub fn raw_handle(&self) -> Option<std::os::windows::io::RawHandle> {
+        self.inner.raw_handle()
+    }
+
+    /// Kills the child without waiting for it. Does nothing if it has ended.
+    pub fn start_kill(&mut self) -> io::Result<()> {
+        self.inner.start_kill()
+    }
+
+    /// Kills the child and waits for it to end.
+    pub async fn kill(&mut self) -> io::Result<()> {
+        self.start_kill()?;
+        self.wait().await.map(drop)
+    }
+
+    /// Returns the exit status if the child has ended.
+    pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.inner.try_wait()
+    }
+
+    /// Closes [`stdin`](Self::stdin), and waits for the child to end. Cancel safe.
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.stdin = None;
+        self.inner.wait().await
+    }
+
+    /// Like [`wait`](Self::wait), and meanwhile collects whichever outputs are piped.
+    pub async fn wait_with_output(mut self) -> io::Result<Output> {
+        drop(self.stdin);
+        self.inner.stdout = self.stdout.map(|pipe| pipe.0);
+        self.inner.stderr = self.stderr.map(|pipe| pipe.0);
+        self.inner.wait_with_output().await
+    }
+}

@@ -1,0 +1,9 @@
+//! Child processes.
+
+mod child;
+mod command;
+mod pipes;
+
+pub use child::Child;
+pub use command::Command;
+pub use pipes::{ChildStderr, ChildStdin, ChildStdout};
