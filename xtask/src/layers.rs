@@ -27,6 +27,10 @@ const LAYERS: &[(&str, Below)] = &[
     ("combinators", Below::Only(&["core"])),
     ("sync", Below::Only(&["core", "timer?"])),
     ("trace", Below::Only(&["core"])),
+    (
+        "runtime",
+        Below::Only(&["core", "executor", "reactor", "io", "trace"]),
+    ),
     ("macros", Below::Only(&[])),
     ("compat", Below::Earlier),
     ("facade", Below::Earlier),

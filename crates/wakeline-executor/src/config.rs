@@ -7,6 +7,7 @@ use std::time::Duration;
 use wakeline_core::{Observer, Park};
 
 use crate::diagnostics::{Warning, WarningHook};
+use crate::scheduler::worker::Intervals;
 
 /// Settings for [`Executor::with_config`](crate::Executor::with_config) and
 /// [`Pool::with_config`](crate::Pool::with_config).
@@ -17,6 +18,7 @@ pub struct Config {
     pub(crate) on_warning: Option<WarningHook>,
     pub(crate) long_poll: Duration,
     pub(crate) seed: Option<u64>,
+    pub(crate) intervals: Intervals,
 }
 
 impl Config {
@@ -28,6 +30,7 @@ impl Config {
             on_warning: None,
             long_poll: Duration::from_millis(100),
             seed: None,
+            intervals: Intervals::DEFAULT,
         }
     }
 
@@ -61,6 +64,21 @@ impl Config {
     /// dictates. If its park then reports a stall, it panics with a dump in place of hanging.
     pub fn seed(&mut self, seed: u64) -> &mut Self {
         self.seed = Some(seed);
+        self
+    }
+
+    /// Sets the polls between a busy worker's looks into its park. The default is 64.
+    #[doc(hidden)]
+    pub fn maintenance_interval(&mut self, polls: u32) -> &mut Self {
+        self.intervals.maintenance = polls.max(1);
+        self
+    }
+
+    /// Sets the most polls between a busy worker's looks for tasks from other threads. The default
+    /// is 16.
+    #[doc(hidden)]
+    pub fn channel_interval(&mut self, polls: u32) -> &mut Self {
+        self.intervals.channel_mask = (1 << polls.max(1).ilog2()) - 1;
         self
     }
 }

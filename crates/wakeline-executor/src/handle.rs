@@ -9,8 +9,8 @@ use wakeline_core::context::scope::{self, Current, Guard, Scope, Slot};
 use wakeline_core::{JoinHandle, Runnable, TaskBuilder, TaskId, TaskKind, context};
 
 use crate::block_on::{drive, root_task, run_root};
-use crate::scheduler::Shared;
 use crate::scheduler::external::External;
+use crate::scheduler::{Shared, with_worker};
 use crate::{Dump, Metrics, WorkerMetrics};
 
 /// Spawns a task on the current executor. Dropping the handle detaches the task.
@@ -76,6 +76,24 @@ pub fn id() -> TaskId {
 /// The id of the task that is running, if this is a spawned task or a blocking job.
 pub fn try_id() -> Option<TaskId> {
     context::with_task(|task| (task.kind() != TaskKind::BlockOn).then(|| task.id()))?
+}
+
+/// The index of the worker that this thread is running, if it is running one.
+#[doc(hidden)]
+pub fn worker_index() -> Option<usize> {
+    with_worker(|active| Some(active?.worker.index))
+}
+
+/// Spawns the task that `task` describes on the current executor.
+#[doc(hidden)]
+#[inline]
+#[track_caller]
+pub fn spawn_with<F>(task: TaskBuilder, future: F) -> JoinHandle<F::Output>
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    Handle::current().shared.spawn(task, future)
 }
 
 /// A reference to an [`Executor`](crate::Executor) or a [`Pool`](crate::Pool).

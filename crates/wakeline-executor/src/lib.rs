@@ -41,9 +41,13 @@ pub use executor::Executor;
 pub use handle::{EnterGuard, Handle, TryCurrentError, id, spawn, spawn_local, try_id};
 pub use join_set::JoinSet;
 pub use pool::{Pool, block_in_place};
-#[doc(hidden)]
-pub use scheduler::external::{External, ExternalQueue};
 pub use spawner::Spawner;
 pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
 #[doc(no_inline)]
 pub use wakeline_core::{AbortHandle, JoinError, JoinHandle, TaskBuilder, TaskId, yield_now};
+#[doc(hidden)]
+pub use {
+    handle::{spawn_with, worker_index},
+    scheduler::external::{External, ExternalQueue},
+    scheduler::run::defer_wake,
+};

@@ -4,9 +4,14 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Attribute, Error, Expr, ItemFn, Result, ReturnType, Stmt, parse_quote};
 
-use crate::options::{Entry, Options, Runtime};
+use crate::options::{Api, Entry, Options, Runtime};
 
-pub(crate) fn expand(entry: Entry, options: TokenStream, item: TokenStream) -> TokenStream {
+pub(crate) fn expand(
+    api: Api,
+    entry: Entry,
+    options: TokenStream,
+    item: TokenStream,
+) -> TokenStream {
     let mut function: ItemFn = match syn::parse2(item.clone()) {
         Ok(function) => function,
         Err(error) => {
@@ -15,9 +20,10 @@ pub(crate) fn expand(entry: Entry, options: TokenStream, item: TokenStream) -> T
             return quote!(#item #error);
         }
     };
-    let (statements, error) = match check(entry, &function).and(Options::parse(entry, options)) {
+    let options = check(entry, &function).and(Options::parse(api, entry, options));
+    let (statements, error) = match options {
         Ok(options) => {
-            let statements = run(entry, &options, &function);
+            let statements = run(api, entry, &options, &function);
             if let Runtime::Seeded { .. } = options.runtime {
                 // `for_each_seed` judges each run's output, and panics at a failure.
                 function.sig.output = ReturnType::Default;
@@ -70,7 +76,7 @@ fn is_test(attribute: &Attribute) -> bool {
 }
 
 /// The statements of the new function.
-fn run(entry: Entry, options: &Options, function: &ItemFn) -> TokenStream {
+fn run(api: Api, entry: Entry, options: &Options, function: &ItemFn) -> TokenStream {
     // Our variables are hidden from the body, and dumps and panics point at the function's name.
     let span = Span::mixed_site().located_at(function.sig.ident.span());
     let facade = &options.facade;
@@ -82,6 +88,12 @@ fn run(entry: Entry, options: &Options, function: &ItemFn) -> TokenStream {
         Runtime::Seeded { .. } => {
             quote_spanned!(span=> new_current_thread().start_paused(true).seed(seed))
         }
+    };
+    let name = options.name.iter();
+    let test = (api == Api::Tokio && entry == Entry::Test).then(|| quote!(.__test()));
+    let build = match api {
+        Api::Tokio if options.is_local => quote!(build_local(::core::default::Default::default())),
+        _ => quote!(build()),
     };
     let body = body(function);
     let body = match entry {
@@ -95,8 +107,8 @@ fn run(entry: Entry, options: &Options, function: &ItemFn) -> TokenStream {
     let once = quote_spanned! {span=>
         #body
         #[allow(clippy::expect_used, clippy::unwrap_in_result)]
-        let runtime = #facade::runtime::Builder::#builder
-            .build()
+        let runtime = #facade::runtime::Builder::#builder #(.name(#name))* #test
+            .#build
             .expect("failed to build the wakeline runtime");
         runtime.block_on(body)
     };

@@ -11,15 +11,16 @@ mod tests;
 
 use proc_macro::TokenStream;
 
-use options::Entry;
+use options::{Api, Entry};
 
 /// Runs an `async fn` on a new runtime, which is dropped when the function returns.
 ///
 /// | option | meaning | default |
 /// |---|---|---|
 /// | `flavor` | `"multi_thread"` or `"current_thread"` | `"multi_thread"` |
-/// | `worker_threads` | the size of a multi-thread runtime | one a core |
+/// | `worker_threads` | the size of a multi-thread runtime | one per core |
 /// | `start_paused` | whether a current-thread runtime's clock starts paused | `false` |
+/// | `name` | the runtime's name | none |
 /// | `crate` | the path of `wakeline`, if it is renamed or re-exported | `"::wakeline"` |
 ///
 /// Any other function may carry it too, with arguments. Each call then builds a runtime.
@@ -37,7 +38,7 @@ use options::Entry;
 /// ```
 #[proc_macro_attribute]
 pub fn main(options: TokenStream, item: TokenStream) -> TokenStream {
-    expand::expand(Entry::Main, options.into(), item.into()).into()
+    expand::expand(Api::Wakeline, Entry::Main, options.into(), item.into()).into()
 }
 
 /// Makes an `async fn` a test, with a runtime of its own.
@@ -58,5 +59,25 @@ pub fn main(options: TokenStream, item: TokenStream) -> TokenStream {
 /// ```
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
-    expand::expand(Entry::Test, options.into(), item.into()).into()
+    expand::expand(Api::Wakeline, Entry::Test, options.into(), item.into()).into()
+}
+
+/// The tokio drop-in's `#[tokio::main]`: runs an `async fn` on a new runtime.
+///
+/// Its options are `flavor` (`"multi_thread"`, `"current_thread"` or `"local"`), `worker_threads`,
+/// `start_paused`, `name` and `crate`.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn tokio_main(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand::expand(Api::Tokio, Entry::Main, options.into(), item.into()).into()
+}
+
+/// The tokio drop-in's `#[tokio::test]`: makes an `async fn` a test, with a runtime of its own.
+///
+/// It takes the options of `#[tokio::main]`, but `flavor` defaults to `"current_thread"`. On that
+/// flavor, `WAKELINE_SEED=<seed>` makes the seed decide the order of the ready tasks.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn tokio_test(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand::expand(Api::Tokio, Entry::Test, options.into(), item.into()).into()
 }

@@ -15,6 +15,14 @@ pub(crate) enum Entry {
     Test,
 }
 
+/// Whose attribute it is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Api {
+    Wakeline,
+    /// The tokio drop-in's.
+    Tokio,
+}
+
 /// The runtime to build. Options that contradict each other cannot be expressed.
 pub(crate) enum Runtime {
     CurrentThread { paused: bool },
@@ -25,18 +33,32 @@ pub(crate) enum Runtime {
 pub(crate) struct Options {
     pub(crate) runtime: Runtime,
     pub(crate) facade: Path,
+    pub(crate) name: Option<LitStr>,
+    pub(crate) is_local: bool,
 }
 
 impl Options {
-    pub(crate) fn parse(entry: Entry, tokens: TokenStream) -> Result<Self> {
+    pub(crate) fn parse(api: Api, entry: Entry, tokens: TokenStream) -> Result<Self> {
         let mut written = Written::default();
         syn::meta::parser(|option| written.add(entry, &option)).parse2(tokens)?;
         let facade = match &written.facade {
             Some(path) => path.parse_with(Path::parse_mod_style)?,
-            None => parse_quote!(::wakeline),
+            None if api == Api::Wakeline => parse_quote!(::wakeline),
+            // Not `::tokio`: frameworks re-export the crate, and their users import it from there.
+            None => parse_quote!(tokio),
         };
+        if let Some(seeds) = written.seeds.as_ref().filter(|_| api == Api::Tokio) {
+            let message = "`seeds` is only for `#[wakeline::test]`; set `WAKELINE_SEED` instead";
+            return Err(Error::new_spanned(seeds, message));
+        }
         let runtime = written.runtime(entry)?;
-        Ok(Self { runtime, facade })
+        let is_local = (written.flavor).is_some_and(|flavor| flavor.value() == "local");
+        Ok(Self {
+            runtime,
+            facade,
+            name: written.name,
+            is_local,
+        })
     }
 }
 
@@ -48,6 +70,7 @@ struct Written {
     start_paused: Option<LitBool>,
     seeds: Option<LitInt>,
     facade: Option<LitStr>,
+    name: Option<LitStr>,
 }
 
 impl Written {
@@ -58,6 +81,7 @@ impl Written {
             "worker_threads" => set(&mut self.worker_threads, option, "worker_threads = 4"),
             "start_paused" => set(&mut self.start_paused, option, "start_paused = true"),
             "crate" => set(&mut self.facade, option, "crate = \"my_wakeline\""),
+            "name" => set(&mut self.name, option, "name = \"ingest\""),
             "seeds" if entry == Entry::Test => set(&mut self.seeds, option, "seeds = 100"),
             "seeds" => Err(option.error("`seeds` is only for `#[wakeline::test]`")),
             "current_thread" | "multi_thread" => {
@@ -65,7 +89,7 @@ impl Written {
             }
             _ => Err(option.error(format!(
                 "unknown option `{name}`; the options are `flavor`, `worker_threads`, \
-                 `start_paused`, `crate` and, for tests, `seeds`"
+                 `start_paused`, `name`, `crate` and, for tests, `seeds`"
             ))),
         }
     }
@@ -79,7 +103,7 @@ impl Written {
         };
         match flavor.value().as_str() {
             "multi_thread" => self.multi_thread(),
-            // tokio needs a flavor of its own for `spawn_local`. Here it is the same runtime.
+            // Any current-thread runtime of ours takes local tasks.
             "current_thread" | "local" => self.current_thread(),
             other => Err(Error::new_spanned(
                 flavor,

@@ -1,6 +1,7 @@
 //! What each attribute expands to, and what each mistake is told. The facade's tests run the code.
 
 use crate::expand::expand;
+use crate::options::Api;
 use crate::options::Entry::{self, Main, Test};
 
 const PLAIN: &str = "async fn main() {}";
@@ -8,7 +9,12 @@ const PLAIN: &str = "async fn main() {}";
 /// Asserts that the expansion holds `expected`, ignoring spaces, and returns it without them.
 #[track_caller]
 fn assert_gives(entry: Entry, options: &str, item: &str, expected: &str) -> String {
-    let tokens = expand(entry, options.parse().unwrap(), item.parse().unwrap());
+    let tokens = expand(
+        Api::Wakeline,
+        entry,
+        options.parse().unwrap(),
+        item.parse().unwrap(),
+    );
     syn::parse2::<syn::File>(tokens.clone()).expect("the expansion is Rust");
     let text = tokens.to_string().replace([' ', '\\'], "");
     assert!(text.contains(&expected.replace(' ', "")), "{tokens}");

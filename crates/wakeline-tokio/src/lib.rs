@@ -6,16 +6,24 @@
 #[cfg(feature = "fs")]
 pub mod fs;
 pub mod io;
+#[cfg(feature = "net")]
+pub mod net;
 #[cfg(feature = "process")]
 pub mod process;
+pub mod runtime;
 #[cfg(feature = "signal")]
 pub mod signal;
 pub mod sync;
+pub mod task;
 pub mod time;
 
+pub use task::spawn;
 #[cfg(feature = "macros")]
 #[doc(inline)]
-pub use wakeline_combinators::{join, select, try_join};
+pub use {
+    wakeline_combinators::{join, select, try_join},
+    wakeline_macros::{tokio_main as main, tokio_test as test},
+};
 
 /// Hidden in tokio too, but editors import std's items through it, so published crates name it.
 #[doc(hidden)]
@@ -41,5 +49,3 @@ macro_rules! pin {
         let mut $name = ::core::pin::pin!($value);
     )+};
 }
-#[cfg(feature = "net")]
-pub mod net;

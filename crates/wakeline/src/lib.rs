@@ -23,14 +23,13 @@
 #![forbid(unsafe_code)]
 
 pub mod runtime;
-pub mod task;
 
-pub use runtime::block_on::block_on;
 #[doc(inline)]
 pub use {
     wakeline_combinators::{self as future, join, select, try_join},
     wakeline_executor::{self as executor, spawn, task_local},
     wakeline_io::{io, net},
+    wakeline_runtime::{block_on, task},
     wakeline_sync as sync, wakeline_timer as time, wakeline_trace as trace,
 };
 

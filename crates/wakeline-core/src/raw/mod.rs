@@ -27,6 +27,7 @@
 //! 7. A thread's frame points to a task only while that thread has the task's claim, or is dropping
 //!    its result as a holder.
 //! 8. An `AnyBox` records the type of its value, and neither changes.
+//! 9. A scope's `Guard` gives no access to its values through a shared reference.
 //!
 //! Everything else in the header is atomic or never changes.
 

@@ -2,18 +2,14 @@
 
 use std::mem;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use wakeline_core::util::wake_all;
 use wakeline_core::{Idle, JoinHandle, random};
 
 use super::counters::Count;
 use super::shared::{ActiveWorker, Runnable, Shared, with_worker};
-
-/// Polls between two rounds of maintenance, whose look into the poller can cost a system call.
-const MAINTENANCE_INTERVAL: u32 = 64;
-/// Polls between two looks at the channel, which cost a load.
-const CHANNEL_INTERVAL: u32 = 16;
 
 /// Polls the future of a `block_on`, whose type the loops need not know.
 pub(crate) type PollRoot<'a> = &'a mut dyn FnMut(&mut Context<'_>) -> Poll<()>;
@@ -96,14 +92,18 @@ fn next_task(
 
 #[inline(never)]
 fn find_task(shared: &Shared, done: &dyn Fn() -> bool) -> Option<(Runnable, usize)> {
-    if let Some(index) = active(ActiveWorker::take_maintenance)?
-        && let Some(poller) = shared.poller.take_for_worker(index)
-    {
-        poller.park(Some(Duration::ZERO));
-    }
     while !shared.is_closing() {
+        if let Some((index, deferred)) = active(ActiveWorker::take_maintenance)? {
+            if let Some(poller) = shared.poller.take_for_worker(index) {
+                poller.park(Some(Duration::ZERO));
+            }
+            wake_all(deferred);
+        }
         if let Some(next) = active(|active| active.search().map(|task| active.begin_poll(task)))? {
             return Some(next);
+        }
+        if active(ActiveWorker::hasten_deferred)? {
+            continue;
         }
         if done() && !shared.has_work() {
             break;
@@ -151,6 +151,25 @@ pub(super) fn park(shared: &Shared, may_poll: bool, wanted: impl Fn() -> bool) -
     Some(())
 }
 
+/// Wakes `waker` after the tasks that are ready, those that they wake, and a look into the poller.
+///
+/// That order means something only on one unseeded thread. Anywhere else this wakes it at once.
+#[doc(hidden)]
+pub fn defer_wake(waker: &Waker) {
+    let can_defer =
+        |active: &mut ActiveWorker| !active.worker.is_in_pool() && !active.worker.is_seeded();
+    if active(can_defer) != Some(true) {
+        return waker.wake_by_ref();
+    }
+    let waker = waker.clone();
+    active(|ActiveWorker { worker, .. }| {
+        if worker.deferred.is_empty() {
+            worker.polls_until_maintenance = worker.intervals.maintenance;
+        }
+        worker.deferred.push(waker);
+    });
+}
+
 const STALLED: &str = "deadlock: no task is ready, and no timer, socket or blocking job is \
                        outstanding (a seeded runtime assumes that no other thread wakes its tasks)";
 
@@ -162,7 +181,7 @@ impl ActiveWorker {
         let Self { shared, worker } = self;
         worker.remote.polling.end();
         let polls_left = worker.polls_until_maintenance;
-        let look_up = polls_left.is_multiple_of(CHANNEL_INTERVAL)
+        let look_up = polls_left & worker.intervals.channel_mask == 0
             && (polls_left == 0 || shared.channel.len() > 0)
             || worker.remote.interrupted.load(Relaxed);
         if worker.wake_timer.is_running() {
@@ -190,8 +209,9 @@ impl ActiveWorker {
         (task, worker.index)
     }
 
-    /// If maintenance is due, does the part that runs no user code, and returns the worker's index.
-    fn take_maintenance(&mut self) -> Option<usize> {
+    /// If maintenance is due, does the part that runs no user code. Returns the worker's index, and
+    /// the deferred wakes whose turn it is.
+    fn take_maintenance(&mut self) -> Option<(usize, Vec<Waker>)> {
         let worker = &mut self.worker;
         let interrupted = &worker.remote.interrupted;
         if interrupted.load(Relaxed) && interrupted.swap(false, Acquire) {
@@ -200,9 +220,22 @@ impl ActiveWorker {
         } else if worker.polls_until_maintenance > 0 {
             return None;
         }
-        worker.polls_until_maintenance = MAINTENANCE_INTERVAL;
         worker.publish_queue_len();
-        Some(worker.index)
+        // An interruption comes at no particular poll, so it must not change the order of tasks.
+        let mut deferred = Vec::new();
+        if worker.polls_until_maintenance == 0 {
+            worker.polls_until_maintenance = worker.intervals.maintenance;
+            deferred = mem::take(&mut worker.deferred);
+        }
+        Some((worker.index, deferred))
+    }
+
+    /// Makes maintenance due if there are deferred wakes, and returns whether there are.
+    fn hasten_deferred(&mut self) -> bool {
+        if !self.worker.deferred.is_empty() {
+            self.worker.polls_until_maintenance = 0;
+        }
+        !self.worker.deferred.is_empty()
     }
 
     /// Looks in the channel, the local queue and the other workers' queues.
@@ -264,7 +297,7 @@ impl ActiveWorker {
     fn prepare_to_park(&mut self) -> bool {
         let worker = &mut self.worker;
         // A wait in the poller collects its events, as maintenance would.
-        worker.polls_until_maintenance = MAINTENANCE_INTERVAL;
+        worker.polls_until_maintenance = worker.intervals.maintenance;
         worker.wake_timer.reset();
         worker.publish_queue_len();
         worker.queue.shrink_if_sparse();

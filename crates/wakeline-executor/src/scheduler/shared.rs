@@ -134,14 +134,15 @@ impl ActiveWorker {
 impl Shared {
     /// An `Executor`'s.
     pub(crate) fn with_sole_worker(config: &Config) -> Arc<Self> {
-        let worker = Worker::sole(config.seed);
+        let worker = Worker::sole(config.seed, config.intervals);
         let remotes = [worker.remote.clone()].into();
         Self::new(remotes, Threads::Caller(SoleWorker::new(worker)), config)
     }
 
     /// A `Pool`'s, with every worker vacant.
     pub(crate) fn with_pool(count: usize, pool: Arc<ThreadPool>, config: &Config) -> Arc<Self> {
-        let workers: Vec<_> = (0..count).map(Worker::in_pool).collect();
+        let worker = |index| Worker::in_pool(index, config.intervals);
+        let workers: Vec<_> = (0..count).map(worker).collect();
         let remotes = workers.iter().map(|worker| worker.remote.clone()).collect();
         let vacant = VacantWorkers {
             workers,

@@ -1,5 +1,9 @@
 //! How a worker cancels every task once its executor is closing.
 
+use std::mem;
+
+use wakeline_core::util::wake_all;
+
 use super::run::{active, park};
 use super::shared::{ActiveWorker, Shared, Threads};
 
@@ -10,9 +14,10 @@ use super::shared::{ActiveWorker, Shared, Threads};
 /// another task then can't recurse into dropping that one. The channel stays open until the map is
 /// empty, because another thread may have claimed a task by waking it and not yet have sent it.
 pub(crate) fn cancel_all(shared: &Shared) -> bool {
-    if active(|_| ()).is_none() {
+    let Some(deferred) = active(|active| mem::take(&mut active.worker.deferred)) else {
         return false;
-    }
+    };
+    wake_all(deferred);
     shared.pending.for_each(|task| task.abort());
     // A pool may have to wait for a task in `block_in_place`, which may be waiting for a timer.
     let may_poll = matches!(shared.threads, Threads::Pool(..));

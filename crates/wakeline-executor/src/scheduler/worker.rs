@@ -1,6 +1,7 @@
 //! A worker's own state, and the part of it that other threads can see.
 
 use std::sync::Arc;
+use std::task::Waker;
 
 use wakeline_core::random::{self, Rng};
 use wakeline_core::{PollingSlot, Runnable};
@@ -12,15 +13,34 @@ use super::queue::Queue;
 use crate::primitives::AtomicBool;
 use crate::primitives::deque::Stealer;
 
+/// How often a busy worker looks beyond its queue, in polls.
+#[derive(Clone, Copy)]
+pub(crate) struct Intervals {
+    /// Maintenance looks into the poller, which can cost a system call.
+    pub(crate) maintenance: u32,
+    /// One less than a power of two. A look at the channel costs a load.
+    pub(crate) channel_mask: u32,
+}
+
+impl Intervals {
+    pub(crate) const DEFAULT: Self = Self {
+        maintenance: 64,
+        channel_mask: 16 - 1,
+    };
+}
+
 /// A local queue, and the right to poll from it.
 pub(crate) struct Worker<S> {
     pub(crate) index: usize,
     pub(crate) remote: Arc<Remote<S>>,
     pub(super) queue: Queue<S>,
+    pub(super) intervals: Intervals,
     pub(super) polls_until_maintenance: u32,
     /// It counts among `Idle`'s searchers, and wakes another worker when it stops, if need be.
     pub(super) searching: bool,
     pub(super) wake_timer: WakeTimer,
+    /// Woken once the queue is empty, or a whole maintenance interval has passed.
+    pub(super) deferred: Vec<Waker>,
     /// A seeded executor's generator, or while it runs, the one that its thread had.
     rng: Option<Rng>,
 }
@@ -44,18 +64,18 @@ impl<S> Remote<S> {
 }
 
 impl<S> Worker<S> {
-    pub(super) fn sole(seed: Option<u64>) -> Self {
+    pub(super) fn sole(seed: Option<u64>, intervals: Intervals) -> Self {
         Self {
             rng: seed.map(Rng::new),
-            ..Self::new(0, Queue::private(seed.is_some()))
+            ..Self::new(0, Queue::private(seed.is_some()), intervals)
         }
     }
 
-    pub(super) fn in_pool(index: usize) -> Self {
-        Self::new(index, Queue::stealable())
+    pub(super) fn in_pool(index: usize, intervals: Intervals) -> Self {
+        Self::new(index, Queue::stealable(), intervals)
     }
 
-    fn new(index: usize, queue: Queue<S>) -> Self {
+    fn new(index: usize, queue: Queue<S>, intervals: Intervals) -> Self {
         let remote = Arc::new(Remote {
             polling: PollingSlot::default(),
             counters: Counters::default(),
@@ -68,9 +88,11 @@ impl<S> Worker<S> {
             index,
             remote,
             queue,
+            intervals,
             polls_until_maintenance: 0,
             searching: false,
             wake_timer: WakeTimer::default(),
+            deferred: Vec::new(),
             rng: None,
         }
     }

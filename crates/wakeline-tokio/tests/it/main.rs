@@ -11,5 +11,7 @@ mod net;
 #[cfg(unix)]
 mod process;
 mod read_buf;
+mod runtime;
 mod script;
 mod sync_and_time;
+mod task;

@@ -1,169 +1,82 @@
-//! Setting a runtime up.
+//! The runtime's builder, with the one setting that needs a layer above the runtime.
 
-use std::num::NonZeroUsize;
-use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io, thread};
+use std::{fmt, io};
 
-use wakeline_executor::{Config, Executor, Pool};
-use wakeline_reactor::{BlockingPool, Reactor, clock};
-
-use super::owner::Scheduler;
-use super::recording::Recording;
-use super::services::Services;
-use super::threads::ThreadSettings;
-use super::{Observer, Runtime, RuntimeFlavor, Warning, environment};
+use super::{Observer, Runtime, Warning};
 
 /// Builds a [`Runtime`]. Timers and I/O are always there, so nothing has to be enabled.
+///
+/// [`wakeline_runtime::Builder`] describes each setting in full.
 pub struct Builder {
-    flavor: RuntimeFlavor,
-    workers: Option<NonZeroUsize>,
-    threads: ThreadSettings,
-    max_blocking_threads: usize,
-    keep_alive: Duration,
-    start_paused: bool,
-    config: Config,
-    has_warning_hook: bool,
+    inner: wakeline_runtime::Builder,
     #[cfg(feature = "tokio")]
     tokio_context: bool,
-    #[cfg(all(unix, feature = "signal"))]
-    dump_signal: Option<crate::signal::unix::SignalKind>,
+}
+
+macro_rules! settings {
+    ($($(#[$attribute:meta])* $name:ident($value:ident: $type:ty);)*) => {$(
+        $(#[$attribute])*
+        #[doc = concat!("[More](wakeline_runtime::Builder::", stringify!($name), ")")]
+        #[track_caller]
+        pub fn $name(&mut self, $value: $type) -> &mut Self {
+            self.inner.$name($value);
+            self
+        }
+    )*};
 }
 
 impl Builder {
     /// A runtime that runs its tasks, timers and I/O on the thread that calls `block_on`.
     pub fn new_current_thread() -> Self {
-        Self::new(RuntimeFlavor::CurrentThread)
+        Self::new(wakeline_runtime::Builder::new_current_thread())
     }
 
     /// A runtime with a pool of worker threads.
     pub fn new_multi_thread() -> Self {
-        Self::new(RuntimeFlavor::MultiThread)
+        Self::new(wakeline_runtime::Builder::new_multi_thread())
     }
 
-    fn new(flavor: RuntimeFlavor) -> Self {
+    fn new(inner: wakeline_runtime::Builder) -> Self {
         Self {
-            flavor,
-            workers: None,
-            threads: ThreadSettings::default(),
-            max_blocking_threads: BlockingPool::DEFAULT_MAX_THREADS,
-            keep_alive: BlockingPool::DEFAULT_KEEP_ALIVE,
-            start_paused: false,
-            config: Config::new(),
-            has_warning_hook: false,
+            inner,
             #[cfg(feature = "tokio")]
             tokio_context: false,
-            #[cfg(all(unix, feature = "signal"))]
-            dump_signal: None,
         }
     }
 
-    /// Sets the workers of a multi-thread runtime. The default is `WAKELINE_WORKER_THREADS`, or
-    /// else one for each core.
-    ///
-    /// # Panics
-    ///
-    /// If `count` is 0.
-    #[track_caller]
-    pub fn worker_threads(&mut self, count: usize) -> &mut Self {
-        self.workers = Some(NonZeroUsize::new(count).expect("`worker_threads` must not be 0"));
-        self
-    }
-
-    /// Limits the threads for `spawn_blocking`. Further jobs wait their turn. The default is 512.
-    ///
-    /// # Panics
-    ///
-    /// If `count` is 0.
-    #[track_caller]
-    pub fn max_blocking_threads(&mut self, count: usize) -> &mut Self {
-        assert!(count > 0, "`max_blocking_threads` must not be 0");
-        self.max_blocking_threads = count;
-        self
-    }
-
-    /// Sets how long a blocking thread stays idle before it retires. The default is 10 s.
-    pub fn thread_keep_alive(&mut self, duration: Duration) -> &mut Self {
-        self.keep_alive = duration;
-        self
-    }
-
-    /// Names the worker and blocking threads.
-    pub fn thread_name(&mut self, name: impl Into<String>) -> &mut Self {
-        let name = name.into();
-        self.thread_name_fn(move || name.clone())
-    }
-
-    /// Asks `name` for the name of each worker and blocking thread.
-    pub fn thread_name_fn(
-        &mut self,
-        name: impl Fn() -> String + Send + Sync + 'static,
-    ) -> &mut Self {
-        self.threads.name = Some(Arc::new(name));
-        self
-    }
-
-    /// Sets the stack of the worker and blocking threads, in bytes. The default is std's.
-    pub fn thread_stack_size(&mut self, bytes: usize) -> &mut Self {
-        self.threads.stack_size = Some(bytes);
-        self
-    }
-
-    /// Calls `hook` on each worker and blocking thread, before its first task.
-    pub fn on_thread_start(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
-        self.threads.on_start = Some(Arc::new(hook));
-        self
-    }
-
-    /// Calls `hook` on each worker and blocking thread, after its last task.
-    pub fn on_thread_stop(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
-        self.threads.on_stop = Some(Arc::new(hook));
-        self
-    }
-
-    /// Starts a current-thread runtime with its clock [paused](crate::time::pause).
-    pub fn start_paused(&mut self, paused: bool) -> &mut Self {
-        self.start_paused = paused;
-        self
-    }
-
-    /// Makes `seed` decide the order of a current-thread runtime's ready tasks, of timers that are
-    /// due together, and of `select!` branches. With a paused clock, a seed replays a run.
-    ///
-    /// Such a runtime assumes that no other thread wakes its tasks. So when no task is ready and no
-    /// timer, socket or blocking job is outstanding, it panics with a dump in place of hanging.
-    pub fn seed(&mut self, seed: u64) -> &mut Self {
-        self.config.seed(seed);
-        self
-    }
-
-    /// Adds an observer of each spawn, poll, wake and completion.
-    pub fn observer(&mut self, observer: impl Observer) -> &mut Self {
-        self.config.observer(observer);
-        self
-    }
-
-    /// Tells `hook` of blocked workers, lost wake-ups and deadlocks, once for each cause.
-    ///
-    /// With no hook they go to stderr in a debug build, and in a release build if
-    /// `WAKELINE_WARN=1`. Any thread may call the hook, which should return soon.
-    pub fn on_warning(&mut self, hook: impl Fn(&Warning) + Send + Sync + 'static) -> &mut Self {
-        self.config.on_warning(hook);
-        self.has_warning_hook = true;
-        self
-    }
-
-    /// Sets how long one poll may run before it is warned of. The default is 100 ms.
-    pub fn long_poll_threshold(&mut self, threshold: Duration) -> &mut Self {
-        self.config.long_poll_threshold(threshold);
-        self
-    }
-
-    /// Prints a [dump](super::Handle::dump) to stderr whenever the process gets this signal.
-    #[cfg(all(unix, feature = "signal"))]
-    pub fn dump_on_signal(&mut self, kind: crate::signal::unix::SignalKind) -> &mut Self {
-        self.dump_signal = Some(kind);
-        self
+    settings! {
+        /// Sets the workers of a multi-thread runtime.
+        worker_threads(count: usize);
+        /// Limits the threads for `spawn_blocking`.
+        max_blocking_threads(count: usize);
+        /// Sets how long a blocking thread stays idle before it exits.
+        thread_keep_alive(duration: Duration);
+        /// Names the runtime.
+        name(name: impl Into<String>);
+        /// Names the worker and blocking threads.
+        thread_name(name: impl Into<String>);
+        /// Asks `name` for the name of each worker and blocking thread.
+        thread_name_fn(name: impl Fn() -> String + Send + Sync + 'static);
+        /// Sets the stack of the worker and blocking threads.
+        thread_stack_size(bytes: usize);
+        /// Calls `hook` on each worker and blocking thread, before its first task.
+        on_thread_start(hook: impl Fn() + Send + Sync + 'static);
+        /// Calls `hook` on each worker and blocking thread, after its last task.
+        on_thread_stop(hook: impl Fn() + Send + Sync + 'static);
+        /// Starts a current-thread runtime with its clock paused.
+        start_paused(paused: bool);
+        /// Makes `seed` decide the order of a current-thread runtime's tasks.
+        seed(seed: u64);
+        /// Adds an observer of each spawn, poll, wake and completion.
+        observer(observer: impl Observer);
+        /// Tells `hook` of blocked workers, lost wake-ups and deadlocks.
+        on_warning(hook: impl Fn(&Warning) + Send + Sync + 'static);
+        /// Sets how long one poll may run before it is warned of.
+        long_poll_threshold(threshold: Duration);
+        /// Prints a dump to stderr whenever the process gets this signal.
+        #[cfg(all(unix, feature = "signal"))]
+        dump_on_signal(kind: crate::signal::unix::SignalKind);
     }
 
     /// Gives the workers, `block_on` and blocking jobs a tokio context, so that libraries that call
@@ -173,6 +86,9 @@ impl Builder {
     /// `tokio::spawn`. Each of their events reaches our tasks as a wake from another thread. They
     /// keep real time under a paused clock, are absent from dumps, and do not go with a
     /// [`seed`](Self::seed). Shutdown cancels them, and does not wait.
+    ///
+    /// Where tokio is patched with wakeline's drop-in, libraries need none of this, and the call
+    /// does nothing.
     #[cfg(feature = "tokio")]
     pub fn tokio_context(&mut self) -> &mut Self {
         self.tokio_context = true;
@@ -186,84 +102,16 @@ impl Builder {
     /// If the system refuses a thread or a descriptor, if a `WAKELINE_` variable is malformed, or
     /// if a multi-thread runtime was given a seed or a paused clock.
     pub fn build(&mut self) -> io::Result<Runtime> {
-        let services = self.services()?;
         #[cfg(feature = "tokio")]
-        let (services, tokio) = services.with_tokio(self.tokio_context)?;
-        let services = Arc::new(services);
-        let config = self.config(&services)?;
-        let scheduler = match self.flavor {
-            RuntimeFlavor::CurrentThread => {
-                Scheduler::CurrentThread(Executor::with_config(&config)?)
-            }
-            RuntimeFlavor::MultiThread => Scheduler::MultiThread(self.pool(&services, &config)?),
-        };
-        let runtime = Runtime::from_parts(scheduler, services);
-        #[cfg(feature = "tokio")]
-        if let Some(driver) = tokio {
-            super::tokio::start(driver, runtime.handle().clone())?;
+        if self.tokio_context {
+            return super::tokio::build(&mut self.inner);
         }
-        #[cfg(all(unix, feature = "signal"))]
-        let runtime = runtime.dumping_on(self.dump_signal)?;
-        Ok(runtime)
-    }
-
-    fn services(&self) -> io::Result<Services> {
-        let reactor = Reactor::new()?;
-        if self.flavor == RuntimeFlavor::CurrentThread {
-            reactor.allow_pausing();
-        } else if self.start_paused {
-            let reason = "`start_paused` needs a current-thread runtime";
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
-        }
-        if self.start_paused {
-            let _reactor = reactor.enter();
-            clock::pause();
-        }
-        // Each job enters the runtime itself, since the pool is a part of what it enters.
-        let starter = self.threads.starter("wakeline-block", |body| body());
-        let blocking = BlockingPool::new(self.max_blocking_threads, self.keep_alive, starter);
-        reactor.share_threads_with(&blocking);
-        Ok(Services {
-            flavor: self.flavor,
-            reactor,
-            blocking,
-            #[cfg(feature = "tokio")]
-            tokio: None,
-        })
-    }
-
-    fn config(&self, services: &Services) -> io::Result<Config> {
-        let mut config = self.config.clone();
-        config.park(services.reactor.clone());
-        if !self.has_warning_hook && environment::prints_warnings()? {
-            config.on_warning(environment::print_warning);
-        }
-        if let Some(recording) = Recording::from_environment()? {
-            config.observer(recording.timeline()).observer(recording);
-        }
-        Ok(config)
-    }
-
-    fn pool(&self, services: &Arc<Services>, config: &Config) -> io::Result<Pool> {
-        let workers = match self.workers {
-            None => environment::parse("WAKELINE_WORKER_THREADS")?,
-            chosen => chosen,
-        };
-        let workers = workers.or_else(|| thread::available_parallelism().ok());
-        let services = services.clone();
-        let starter = self.threads.starter("wakeline-worker", move |body| {
-            let _services = services.enter();
-            body();
-        });
-        Pool::with_config(workers.unwrap_or(NonZeroUsize::MIN), starter, config)
+        self.inner.build()
     }
 }
 
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Builder")
-            .field("flavor", &self.flavor)
-            .field("workers", &self.workers)
-            .finish_non_exhaustive()
+        self.inner.fmt(f)
     }
 }

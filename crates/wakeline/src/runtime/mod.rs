@@ -9,29 +9,15 @@
 //! # std::io::Result::Ok(())
 //! ```
 
-pub(crate) mod block_on;
 mod builder;
-#[cfg(all(unix, feature = "signal"))]
-mod dump_signal;
-mod environment;
-mod handle;
-mod metrics;
-mod owner;
-mod recording;
-mod seeds;
-pub(crate) mod services;
-mod threads;
 #[cfg(feature = "tokio")]
 mod tokio;
 
 pub use builder::Builder;
-pub use handle::{EnterGuard, Handle, RuntimeFlavor};
-pub use metrics::RuntimeMetrics;
-pub use owner::Runtime;
-pub use seeds::for_each_seed;
-#[doc(no_inline)]
-pub use wakeline_core::{Observer, Outcome, Task, TaskKind, wait::Wait};
 #[doc(inline)]
-pub use wakeline_executor::{
-    Dump, Spawner, TaskInfo, TaskState, TryCurrentError, WaitInfo, Warning, WarningKind,
+pub use wakeline_runtime::{
+    Dump, EnterGuard, Handle, Runtime, RuntimeFlavor, RuntimeId, RuntimeMetrics, Spawner, TaskInfo,
+    TaskState, TryCurrentError, WaitInfo, Warning, WarningKind, WorkerMetrics, for_each_seed,
 };
+#[doc(no_inline)]
+pub use wakeline_runtime::{Observer, Outcome, Task, TaskKind, Wait};

@@ -109,3 +109,27 @@ fn the_memory_of_a_burst_is_given_back() {
     let kept = burst.bytes_current;
     assert!(kept < 50_000, "{kept} bytes were kept");
 }
+
+#[test]
+fn a_few_late_sleepers_do_not_pin_a_bursts_memory() {
+    let runtime = paused();
+    let burst = measure(|| {
+        runtime.block_on(async {
+            let mut set = wakeline::task::JoinSet::new();
+            for number in 1..=50_000 {
+                set.spawn(sleep(if number % 12_500 == 0 {
+                    9 * HOUR
+                } else {
+                    MILLI
+                }));
+            }
+            while set.len() > 4 {
+                set.join_next().await;
+            }
+            sleep(HOUR).await;
+            std::mem::forget(set);
+        });
+    });
+    let (kept, peak) = (burst.bytes_current as u64, burst.bytes_max);
+    assert!(kept < peak / 100, "{kept} of {peak} bytes were kept");
+}

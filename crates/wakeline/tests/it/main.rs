@@ -29,10 +29,12 @@ mod allocations;
 mod attributes;
 mod blocked;
 mod builder;
+mod context;
 mod dumps;
 mod paused;
 #[cfg(target_os = "linux")]
 mod process;
+mod progress;
 mod seeds;
 mod shutdown;
 mod tasks;

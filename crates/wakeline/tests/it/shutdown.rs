@@ -1,7 +1,8 @@
 use std::sync::{Arc, mpsc};
 
-use futures::FutureExt;
 use futures::channel::oneshot;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use wakeline::runtime::Handle;
 use wakeline::task::{block_in_place, yield_now};
 use wakeline::time::sleep;
@@ -93,13 +94,16 @@ on_both_flavours! {
         for stop in [|runtime| Some(runtime), |_| None] {
             let runtime = builder.build().unwrap();
             // This set polls a child again only once it is woken, so the timer gets no chance to
-            // notice that it has moved.
-            let mut timers: futures::stream::FuturesUnordered<_> = [sleep(20 * MILLI)].into_iter().collect();
-            let mut next = futures::StreamExt::next(&mut timers);
-            if runtime.block_on(async { futures::poll!(&mut next) }).is_pending() {
-                let _stopped_or_dropped = stop(runtime);
-                assert_eq!(futures::executor::block_on(next), Some(()));
-            }
+            // notice that it has moved. On a slow machine a short one is due by its first poll.
+            let waiting = (0..8).find_map(|doublings| {
+                let timer = sleep((20 << doublings) * MILLI);
+                let mut timers: FuturesUnordered<_> = [timer].into_iter().collect();
+                let first = runtime.block_on(async { futures::poll!(timers.next()) });
+                first.is_pending().then_some(timers)
+            });
+            let mut timers = waiting.expect("a timer had to wait");
+            let _stopped_or_dropped = stop(runtime);
+            assert_eq!(futures::executor::block_on(timers.next()), Some(()));
         }
     }
 }

@@ -1,33 +1,35 @@
 //! The names, stacks and hooks of a runtime's threads.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 use std::{io, thread};
 
 use wakeline_core::{ThreadStarter, contain_panic};
 
+use crate::handle::{Handle, Parts};
+
+/// The runtime that a new thread enters. It is set late and held weakly, because the thread pools
+/// are parts of that runtime.
+pub(crate) type Owner = Arc<OnceLock<Weak<Parts>>>;
+
 type Hook<R = ()> = Arc<dyn Fn() -> R + Send + Sync>;
 
 #[derive(Clone, Default)]
-pub(super) struct ThreadSettings {
-    pub(super) name: Option<Hook<String>>,
-    pub(super) stack_size: Option<usize>,
-    pub(super) on_start: Option<Hook>,
-    pub(super) on_stop: Option<Hook>,
+pub(crate) struct ThreadSettings {
+    pub(crate) name: Option<Hook<String>>,
+    pub(crate) stack_size: Option<usize>,
+    pub(crate) on_start: Option<Hook>,
+    pub(crate) on_stop: Option<Hook>,
 }
 
 impl ThreadSettings {
-    /// `around` is called on each new thread, with everything else that the thread is to do.
-    pub(super) fn starter(
-        &self,
-        default_name: &'static str,
-        around: impl Fn(Box<dyn FnOnce()>) + Clone + Send + Sync + 'static,
-    ) -> ThreadStarter {
-        let settings = self.clone();
+    pub(crate) fn starter(&self, default_name: &'static str, owner: &Owner) -> ThreadStarter {
+        let (settings, owner) = (self.clone(), owner.clone());
         ThreadStarter::new(move |body| {
-            let (hooks, around) = (settings.clone(), around.clone());
-            settings
-                .builder(default_name)?
-                .spawn(move || around(Box::new(move || hooks.run(body))))
+            let (hooks, runtime) = (settings.clone(), owner.get().and_then(Weak::upgrade));
+            settings.builder(default_name)?.spawn(move || {
+                let _current = runtime.map(|parts| Handle(parts).enter_scope());
+                hooks.run(body);
+            })
         })
     }
 

@@ -3,11 +3,11 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::process::{ExitCode, Termination};
 
-use super::environment;
+use crate::environment;
 
 /// Calls `test` with each seed from 0 up to `count`, or with `WAKELINE_SEED` alone if that is set.
 ///
-/// `test` hands the seed to [`Builder::seed`](super::Builder::seed). This is what
+/// `test` hands the seed to [`Builder::seed`](crate::Builder::seed). This is what
 /// `#[wakeline::test(seeds = N)]` expands to.
 ///
 /// # Panics

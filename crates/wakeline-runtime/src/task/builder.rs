@@ -4,13 +4,13 @@ use wakeline_core::TaskBuilder;
 use wakeline_executor as executor;
 
 use super::{JoinHandle, blocking};
-use crate::runtime::Handle;
+use crate::Handle;
 
 /// Spawns a task with a name, which dumps, warnings and traces show.
 ///
 /// ```
-/// # wakeline::block_on(async {
-/// let task = wakeline::task::Builder::new().name("answer").spawn(async { 42 });
+/// # wakeline_runtime::block_on(async {
+/// let task = wakeline_runtime::task::Builder::new().name("answer").spawn(async { 42 });
 /// assert_eq!(task.await.unwrap(), 42);
 /// # });
 /// ```
@@ -48,7 +48,7 @@ impl<'a> Builder<'a> {
         self.spawn_on(future, &executor::Handle::current())
     }
 
-    /// Spawns through a [`Handle`] or a [`Spawner`](crate::runtime::Spawner).
+    /// Spawns through a [`Handle`] or a [`Spawner`](crate::Spawner).
     #[track_caller]
     pub fn spawn_on<F>(
         self,

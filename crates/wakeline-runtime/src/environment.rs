@@ -5,10 +5,10 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::str::FromStr;
 
-use super::Warning;
+use crate::Warning;
 
 /// The value of a variable, unless it is unset or blank.
-pub(super) fn parse<T: FromStr<Err: Display>>(name: &str) -> io::Result<Option<T>> {
+pub fn parse<T: FromStr<Err: Display>>(name: &str) -> io::Result<Option<T>> {
     let value = env::var_os(name).unwrap_or_default();
     let value = value.to_string_lossy();
     let parsed = Some(value.trim())
@@ -24,15 +24,15 @@ pub(super) fn parse<T: FromStr<Err: Display>>(name: &str) -> io::Result<Option<T
 }
 
 /// Whether warnings go to stderr when there is no hook.
-pub(super) fn prints_warnings() -> io::Result<bool> {
+pub(crate) fn prints_warnings() -> io::Result<bool> {
     Ok(parse::<u8>("WAKELINE_WARN")?.map_or(cfg!(debug_assertions), |level| level > 0))
 }
 
-pub(super) fn print_warning(warning: &Warning) {
+pub(crate) fn print_warning(warning: &Warning) {
     report(format_args!("warning: {warning}"));
 }
 
 /// Writes to stderr in one piece. If that is closed there is nobody left to tell.
-pub(super) fn report(message: impl Display) {
+pub(crate) fn report(message: impl Display) {
     let _ = io::stderr().write_all(format!("wakeline: {message}\n").as_bytes());
 }

@@ -5,14 +5,15 @@ use std::{io, panic};
 use wakeline_core::{JoinHandle, Runnable, Schedule, TaskBuilder};
 use wakeline_reactor::BlockingPool;
 
-use crate::runtime::Handle;
+use crate::Handle;
 
 /// Runs `job` on a thread where it may block, under any executor.
 ///
 /// Inside a runtime that is the runtime's pool, and shutdown waits for a job that has started.
 /// Elsewhere it is the process's. An abort cancels the job only until it starts.
 ///
-/// If no thread is idle and the system refuses a new one, the handle reports a panic that says so.
+/// If the system refuses a new thread, the job waits for one of the runtime's. If there is none at
+/// all, the handle reports a panic that says so.
 #[track_caller]
 pub fn spawn_blocking<F, R>(job: F) -> JoinHandle<R>
 where
@@ -28,14 +29,15 @@ pub(crate) fn spawn_on<R: Send + 'static>(
     job: impl FnOnce() -> R + Send + 'static,
 ) -> JoinHandle<R> {
     // The pool holds back the clock of the runtime that the caller is in.
-    let _runtime = runtime.map(Handle::enter);
+    let _runtime = runtime.map(Handle::enter_scope);
     let pool = match runtime {
-        Some(runtime) => &runtime.services.blocking,
+        Some(runtime) => &runtime.0.blocking,
         None => BlockingPool::global(),
     };
     let runtime = runtime.cloned();
     let job = move || {
-        let _runtime = runtime.as_ref().map(Handle::enter);
+        // The thread may be another pool's, if the system refused ours one.
+        let _runtime = runtime.as_ref().map(Handle::enter_scope);
         job()
     };
     pool.spawn(task, job).unwrap_or_else(failed)

@@ -7,17 +7,17 @@ use std::{env, io};
 use wakeline_core::util::lock;
 use wakeline_trace::{Format, Timeline, TimelineFile};
 
-use super::Observer;
-use super::environment::report;
+use crate::Observer;
+use crate::environment::report;
 
 /// One for the process, so that a program with several runtimes gets one picture.
 static TIMELINE: LazyLock<Arc<Timeline>> = LazyLock::new(|| Arc::new(Timeline::new()));
 
 /// Adds what is new in the timeline to its file, whenever a runtime shuts down.
-pub(super) struct Recording(PathBuf);
+pub(crate) struct Recording(PathBuf);
 
 impl Recording {
-    pub(super) fn from_environment() -> io::Result<Option<Self>> {
+    pub(crate) fn from_environment() -> io::Result<Option<Self>> {
         let Some(path) = env::var_os("WAKELINE_TRACE").filter(|path| !path.is_empty()) else {
             return Ok(None);
         };
@@ -26,7 +26,7 @@ impl Recording {
         Ok(Some(Self(path.into())))
     }
 
-    pub(super) fn timeline(&self) -> Arc<Timeline> {
+    pub(crate) fn timeline(&self) -> Arc<Timeline> {
         TIMELINE.clone()
     }
 

@@ -1,21 +1,27 @@
 //! The counts of a runtime's layers, in one place.
 
-use wakeline_executor::Metrics;
+use wakeline_executor::{Metrics, WorkerMetrics};
 
-use super::Handle;
+use crate::Handle;
 
 /// A view of a runtime's counts. Each call reads the count anew.
 #[derive(Clone, Debug)]
-pub struct RuntimeMetrics(pub(super) Handle);
+pub struct RuntimeMetrics(pub(crate) Handle);
 
 impl RuntimeMetrics {
     fn executor(&self) -> Metrics {
-        self.0.executor.metrics()
+        self.0.0.executor.metrics()
     }
 
     /// The workers: 1 on a current-thread runtime.
     pub fn num_workers(&self) -> usize {
         self.executor().workers
+    }
+
+    /// The counts of the worker with this index, if it is below
+    /// [`num_workers`](Self::num_workers).
+    pub fn worker(&self, index: usize) -> Option<WorkerMetrics> {
+        self.0.0.executor.worker_metrics(index)
     }
 
     /// The tasks that have been spawned and have not ended.
@@ -55,26 +61,26 @@ impl RuntimeMetrics {
 
     /// The timers that have been polled and are neither done nor dropped.
     pub fn num_timers(&self) -> usize {
-        self.0.services.reactor.timers()
+        self.0.0.reactor.timers()
     }
 
     /// The sockets and other descriptors that the reactor watches.
     pub fn num_io_sources(&self) -> usize {
-        self.0.services.reactor.sources()
+        self.0.0.reactor.sources()
     }
 
-    /// The threads of `spawn_blocking`, idle or not. Files and DNS use a pool of the process's.
+    /// The threads of `spawn_blocking`, idle or not. Files and DNS have others.
     pub fn num_blocking_threads(&self) -> usize {
-        self.0.services.blocking.threads()
+        self.0.0.blocking.threads()
     }
 
     /// The threads of `spawn_blocking` that wait for a job.
     pub fn num_idle_blocking_threads(&self) -> usize {
-        self.0.services.blocking.idle_threads()
+        self.0.0.blocking.idle_threads()
     }
 
     /// The blocking jobs that wait for a thread.
     pub fn blocking_queue_depth(&self) -> usize {
-        self.0.services.blocking.queued()
+        self.0.0.blocking.queued()
     }
 }

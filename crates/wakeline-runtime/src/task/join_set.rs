@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use wakeline_executor as executor;
 
 use super::{AbortHandle, spawn_blocking};
-use crate::runtime::Handle;
+use crate::Handle;
 
 /// A set of tasks whose results come in the order in which they finish.
 ///
@@ -14,8 +14,8 @@ use crate::runtime::Handle;
 /// [`executor::JoinSet`], to which it dereferences.
 ///
 /// ```
-/// # wakeline::block_on(async {
-/// let mut set = wakeline::task::JoinSet::new();
+/// # wakeline_runtime::block_on(async {
+/// let mut set = wakeline_runtime::task::JoinSet::new();
 /// set.spawn(async { 1 });
 /// set.spawn_blocking(|| 2);
 /// let mut sum = 0;

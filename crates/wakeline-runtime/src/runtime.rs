@@ -2,41 +2,48 @@
 
 use std::io;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use wakeline_core::context;
 use wakeline_executor::{Executor, Pool};
 
 #[cfg(all(unix, feature = "signal"))]
-use super::dump_signal::DumpOnSignal;
-use super::services::Services;
-use super::{Builder, EnterGuard, Handle, RuntimeMetrics, Spawner};
+use crate::dump_signal::DumpOnSignal;
 use crate::task::JoinHandle;
+use crate::{Builder, EnterGuard, Handle, RuntimeMetrics, Spawner};
 
 /// Runs tasks, and serves their timers, sockets and blocking jobs.
 ///
-/// Dropping it cancels the tasks, and waits for blocking jobs that have started. Inside async code
-/// it does not wait, as if by [`shutdown_background`](Self::shutdown_background).
+/// Dropping it cancels the tasks, and waits for the blocking jobs and the writes to files that have
+/// started. Inside async code it does not wait, as if by [`shutdown_background`](Self::shutdown_background).
 ///
 /// The first [local task](crate::task::spawn_local) ties a current-thread runtime to its thread.
 /// On another, `block_on` then panics, and a drop leaks the local futures rather than touch them.
 #[derive(Debug)]
 pub struct Runtime {
-    handle: Handle,
+    pub(crate) handle: Handle,
     /// Taken by the shutdown.
-    scheduler: Option<Scheduler>,
+    pub(crate) scheduler: Option<Scheduler>,
     #[cfg(all(unix, feature = "signal"))]
-    dump_signal: Option<DumpOnSignal>,
+    pub(crate) _dump_signal: Option<DumpOnSignal>,
 }
 
 impl UnwindSafe for Runtime {}
 impl RefUnwindSafe for Runtime {}
 
 #[derive(Debug)]
-pub(super) enum Scheduler {
+pub(crate) enum Scheduler {
     CurrentThread(Executor),
     MultiThread(Pool),
+}
+
+impl Scheduler {
+    pub(crate) fn handle(&self) -> &wakeline_executor::Handle {
+        match self {
+            Self::CurrentThread(executor) => executor.handle(),
+            Self::MultiThread(pool) => pool.handle(),
+        }
+    }
 }
 
 impl Runtime {
@@ -47,29 +54,6 @@ impl Runtime {
     /// Those of [`Builder::build`].
     pub fn new() -> io::Result<Self> {
         Builder::new_multi_thread().build()
-    }
-
-    pub(super) fn from_parts(scheduler: Scheduler, services: Arc<Services>) -> Self {
-        let executor = match &scheduler {
-            Scheduler::CurrentThread(executor) => executor.handle().clone(),
-            Scheduler::MultiThread(pool) => pool.handle().clone(),
-        };
-        Self {
-            handle: Handle { executor, services },
-            scheduler: Some(scheduler),
-            #[cfg(all(unix, feature = "signal"))]
-            dump_signal: None,
-        }
-    }
-
-    #[cfg(all(unix, feature = "signal"))]
-    pub(super) fn dumping_on(
-        mut self,
-        kind: Option<crate::signal::unix::SignalKind>,
-    ) -> io::Result<Self> {
-        let start = |kind| DumpOnSignal::start(kind, self.handle.executor.clone());
-        self.dump_signal = kind.map(start).transpose()?;
-        Ok(self)
     }
 
     /// The handle, which can be cloned and sent to other threads.
@@ -115,10 +99,10 @@ impl Runtime {
     /// Inside an async task, except under [`block_in_place`](crate::task::block_in_place).
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        let _services = self.handle.services.enter();
+        let _current = self.handle.enter_scope();
         match &self.scheduler {
             Some(Scheduler::CurrentThread(executor)) => executor.block_on(future),
-            _ => self.handle.executor.block_on(future),
+            _ => self.handle.0.executor.block_on(future),
         }
     }
 
@@ -139,7 +123,7 @@ impl Runtime {
     /// On a multi-thread runtime, or inside an async task.
     #[track_caller]
     pub fn run(&self) {
-        let _services = self.handle.services.enter();
+        let _current = self.handle.enter_scope();
         self.executor().run();
     }
 
@@ -166,36 +150,46 @@ impl Runtime {
         let Some(scheduler) = self.scheduler.take() else {
             return;
         };
-        let start = Instant::now();
         let timeout = if context::may_block() {
             timeout
         } else {
             Some(Duration::ZERO)
         };
-        let services = &self.handle.services;
-        // The tasks' destructors may use the runtime.
-        let entered = services.enter();
+        let start = Instant::now();
+        let time_left = || timeout.map(|timeout| timeout.saturating_sub(start.elapsed()));
+        let parts = &self.handle.0;
+
+        // 1. Cancel the tasks. Their destructors may still use the runtime.
+        let current = self.handle.enter_scope();
         match scheduler {
             Scheduler::CurrentThread(executor) => drop(executor),
-            Scheduler::MultiThread(pool) => pool.shutdown(timeout),
+            Scheduler::MultiThread(pool) => pool.shutdown(time_left()),
         }
-        drop(entered);
-        services.reactor.close();
-        services
-            .blocking
-            .shutdown(timeout.map(|timeout| timeout.saturating_sub(start.elapsed())));
-        services
-            .reactor
-            .finish_blocking(timeout.map(|timeout| timeout.saturating_sub(start.elapsed())));
-        #[cfg(feature = "tokio")]
-        if let Some(tokio) = &services.tokio {
-            tokio.stop();
-        }
+        drop(current);
+        // 2. No worker polls the reactor any more, so wake whatever still waits in it.
+        parts.reactor.close();
+        // 3. Wait for the blocking jobs, and then for the writes that they or the tasks started.
+        parts.blocking.shutdown(time_left());
+        parts.reactor.finish_blocking(time_left());
+        parts.hook.iter().for_each(|hook| hook.on_shutdown());
     }
 }
 
 impl Drop for Runtime {
     fn drop(&mut self) {
         self.shutdown(None);
+    }
+}
+
+/// Runs `future` on a new current-thread runtime, and then shuts that down.
+///
+/// # Panics
+///
+/// If the runtime can't be built, or inside an async task.
+#[track_caller]
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    match Builder::new_current_thread().build() {
+        Ok(runtime) => runtime.block_on(future),
+        Err(error) => panic!("could not build a runtime: {error}"),
     }
 }

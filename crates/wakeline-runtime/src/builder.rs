@@ -1,0 +1,300 @@
+//! Setting a runtime up.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io, thread};
+
+use wakeline_executor::{Config, Executor, Pool};
+#[cfg(all(unix, feature = "signal"))]
+use wakeline_io::signal::unix::SignalKind;
+use wakeline_reactor::{BlockingPool, Reactor, clock};
+
+#[cfg(all(unix, feature = "signal"))]
+use crate::dump_signal::DumpOnSignal;
+use crate::handle::Parts;
+use crate::recording::Recording;
+use crate::runtime::Scheduler;
+use crate::threads::{Owner, ThreadSettings};
+use crate::{
+    ContextHook, Handle, Observer, Runtime, RuntimeFlavor, RuntimeId, Warning, environment,
+};
+
+/// Builds a [`Runtime`]. Timers and I/O are always there, so nothing has to be enabled.
+#[derive(Clone)]
+pub struct Builder {
+    flavor: RuntimeFlavor,
+    workers: Option<NonZeroUsize>,
+    threads: ThreadSettings,
+    max_blocking_threads: usize,
+    keep_alive: Duration,
+    start_paused: bool,
+    config: Config,
+    has_warning_hook: bool,
+    name: Option<String>,
+    is_local: bool,
+    hook: Option<Arc<dyn ContextHook>>,
+    #[cfg(all(unix, feature = "signal"))]
+    dump_signal: Option<SignalKind>,
+}
+
+impl Builder {
+    /// A runtime that runs its tasks, timers and I/O on the thread that calls `block_on`.
+    pub fn new_current_thread() -> Self {
+        Self::new(RuntimeFlavor::CurrentThread)
+    }
+
+    /// A runtime with a pool of worker threads.
+    pub fn new_multi_thread() -> Self {
+        Self::new(RuntimeFlavor::MultiThread)
+    }
+
+    fn new(flavor: RuntimeFlavor) -> Self {
+        Self {
+            flavor,
+            workers: None,
+            threads: ThreadSettings::default(),
+            max_blocking_threads: BlockingPool::DEFAULT_MAX_THREADS,
+            keep_alive: BlockingPool::DEFAULT_KEEP_ALIVE,
+            start_paused: false,
+            config: Config::new(),
+            has_warning_hook: false,
+            name: None,
+            is_local: false,
+            hook: None,
+            #[cfg(all(unix, feature = "signal"))]
+            dump_signal: None,
+        }
+    }
+
+    /// Sets the workers of a multi-thread runtime. The default is `WAKELINE_WORKER_THREADS`, or
+    /// else one per core.
+    ///
+    /// # Panics
+    ///
+    /// If `count` is 0.
+    #[track_caller]
+    pub fn worker_threads(&mut self, count: usize) -> &mut Self {
+        self.workers = Some(NonZeroUsize::new(count).expect("`worker_threads` must not be 0"));
+        self
+    }
+
+    /// Limits the threads for `spawn_blocking`. Further jobs wait their turn. The default is 512.
+    ///
+    /// # Panics
+    ///
+    /// If `count` is 0.
+    #[track_caller]
+    pub fn max_blocking_threads(&mut self, count: usize) -> &mut Self {
+        assert!(count > 0, "`max_blocking_threads` must not be 0");
+        self.max_blocking_threads = count;
+        self
+    }
+
+    /// Sets how long a blocking thread stays idle before it retires. The default is 10 s.
+    pub fn thread_keep_alive(&mut self, duration: Duration) -> &mut Self {
+        self.keep_alive = duration;
+        self
+    }
+
+    /// Names the runtime, for [`Handle::name`].
+    pub fn name(&mut self, name: impl Into<String>) -> &mut Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Names the worker and blocking threads.
+    pub fn thread_name(&mut self, name: impl Into<String>) -> &mut Self {
+        let name = name.into();
+        self.thread_name_fn(move || name.clone())
+    }
+
+    /// Asks `name` for the name of each worker and blocking thread.
+    pub fn thread_name_fn(
+        &mut self,
+        name: impl Fn() -> String + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.threads.name = Some(Arc::new(name));
+        self
+    }
+
+    /// Sets the stack of the worker and blocking threads, in bytes. The default is std's.
+    pub fn thread_stack_size(&mut self, bytes: usize) -> &mut Self {
+        self.threads.stack_size = Some(bytes);
+        self
+    }
+
+    /// Calls `hook` on each worker and blocking thread, before its first task.
+    pub fn on_thread_start(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
+        self.threads.on_start = Some(Arc::new(hook));
+        self
+    }
+
+    /// Calls `hook` on each worker and blocking thread, after its last task.
+    pub fn on_thread_stop(&mut self, hook: impl Fn() + Send + Sync + 'static) -> &mut Self {
+        self.threads.on_stop = Some(Arc::new(hook));
+        self
+    }
+
+    /// Starts a current-thread runtime with its clock [paused](clock::pause).
+    pub fn start_paused(&mut self, paused: bool) -> &mut Self {
+        self.start_paused = paused;
+        self
+    }
+
+    /// Makes `seed` decide the order of a current-thread runtime's ready tasks, of timers that are
+    /// due together, and of `select!` branches. With a paused clock, a seed replays a run.
+    ///
+    /// Such a runtime assumes that no other thread wakes its tasks. So when no task is ready and no
+    /// timer, socket or blocking job is outstanding, it panics with a dump in place of hanging.
+    pub fn seed(&mut self, seed: u64) -> &mut Self {
+        self.config.seed(seed);
+        self
+    }
+
+    /// Adds an observer of each spawn, poll, wake and completion.
+    pub fn observer(&mut self, observer: impl Observer) -> &mut Self {
+        self.config.observer(observer);
+        self
+    }
+
+    /// Tells `hook` of blocked workers, lost wake-ups and deadlocks, once for each cause.
+    ///
+    /// With no hook they go to stderr in a debug build, and in a release build if
+    /// `WAKELINE_WARN=1`. Any thread may call the hook, which should return soon.
+    pub fn on_warning(&mut self, hook: impl Fn(&Warning) + Send + Sync + 'static) -> &mut Self {
+        self.config.on_warning(hook);
+        self.has_warning_hook = true;
+        self
+    }
+
+    /// Sets how long one poll may run before it is warned of. The default is 100 ms.
+    pub fn long_poll_threshold(&mut self, threshold: Duration) -> &mut Self {
+        self.config.long_poll_threshold(threshold);
+        self
+    }
+
+    /// Prints a [dump](crate::Handle::dump) to stderr whenever the process gets this signal.
+    #[cfg(all(unix, feature = "signal"))]
+    pub fn dump_on_signal(&mut self, kind: SignalKind) -> &mut Self {
+        self.dump_signal = Some(kind);
+        self
+    }
+
+    /// See [`Config::maintenance_interval`].
+    #[doc(hidden)]
+    pub fn maintenance_interval(&mut self, polls: u32) -> &mut Self {
+        self.config.maintenance_interval(polls);
+        self
+    }
+
+    /// See [`Config::channel_interval`].
+    #[doc(hidden)]
+    pub fn channel_interval(&mut self, polls: u32) -> &mut Self {
+        self.config.channel_interval(polls);
+        self
+    }
+
+    /// Sets what [`Handle::current_is_local`] says.
+    #[doc(hidden)]
+    pub fn local(&mut self, is_local: bool) -> &mut Self {
+        self.is_local = is_local;
+        self
+    }
+
+    /// Sets what each thread enters together with the runtime.
+    #[doc(hidden)]
+    pub fn context_hook(&mut self, hook: Option<Arc<dyn ContextHook>>) -> &mut Self {
+        self.hook = hook;
+        self
+    }
+
+    /// Builds the runtime.
+    ///
+    /// # Errors
+    ///
+    /// If the system refuses a thread or a descriptor, if a `WAKELINE_` variable is malformed, or
+    /// if a multi-thread runtime was given a seed or a paused clock.
+    pub fn build(&mut self) -> io::Result<Runtime> {
+        let owner = Owner::default();
+        let reactor = self.reactor()?;
+        let scheduler = self.scheduler(&self.config(&reactor)?, &owner)?;
+        let starter = self.threads.starter("wakeline-block", &owner);
+        let blocking = BlockingPool::new(self.max_blocking_threads, self.keep_alive, starter);
+        reactor.share_threads_with(&blocking);
+        let parts = Arc::new(Parts {
+            id: RuntimeId::next(),
+            name: self.name.clone(),
+            flavor: self.flavor,
+            is_local: self.is_local,
+            executor: scheduler.handle().clone(),
+            reactor,
+            blocking,
+            hook: self.hook.clone(),
+        });
+        owner.get_or_init(|| Arc::downgrade(&parts));
+
+        #[cfg(all(unix, feature = "signal"))]
+        let dump_on = |kind| DumpOnSignal::start(kind, parts.executor.clone());
+        let mut runtime = Runtime {
+            #[cfg(all(unix, feature = "signal"))]
+            _dump_signal: self.dump_signal.map(dump_on).transpose()?,
+            handle: Handle(parts),
+            scheduler: Some(scheduler),
+        };
+        if let Some(Scheduler::MultiThread(pool)) = &mut runtime.scheduler {
+            pool.start()?;
+        }
+        Ok(runtime)
+    }
+
+    fn reactor(&self) -> io::Result<Reactor> {
+        let reactor = Reactor::new()?;
+        if self.flavor == RuntimeFlavor::CurrentThread {
+            reactor.allow_pausing();
+        } else if self.start_paused {
+            let reason = "`start_paused` needs a current-thread runtime";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
+        }
+        if self.start_paused {
+            let _reactor = reactor.enter();
+            clock::pause();
+        }
+        Ok(reactor)
+    }
+
+    fn config(&self, reactor: &Reactor) -> io::Result<Config> {
+        let mut config = self.config.clone();
+        config.park(reactor.clone());
+        if !self.has_warning_hook && environment::prints_warnings()? {
+            config.on_warning(environment::print_warning);
+        }
+        if let Some(recording) = Recording::from_environment()? {
+            config.observer(recording.timeline()).observer(recording);
+        }
+        Ok(config)
+    }
+
+    fn scheduler(&self, config: &Config, owner: &Owner) -> io::Result<Scheduler> {
+        if self.flavor == RuntimeFlavor::CurrentThread {
+            return Executor::with_config(config).map(Scheduler::CurrentThread);
+        }
+        let workers = match self.workers {
+            None => environment::parse("WAKELINE_WORKER_THREADS")?,
+            chosen => chosen,
+        };
+        let workers = workers.or_else(|| thread::available_parallelism().ok());
+        let starter = self.threads.starter("wakeline-worker", owner);
+        Pool::unstarted(workers.unwrap_or(NonZeroUsize::MIN), starter, config)
+            .map(Scheduler::MultiThread)
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("flavor", &self.flavor)
+            .field("workers", &self.workers)
+            .finish_non_exhaustive()
+    }
+}

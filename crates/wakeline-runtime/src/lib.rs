@@ -1,0 +1,49 @@
+//! An executor, a reactor and a blocking pool, started together and shut down in order.
+//!
+//! The executor knows nothing of timers and sockets, and the reactor nothing of tasks. This layer
+//! parks the one in the other, and makes both current on each of its threads.
+//!
+//! ```
+//! use wakeline_runtime::Builder;
+//!
+//! let runtime = Builder::new_multi_thread().worker_threads(2).build()?;
+//! let task = runtime.spawn(async { 6 * 7 });
+//! assert_eq!(runtime.block_on(task)?, 42);
+//! # std::io::Result::Ok(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod builder;
+#[cfg(all(unix, feature = "signal"))]
+mod dump_signal;
+mod environment;
+mod handle;
+mod hook;
+mod local_set;
+mod metrics;
+mod recording;
+mod runtime;
+mod seeds;
+pub mod task;
+mod threads;
+
+pub use builder::Builder;
+pub use handle::{EnterGuard, Handle, RuntimeFlavor, RuntimeId};
+pub use metrics::RuntimeMetrics;
+pub use runtime::{Runtime, block_on};
+pub use seeds::for_each_seed;
+#[doc(no_inline)]
+pub use wakeline_core::{Observer, Outcome, Task, TaskKind, wait::Wait};
+#[doc(inline)]
+pub use wakeline_executor::{
+    Dump, Spawner, TaskInfo, TaskState, TryCurrentError, WaitInfo, Warning, WarningKind,
+    WorkerMetrics,
+};
+// For the facade and the tokio drop-in.
+#[doc(hidden)]
+pub use {
+    environment::parse as parse_variable,
+    hook::ContextHook,
+    local_set::{LocalSet, LocalSetGuard},
+};

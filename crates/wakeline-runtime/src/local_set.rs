@@ -1,0 +1,162 @@
+//! Tasks that are not `Send`, polled by a future instead of a worker.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::thread;
+
+use wakeline_core::context::scope::{self, Current, Guard, Scope, Slot};
+use wakeline_core::wait::{self, Wait};
+use wakeline_core::{JoinHandle, Runnable, Task, TaskBuilder, TaskId};
+use wakeline_executor::{self as executor, External, ExternalQueue};
+
+use crate::RuntimeId;
+
+/// After this many polls of its tasks, a set lets the other tasks of its thread run.
+const POLLS_PER_TURN: usize = 64;
+
+/// A set of tasks that run on the thread that made it, while something [polls](Self::poll) it.
+///
+/// The executor under which they are first seen lists them in its dumps. Dropping the set cancels
+/// them.
+#[derive(Debug)]
+pub struct LocalSet(Tasks);
+
+#[derive(Clone, Debug)]
+struct Tasks(Rc<State>);
+
+#[derive(Debug)]
+struct State {
+    id: RuntimeId,
+    woken: Arc<ExternalQueue>,
+    live: RefCell<BTreeMap<TaskId, Task>>,
+    closed: Cell<bool>,
+}
+
+impl Current for Tasks {
+    const SLOT: Slot = Slot::LocalSet;
+}
+
+/// Keeps a [`LocalSet`] as its thread's current one.
+#[derive(Debug)]
+pub struct LocalSetGuard {
+    _scope: Guard,
+}
+
+impl LocalSet {
+    /// An empty set.
+    pub fn new() -> Self {
+        Self(Tasks(Rc::new(State {
+            id: RuntimeId::next(),
+            woken: Arc::default(),
+            live: RefCell::default(),
+            closed: Cell::new(false),
+        })))
+    }
+
+    /// An id that no runtime or other set has.
+    pub fn id(&self) -> RuntimeId {
+        self.0.0.id
+    }
+
+    /// Makes this the thread's current set, until the guard is dropped.
+    pub fn enter(&self) -> LocalSetGuard {
+        let _scope = Scope::default().with(self.0.clone()).enter();
+        LocalSetGuard { _scope }
+    }
+
+    /// Adds a task.
+    pub fn spawn<F: Future + 'static>(
+        &self,
+        task: TaskBuilder,
+        future: F,
+    ) -> JoinHandle<F::Output> {
+        self.0.spawn(task, future)
+    }
+
+    /// Adds a task to the thread's current set. If there is none, gives the arguments back.
+    pub fn spawn_on_current<F: Future + 'static>(
+        task: TaskBuilder,
+        future: F,
+    ) -> Result<JoinHandle<F::Output>, (TaskBuilder, F)> {
+        match scope::with(Tasks::clone) {
+            Some(tasks) => Ok(tasks.spawn(task, future)),
+            None => Err((task, future)),
+        }
+    }
+
+    /// Polls the tasks that have been woken. Is ready if no task is left, and in either case wakes
+    /// `cx` for the next one that is spawned or woken.
+    pub fn poll(&self, cx: &mut Context<'_>) -> Poll<()> {
+        let (_current, state) = (self.enter(), &*self.0.0);
+        let host = executor::Handle::try_current().ok();
+        for _ in 0..POLLS_PER_TURN {
+            let Some(task) = state.woken.pop(cx.waker()) else {
+                return match state.live.borrow().len() {
+                    0 => Poll::Ready(()),
+                    live => {
+                        wait::note(Wait::children(live));
+                        Poll::Pending
+                    }
+                };
+            };
+            host.iter().for_each(|host| host.host(&task));
+            state.run(task);
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }
+}
+
+impl Tasks {
+    fn spawn<F: Future + 'static>(&self, task: TaskBuilder, future: F) -> JoinHandle<F::Output> {
+        let (task, handle) = task.build_local(future, self.0.woken.scheduler());
+        self.0.admit(task);
+        handle
+    }
+}
+
+impl State {
+    /// A closed set drops the task, which cancels it.
+    fn admit(&self, task: Runnable<External>) {
+        if !self.closed.get() {
+            let host = executor::Handle::try_current();
+            host.iter().for_each(|host| host.host(&task));
+            (self.live.borrow_mut()).insert(task.task().id(), task.task().clone());
+            self.woken.push(task);
+        }
+    }
+
+    fn run(&self, task: Runnable<External>) {
+        let on_finish = |task: &Task| drop(self.live.borrow_mut().remove(&task.id()));
+        if let Some(woken) = External::run(task, |_| Poll::Ready(()), on_finish) {
+            self.woken.push(woken);
+        }
+    }
+}
+
+impl Default for LocalSet {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for LocalSet {
+    fn drop(&mut self) {
+        let (_current, state) = (self.enter(), &*self.0.0);
+        state.closed.set(true);
+        let live: Vec<Task> = state.live.borrow().values().cloned().collect();
+        live.iter().for_each(Task::abort);
+        loop {
+            // The last call also takes the poller's waker out of the queue.
+            match state.woken.pop(Waker::noop()) {
+                Some(task) => state.run(task),
+                None if state.live.borrow().is_empty() => break,
+                // Another thread has woken a task, and is about to queue it.
+                None => thread::yield_now(),
+            }
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! A runtime's settings.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
+
+use wakeline_runtime::{Observer, RuntimeFlavor, parse_variable};
+
+use super::{LocalOptions, LocalRuntime, Runtime};
+
+type Hook = Arc<dyn Fn() + Send + Sync>;
+
+/// Builds a [`Runtime`] or a [`LocalRuntime`].
+pub struct Builder {
+    inner: wakeline_runtime::Builder,
+    flavor: RuntimeFlavor,
+    has_worker_count: bool,
+    is_test: bool,
+    park_hooks: ParkHooks,
+}
+
+#[derive(Clone, Default)]
+struct ParkHooks {
+    before: Option<Hook>,
+    after: Option<Hook>,
+}
+
+impl Observer for ParkHooks {
+    fn on_park(&self, _: usize) {
+        self.before.iter().for_each(|hook| hook());
+    }
+
+    fn on_unpark(&self, _: usize) {
+        self.after.iter().for_each(|hook| hook());
+    }
+}
+
+impl Builder {
+    /// For a runtime whose tasks run on the thread that calls `block_on`.
+    pub fn new_current_thread() -> Self {
+        let inner = wakeline_runtime::Builder::new_current_thread();
+        Self::new(inner, RuntimeFlavor::CurrentThread)
+    }
+
+    /// For a runtime with a pool of workers.
+    pub fn new_multi_thread() -> Self {
+        let inner = wakeline_runtime::Builder::new_multi_thread();
+        Self::new(inner, RuntimeFlavor::MultiThread)
+    }
+
+    fn new(inner: wakeline_runtime::Builder, flavor: RuntimeFlavor) -> Self {
+        Self {
+            inner,
+            flavor,
+            has_worker_count: false,
+            is_test: false,
+            park_hooks: ParkHooks::default(),
+        }
+    }
+
+    /// Does nothing: timers and I/O are always on.
+    pub fn enable_all(&mut self) -> &mut Self {
+        self
+    }
+
+    /// Does nothing: I/O is always on.
+    pub fn enable_io(&mut self) -> &mut Self {
+        self
+    }
+
+    /// Does nothing: timers are always on.
+    pub fn enable_time(&mut self) -> &mut Self {
+        self
+    }
+
+    /// Sets the size of the pool. Without this it is `WAKELINE_WORKER_THREADS`, or else
+    /// `TOKIO_WORKER_THREADS`, or else the number of cores. Panics for 0.
+    #[track_caller]
+    pub fn worker_threads(&mut self, val: usize) -> &mut Self {
+        self.inner.worker_threads(val);
+        self.has_worker_count = true;
+        self
+    }
+
+    /// Limits the threads of `spawn_blocking`, to 512 by default. Panics for 0.
+    #[track_caller]
+    pub fn max_blocking_threads(&mut self, val: usize) -> &mut Self {
+        self.inner.max_blocking_threads(val);
+        self
+    }
+
+    /// Sets what [`Handle::name`](super::Handle::name) returns. Panics for a blank name.
+    #[track_caller]
+    pub fn name(&mut self, val: impl Into<String>) -> &mut Self {
+        let name = val.into();
+        assert!(!name.trim().is_empty(), "`name` must not be blank");
+        self.inner.name(name);
+        self
+    }
+
+    /// Gives the worker and blocking threads this name.
+    pub fn thread_name(&mut self, val: impl Into<String>) -> &mut Self {
+        self.inner.thread_name(val);
+        self
+    }
+
+    /// Asks `f` for the name of each worker and blocking thread.
+    pub fn thread_name_fn<F: Fn() -> String + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
+        self.inner.thread_name_fn(f);
+        self
+    }
+
+    /// Sets the stack of the worker and blocking threads, in bytes.
+    pub fn thread_stack_size(&mut self, val: usize) -> &mut Self {
+        self.inner.thread_stack_size(val);
+        self
+    }
+
+    /// Sets how long a blocking thread stays idle before it exits, 10 s by default.
+    pub fn thread_keep_alive(&mut self, duration: Duration) -> &mut Self {
+        self.inner.thread_keep_alive(duration);
+        self
+    }
+
+    /// Calls `f` first on each worker and blocking thread, inside the runtime.
+    pub fn on_thread_start<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
+        self.inner.on_thread_start(f);
+        self
+    }
+
+    /// Calls `f` last on each worker and blocking thread, inside the runtime.
+    pub fn on_thread_stop<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
+        self.inner.on_thread_stop(f);
+        self
+    }
+
+    /// Calls `f` when a worker has run out of tasks. If it spawns one, the worker doesn't park.
+    pub fn on_thread_park<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
+        self.park_hooks.before = Some(Arc::new(f));
+        self
+    }
+
+    /// Calls `f` when a worker that had run out of tasks looks for more.
+    pub fn on_thread_unpark<F: Fn() + Send + Sync + 'static>(&mut self, f: F) -> &mut Self {
+        self.park_hooks.after = Some(Arc::new(f));
+        self
+    }
+
+    /// Has a busy worker look for tasks from other threads at least once in `val` polls. Panics
+    /// for 0.
+    #[track_caller]
+    pub fn global_queue_interval(&mut self, val: u32) -> &mut Self {
+        assert!(val > 0, "`global_queue_interval` must not be 0");
+        self.inner.channel_interval(val);
+        self
+    }
+
+    /// Has a busy worker collect timer and I/O events once in `val` polls. Panics for 0.
+    #[track_caller]
+    pub fn event_interval(&mut self, val: u32) -> &mut Self {
+        assert!(val > 0, "`event_interval` must not be 0");
+        self.inner.maintenance_interval(val);
+        self
+    }
+
+    /// Does nothing: the reactor takes up to 1,024 events at a time.
+    pub fn max_io_events_per_tick(&mut self, _capacity: usize) -> &mut Self {
+        self
+    }
+
+    /// Does nothing, like [`max_io_events_per_tick`](Self::max_io_events_per_tick).
+    pub fn max_io_events_per_busy_tick(&mut self, _capacity: usize) -> &mut Self {
+        self
+    }
+
+    /// Starts a current-thread runtime with its clock paused.
+    pub fn start_paused(&mut self, start_paused: bool) -> &mut Self {
+        self.inner.start_paused(start_paused);
+        self
+    }
+
+    /// For `#[tokio::test]`: lets `WAKELINE_SEED` seed a current-thread runtime.
+    #[doc(hidden)]
+    pub fn __test(&mut self) -> &mut Self {
+        self.is_test = true;
+        self
+    }
+
+    /// Builds the runtime.
+    ///
+    /// # Errors
+    ///
+    /// If the system refuses a thread or a descriptor, an environment variable is malformed, or a
+    /// multi-thread runtime was to start paused.
+    pub fn build(&mut self) -> io::Result<Runtime> {
+        self.settings()?.build().map(Runtime::wrap)
+    }
+
+    /// Builds a runtime that stays on this thread, and takes tasks that are not `Send`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`build`](Self::build).
+    ///
+    /// # Panics
+    ///
+    /// If this builder is for a multi-thread runtime.
+    #[track_caller]
+    pub fn build_local(&mut self, _options: LocalOptions) -> io::Result<LocalRuntime> {
+        assert!(
+            self.flavor == RuntimeFlavor::CurrentThread,
+            "`build_local` needs `Builder::new_current_thread`"
+        );
+        let runtime = self.settings()?.local(true).build()?;
+        Ok(LocalRuntime::wrap(Runtime::wrap(runtime)))
+    }
+
+    fn settings(&self) -> io::Result<wakeline_runtime::Builder> {
+        let mut settings = self.inner.clone();
+        if self.park_hooks.before.is_some() || self.park_hooks.after.is_some() {
+            settings.observer(self.park_hooks.clone());
+        }
+        if self.flavor == RuntimeFlavor::MultiThread {
+            if !self.has_worker_count
+                && parse_variable::<NonZeroUsize>("WAKELINE_WORKER_THREADS")?.is_none()
+                && let Some(count) = parse_variable::<NonZeroUsize>("TOKIO_WORKER_THREADS")?
+            {
+                settings.worker_threads(count.get());
+            }
+        } else if self.is_test
+            && let Some(seed) = parse_variable("WAKELINE_SEED")?
+        {
+            settings.seed(seed);
+        }
+        Ok(settings)
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.inner.fmt(f)
+    }
+}

@@ -1,0 +1,100 @@
+//! Reaching a runtime from anywhere.
+
+use std::fmt;
+
+use super::{EnterGuard, Id, RuntimeFlavor, RuntimeMetrics};
+use crate::task::JoinHandle;
+use crate::task::start::{Root, boxed_if_large, task};
+
+/// A reference to a runtime, which does not keep it running.
+#[derive(Clone, Debug)]
+pub struct Handle(pub(crate) wakeline_runtime::Handle);
+
+/// The thread is in no runtime.
+#[derive(Debug)]
+pub struct TryCurrentError(wakeline_runtime::TryCurrentError);
+
+impl Handle {
+    /// The runtime that this thread belongs to or has entered. Panics if there is none.
+    #[track_caller]
+    pub fn current() -> Self {
+        Self(wakeline_runtime::Handle::current())
+    }
+
+    /// The runtime that this thread belongs to or has entered, if any.
+    pub fn try_current() -> Result<Self, TryCurrentError> {
+        let current = wakeline_runtime::Handle::try_current();
+        current.map(Self).map_err(TryCurrentError)
+    }
+
+    /// Makes this the thread's runtime, until the guard is dropped.
+    pub fn enter(&self) -> EnterGuard<'_> {
+        self.0.enter()
+    }
+
+    /// As [`spawn`](crate::spawn), on this runtime.
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        boxed_if_large!(future: F => self.0.as_ref().spawn_with(task(), future))
+    }
+
+    /// As [`spawn_blocking`](crate::task::spawn_blocking), on this runtime.
+    #[track_caller]
+    pub fn spawn_blocking<F, R>(&self, func: F) -> JoinHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        boxed_if_large!(func: F as Box::new => self.0.spawn_blocking(func))
+    }
+
+    /// Runs `future` on this thread, and no other task. Panics inside async code.
+    #[track_caller]
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        boxed_if_large!(future: F => self.0.block_on(Root { future }))
+    }
+
+    /// How the runtime runs its tasks.
+    pub fn runtime_flavor(&self) -> RuntimeFlavor {
+        self.0.runtime_flavor()
+    }
+
+    /// An id that no other runtime of the process has.
+    pub fn id(&self) -> Id {
+        self.0.id()
+    }
+
+    /// The name from [`Builder::name`](super::Builder::name).
+    pub fn name(&self) -> Option<&str> {
+        self.0.name()
+    }
+
+    /// A view of the runtime's counts.
+    pub fn metrics(&self) -> RuntimeMetrics {
+        RuntimeMetrics(self.0.metrics())
+    }
+}
+
+impl TryCurrentError {
+    /// Always true, since there is no other cause.
+    pub fn is_missing_context(&self) -> bool {
+        true
+    }
+
+    /// Always false: wakeline's context still works while a thread's locals are destroyed.
+    pub fn is_thread_local_destroyed(&self) -> bool {
+        false
+    }
+}
+
+impl fmt::Display for TryCurrentError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for TryCurrentError {}

@@ -1,0 +1,27 @@
+//! Building, entering and shutting down a runtime.
+//!
+//! A runtime from here is a wakeline runtime, and so is whatever [`Handle::current`] returns.
+
+mod builder;
+mod handle;
+mod local;
+mod metrics;
+mod owner;
+
+pub use builder::Builder;
+pub use handle::{Handle, TryCurrentError};
+pub use local::{LocalOptions, LocalRuntime};
+pub use metrics::RuntimeMetrics;
+pub use owner::Runtime;
+#[doc(inline)]
+pub use wakeline_runtime::{EnterGuard, RuntimeFlavor, RuntimeId as Id};
+
+/// The index of the worker that the calling thread is running, as [`RuntimeMetrics`] counts them.
+pub fn worker_index() -> Option<usize> {
+    wakeline_executor::worker_index()
+}
+
+/// Whether an I/O operation failed because its runtime has shut down.
+pub fn is_rt_shutdown_err(err: &std::io::Error) -> bool {
+    (err.get_ref()).is_some_and(|cause| cause.is::<wakeline_reactor::ShutDown>())
+}

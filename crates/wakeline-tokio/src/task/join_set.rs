@@ -1,0 +1,170 @@
+//! The executor's `JoinSet`, with this package's ways to spawn.
+
+use std::fmt;
+use std::task::{Context, Poll};
+
+use super::{AbortHandle, Id, JoinError, LocalSet};
+use crate::runtime::Handle;
+use crate::task::start::boxed_if_large;
+
+/// Tasks whose results come in the order in which they finish. Dropping the set aborts them.
+pub struct JoinSet<T>(wakeline_executor::JoinSet<T>);
+
+impl<T> JoinSet<T> {
+    /// An empty set.
+    pub fn new() -> Self {
+        Self(wakeline_executor::JoinSet::new())
+    }
+
+    /// The tasks whose results have not been taken.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether every result has been taken.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl<T: 'static> JoinSet<T> {
+    /// Adds the task of [`spawn`](super::spawn).
+    #[track_caller]
+    pub fn spawn<F>(&mut self, task: F) -> AbortHandle
+    where
+        F: Future<Output = T> + Send + 'static,
+        T: Send,
+    {
+        boxed_if_large!(task: F => self.0.insert(super::spawn(task)))
+    }
+
+    /// Adds the task of [`Handle::spawn`].
+    #[track_caller]
+    pub fn spawn_on<F>(&mut self, task: F, handle: &Handle) -> AbortHandle
+    where
+        F: Future<Output = T> + Send + 'static,
+        T: Send,
+    {
+        boxed_if_large!(task: F => self.0.insert(handle.spawn(task)))
+    }
+
+    /// Adds the task of [`spawn_local`](super::spawn_local).
+    #[track_caller]
+    pub fn spawn_local<F: Future<Output = T> + 'static>(&mut self, task: F) -> AbortHandle {
+        boxed_if_large!(task: F => self.0.insert(super::spawn_local(task)))
+    }
+
+    /// Adds the task of [`LocalSet::spawn_local`].
+    #[track_caller]
+    pub fn spawn_local_on<F>(&mut self, task: F, local_set: &LocalSet) -> AbortHandle
+    where
+        F: Future<Output = T> + 'static,
+    {
+        boxed_if_large!(task: F => self.0.insert(local_set.spawn_local(task)))
+    }
+
+    /// Adds the job of [`spawn_blocking`](super::spawn_blocking).
+    #[track_caller]
+    pub fn spawn_blocking<F>(&mut self, f: F) -> AbortHandle
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send,
+    {
+        self.0.insert(super::spawn_blocking(f))
+    }
+
+    /// Adds the job of [`Handle::spawn_blocking`].
+    #[track_caller]
+    pub fn spawn_blocking_on<F>(&mut self, f: F, handle: &Handle) -> AbortHandle
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send,
+    {
+        self.0.insert(handle.spawn_blocking(f))
+    }
+
+    /// Waits for a task to finish, unless the set is empty. Cancelling it loses no result.
+    pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
+        self.0.join_next().await
+    }
+
+    /// As [`join_next`](Self::join_next), with the task's id.
+    pub async fn join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
+        self.0.join_next_with_id().await
+    }
+
+    /// The result of a task that has finished already, if there is one.
+    pub fn try_join_next(&mut self) -> Option<Result<T, JoinError>> {
+        self.0.try_join_next()
+    }
+
+    /// As [`try_join_next`](Self::try_join_next), with the task's id.
+    pub fn try_join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
+        self.0.try_join_next_with_id()
+    }
+
+    /// The poll form of [`join_next`](Self::join_next).
+    pub fn poll_join_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T, JoinError>>> {
+        self.0.poll_join_next(cx)
+    }
+
+    /// The poll form of [`join_next_with_id`](Self::join_next_with_id).
+    pub fn poll_join_next_with_id(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<(Id, T), JoinError>>> {
+        self.0.poll_join_next_with_id(cx)
+    }
+
+    /// Waits for every task, and panics if one panicked or was cancelled.
+    pub async fn join_all(self) -> Vec<T> {
+        self.0.join_all().await
+    }
+
+    /// Aborts every task, and waits until they have all ended.
+    pub async fn shutdown(&mut self) {
+        self.0.shutdown().await;
+    }
+
+    /// Aborts every task. They stay in the set until their results are taken.
+    pub fn abort_all(&mut self) {
+        self.0.abort_all();
+    }
+
+    /// Empties the set, and lets its tasks go on.
+    pub fn detach_all(&mut self) {
+        self.0.detach_all();
+    }
+}
+
+impl<T> Default for JoinSet<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for JoinSet<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Spawns each future.
+impl<T: Send + 'static, F: Future<Output = T> + Send + 'static> Extend<F> for JoinSet<T> {
+    #[track_caller]
+    fn extend<I: IntoIterator<Item = F>>(&mut self, futures: I) {
+        for future in futures {
+            self.spawn(future);
+        }
+    }
+}
+
+/// Spawns each future.
+impl<T: Send + 'static, F: Future<Output = T> + Send + 'static> FromIterator<F> for JoinSet<T> {
+    #[track_caller]
+    fn from_iter<I: IntoIterator<Item = F>>(futures: I) -> Self {
+        let mut set = Self::new();
+        set.extend(futures);
+        set
+    }
+}

@@ -1,0 +1,116 @@
+//! Tasks that are not `Send`.
+
+use std::future::poll_fn;
+use std::marker::PhantomData;
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::task::{Context, Poll};
+
+use wakeline_core::TaskBuilder;
+use wakeline_runtime::{Handle, LocalSetGuard};
+
+use super::JoinHandle;
+use super::start::{boxed_if_large, task};
+use crate::runtime::{Id, Runtime};
+
+/// Spawns a task that stays on this thread: on the current
+/// [`LocalRuntime`](crate::runtime::LocalRuntime), or else the current [`LocalSet`], or else the
+/// current-thread runtime. Panics if there is none of these.
+#[track_caller]
+pub fn spawn_local<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + 'static,
+    F::Output: 'static,
+{
+    boxed_if_large!(future: F => spawn_here(task(), future))
+}
+
+#[track_caller]
+fn spawn_here<F: Future + 'static>(task: TaskBuilder, future: F) -> JoinHandle<F::Output> {
+    let in_set = if Handle::current_is_local() {
+        Err((task, future))
+    } else {
+        wakeline_runtime::LocalSet::spawn_on_current(task, future)
+    };
+    match in_set {
+        Ok(handle) => handle,
+        Err((task, future)) => wakeline_executor::Handle::current().spawn_local_with(task, future),
+    }
+}
+
+/// Tasks that stay on one thread, and run while the set or its [`run_until`](Self::run_until) is
+/// awaited.
+///
+/// As a future it is ready when no task is left. Dropping it cancels the tasks.
+#[derive(Debug, Default)]
+pub struct LocalSet(wakeline_runtime::LocalSet);
+
+/// Keeps a [`LocalSet`] as the one that [`spawn_local`] uses.
+#[derive(Debug)]
+#[must_use = "the thread leaves the set when the guard is dropped"]
+pub struct LocalEnterGuard {
+    _set: LocalSetGuard,
+    not_sync: PhantomData<Rc<()>>,
+}
+
+impl LocalSet {
+    /// An empty set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes [`spawn_local`] use this set, until the guard is dropped.
+    pub fn enter(&self) -> LocalEnterGuard {
+        LocalEnterGuard {
+            _set: self.0.enter(),
+            not_sync: PhantomData,
+        }
+    }
+
+    /// Adds a task, whether or not the set is running.
+    #[track_caller]
+    pub fn spawn_local<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + 'static,
+        F::Output: 'static,
+    {
+        boxed_if_large!(future: F => self.0.spawn(task(), future))
+    }
+
+    /// Blocks on [`run_until`](Self::run_until).
+    #[track_caller]
+    pub fn block_on<F: Future>(&self, rt: &Runtime, future: F) -> F::Output {
+        boxed_if_large!(future: F => rt.block_on(self.run_until(future)))
+    }
+
+    /// Runs `future` inside the set, and the set's tasks until `future` is ready.
+    ///
+    /// # Cancel safety
+    ///
+    /// That of `future`. The tasks stay in the set.
+    pub async fn run_until<F: Future>(&self, future: F) -> F::Output {
+        let mut future = pin!(future);
+        poll_fn(|cx| {
+            let _current = self.0.enter();
+            let polled = future.as_mut().poll(cx);
+            if polled.is_pending() {
+                let _may_be_empty = self.0.poll(cx);
+            }
+            polled
+        })
+        .await
+    }
+
+    /// An id that no runtime or other set has.
+    pub fn id(&self) -> Id {
+        self.0.id()
+    }
+}
+
+impl Future for LocalSet {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        self.0.poll(cx)
+    }
+}

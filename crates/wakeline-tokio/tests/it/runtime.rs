@@ -1,0 +1,165 @@
+//! Runtimes, their builder and their handles.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, mpsc};
+
+use futures::channel::oneshot;
+use static_assertions::{assert_impl_all, assert_not_impl_any};
+use tokio::runtime::{Builder, EnterGuard, Handle, LocalRuntime, Runtime, RuntimeFlavor};
+use tokio::task::{spawn_blocking, yield_now};
+use wakeline_testkit::{eventually, watchdog};
+
+assert_impl_all!(EnterGuard<'_>: Sync);
+assert_not_impl_any!(EnterGuard<'_>: Send);
+assert_not_impl_any!(LocalRuntime: Send, Sync);
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 3, name = "main")]
+async fn the_attribute_passes_its_options_on() {
+    let handle = Handle::current();
+    assert_eq!(handle.runtime_flavor(), RuntimeFlavor::MultiThread);
+    assert_eq!(handle.metrics().num_workers(), 3);
+    assert_eq!(handle.name(), Some("main"));
+}
+
+#[tokio::test]
+async fn it_is_one_runtime_with_wakelines() {
+    let ours = wakeline_runtime::Handle::current();
+    assert_eq!(ours.id(), Handle::current().id());
+    let task = tokio::spawn(std::future::pending::<()>());
+    yield_now().await;
+    let dump = ours.dump();
+    let listed = dump.tasks().iter().find(|info| info.id == task.id());
+    assert_eq!(listed.unwrap().location.file(), file!());
+}
+
+#[test]
+fn waiting_forever_on_purpose_raises_no_warning() {
+    watchdog(|| {
+        let warned = Arc::new(Mutex::new(Vec::new()));
+        let record = warned.clone();
+        let runtime = wakeline_runtime::Builder::new_current_thread()
+            .on_warning(move |warning| record.lock().unwrap().push(warning.tasks()[0].id))
+            .long_poll_threshold(std::time::Duration::MAX)
+            .build()
+            .unwrap();
+        let lost = runtime.block_on(async {
+            let _on_purpose = tokio::spawn(std::future::pending::<()>());
+            let lost = wakeline_runtime::task::spawn(std::future::pending::<()>());
+            yield_now().await;
+            lost.id()
+        });
+        assert_eq!(*warned.lock().unwrap(), [lost]);
+    });
+}
+
+#[test]
+fn thread_hooks_run_inside_the_runtime() {
+    watchdog(|| {
+        let (seen, ids) = mpsc::channel();
+        let hook = move || seen.send(Handle::current().id()).unwrap();
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .on_thread_start(hook.clone())
+            .on_thread_stop(hook)
+            .build()
+            .unwrap();
+        let id = runtime.handle().id();
+        runtime.block_on(async { spawn_blocking(|| ()).await.unwrap() });
+        drop(runtime);
+        assert_eq!(ids.try_iter().collect::<Vec<_>>(), [id; 4]);
+    });
+}
+
+#[test]
+fn a_task_that_the_park_hook_spawns_runs() {
+    watchdog(|| {
+        let (sender, spawned) = oneshot::channel();
+        let (sender, unparks) = (Mutex::new(Some(sender)), Arc::new(AtomicUsize::new(0)));
+        let counted = unparks.clone();
+        let runtime = Builder::new_current_thread()
+            .on_thread_park(move || {
+                if let Some(sender) = sender.lock().unwrap().take() {
+                    tokio::spawn(async { sender.send(()) });
+                }
+            })
+            .on_thread_unpark(move || _ = counted.fetch_add(1, SeqCst))
+            .build()
+            .unwrap();
+        runtime.block_on(spawned).unwrap();
+        assert_eq!(unparks.load(SeqCst), 1);
+    });
+}
+
+#[test]
+fn a_global_queue_interval_of_one_takes_a_remote_task_at_the_next_poll() {
+    watchdog(|| {
+        let mut builder = Builder::new_current_thread();
+        let runtime = builder.global_queue_interval(1).build().unwrap();
+        let (handle, ran) = (runtime.handle().clone(), Arc::new(AtomicBool::new(false)));
+        let flag = ran.clone();
+        runtime.block_on(async {
+            let remote = move || drop(handle.spawn(async move { flag.store(true, SeqCst) }));
+            std::thread::spawn(remote).join().unwrap();
+            wakeline_core::yield_now().await;
+            assert!(ran.load(SeqCst));
+        });
+    });
+}
+
+#[test]
+fn an_idle_workers_park_count_is_odd() {
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(1)
+        .build()
+        .unwrap();
+    let metrics = runtime.metrics();
+    eventually("the worker parks", || {
+        metrics.worker_park_unpark_count(0) % 2 == 1
+    });
+    assert!(metrics.worker_park_count(0) > 0);
+    let index = runtime.block_on(runtime.spawn(async { tokio::runtime::worker_index() }));
+    assert_eq!(index.unwrap(), Some(0));
+    assert_eq!(tokio::runtime::worker_index(), None);
+}
+
+#[test]
+fn a_large_future_is_not_copied_down_the_stack() {
+    const SIZE: usize = 256 * 1024;
+    let large = || {
+        let bytes = [1u8; SIZE];
+        async move { std::hint::black_box(&bytes).len() }
+    };
+    let thread = std::thread::Builder::new().stack_size(8 * SIZE);
+    let run = move || {
+        let runtime = Runtime::new().unwrap();
+        let _current = runtime.enter();
+        runtime.block_on(tokio::spawn(large())).unwrap()
+    };
+    assert_eq!(thread.spawn(run).unwrap().join().unwrap(), SIZE);
+}
+
+#[cfg(unix)]
+#[test]
+fn wakeline_seed_decides_the_order_of_a_tests_tasks() {
+    let order = |seed: &str| {
+        let output = std::process::Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", "runtime::ten_tasks_run", "--nocapture"])
+            .env("WAKELINE_SEED", seed)
+            .output()
+            .unwrap();
+        let text = String::from_utf8(output.stdout).unwrap();
+        text.split('|').nth(1).unwrap().to_owned()
+    };
+    assert_eq!(order(""), "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]");
+    assert_eq!(order("1"), order("1"));
+    assert_ne!(order("1"), order("2"));
+}
+
+#[tokio::test]
+async fn ten_tasks_run() {
+    let tasks: tokio::task::JoinSet<_> = (0..10).map(|index| async move { index }).collect();
+    let order = tasks.join_all().await;
+    println!("|{order:?}|");
+    assert_eq!(order.len(), 10);
+}

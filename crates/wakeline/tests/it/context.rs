@@ -1,0 +1,94 @@
+//! What a thread has entered, when contexts nest.
+
+use std::sync::mpsc;
+
+use wakeline::executor::Executor;
+use wakeline::runtime::{Builder, Handle, Observer, Runtime, Task};
+use wakeline::sync::oneshot;
+use wakeline::task::yield_now;
+use wakeline::time::sleep;
+use wakeline_testkit::{DropCount, panic_message, watchdog};
+
+use crate::{HOUR, MILLI, paused};
+
+#[test]
+fn a_handle_is_of_one_runtime_even_inside_a_bare_executor() {
+    watchdog(|| {
+        let runtime = Runtime::new().unwrap();
+        let inside = runtime.spawn_blocking(|| {
+            let (executor, _spawner) = Executor::new();
+            executor.block_on(async { Handle::current() })
+        });
+        let handle = runtime.block_on(inside).unwrap();
+        assert_eq!(handle.id(), runtime.handle().id());
+        // The bare executor is gone, and would cancel this.
+        assert_eq!(runtime.block_on(handle.spawn(async { 7 })).unwrap(), 7);
+    });
+}
+
+#[test]
+fn a_guard_does_not_keep_its_runtime_borrowed() {
+    let runtime = paused();
+    let _entered = runtime.enter();
+    runtime.shutdown_background();
+    assert!(wakeline::spawn(async {}).is_finished());
+}
+
+#[test]
+fn guards_dropped_out_of_order_panic_and_leave_no_runtime_entered() {
+    let (first, second) = (paused(), paused());
+    let (outer, inner) = (first.enter(), second.enter());
+    let message = panic_message(|| drop(outer));
+    assert!(message.contains("out of order"), "{message}");
+    drop(inner);
+    assert!(Handle::try_current().is_err());
+}
+
+#[test]
+fn a_task_that_dropped_a_nested_runtime_still_holds_up_no_other() {
+    watchdog(|| {
+        let mut builder = Builder::new_multi_thread();
+        let runtime = builder
+            .worker_threads(2)
+            .on_warning(|_| {})
+            .build()
+            .unwrap();
+        let ((wake, woken), (answer, answered)) = (oneshot::channel(), mpsc::channel());
+        runtime.spawn(async move { answer.send(woken.await) });
+        let blocked = runtime.spawn(async move {
+            // Long enough for the other worker to park, and for the watchdog to follow.
+            sleep(50 * MILLI).await;
+            drop(paused());
+            wake.send(7).unwrap();
+            answered.recv().unwrap()
+        });
+        assert_eq!(runtime.block_on(blocked).unwrap(), Ok(7));
+    });
+}
+
+struct Meddler;
+
+#[allow(deprecated)]
+impl Observer for Meddler {
+    fn on_pending(&self, task: &Task) {
+        task.set_key(1.try_into().ok());
+    }
+
+    fn on_poll(&self, task: &Task, _: Option<usize>) {
+        task.set_key(None);
+    }
+}
+
+on_both_flavours! {
+    fn an_observer_that_sets_a_tasks_key_breaks_nothing(builder) {
+        let (runtime, count) = (builder.observer(Meddler).build().unwrap(), DropCount::default());
+        runtime.block_on(async {
+            for guard in (0..10).map(|_| count.guard()) {
+                wakeline::spawn(async { (sleep(HOUR).await, guard) });
+                wakeline::spawn(yield_now()).await.unwrap();
+            }
+        });
+        drop(runtime);
+        assert_eq!(count.drops(), 10);
+    }
+}
