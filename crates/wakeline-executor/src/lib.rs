@@ -18,6 +18,8 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "attach")]
+mod attach;
 mod block_on;
 mod config;
 mod diagnostics;
@@ -32,6 +34,8 @@ mod scheduler;
 mod spawner;
 mod task_local;
 
+#[cfg(feature = "attach")]
+pub use attach::ObserverGuard;
 pub use block_on::block_on;
 pub use config::Config;
 pub use diagnostics::{

@@ -3,6 +3,8 @@
 
 #![cfg(not(wakeline_loom))]
 
+#[cfg(feature = "attach")]
+mod attach;
 mod executor;
 mod join_set;
 mod local;

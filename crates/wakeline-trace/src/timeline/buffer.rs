@@ -1,6 +1,7 @@
 //! The bounded store of raw events. This is all that runs while a program is being recorded.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::mem;
 use std::panic::Location;
 use std::sync::atomic::Ordering::Relaxed;
@@ -42,7 +43,7 @@ pub(super) struct Event {
 
 const _: () = assert!(size_of::<Event>() <= 40, "the docs promise 40 bytes");
 
-/// What is known of a task from its spawn.
+/// What is known of a task from its first event.
 #[derive(Clone)]
 pub(super) struct Origin {
     pub(super) task: TaskId,
@@ -54,6 +55,8 @@ pub(super) struct Origin {
 pub(super) struct Records {
     pub(super) events: Vec<Event>,
     pub(super) origins: Vec<Origin>,
+    /// The tasks that have an origin. One that is older than the recording has no spawn event.
+    known: HashSet<TaskId>,
 }
 
 /// On a cache line of its own.
@@ -104,14 +107,15 @@ impl Buffer {
             thread: thread_number(),
             step,
         };
-        let origin = matches!(step, Step::Spawn(_)).then(|| Origin {
-            task: task.id(),
-            name: words::name(task).map(|name| name.chars().take(NAME_CHARS).collect()),
-            location: task.location(),
-        });
         let mut records = self.shards[task.id().as_u64() as usize % SHARDS].lock();
         records.events.push(event);
-        records.origins.extend(origin);
+        if records.known.insert(task.id()) {
+            records.origins.push(Origin {
+                task: task.id(),
+                name: words::name(task).map(|name| name.chars().take(NAME_CHARS).collect()),
+                location: task.location(),
+            });
+        }
     }
 
     pub(super) fn capacity(&self) -> u64 {
@@ -131,6 +135,7 @@ impl Buffer {
             Records {
                 events: records.events[mem::replace(events, records.events.len())..].to_vec(),
                 origins: records.origins[mem::replace(origins, records.origins.len())..].to_vec(),
+                known: HashSet::new(),
             }
         };
         shards.map(copy).collect()

@@ -53,3 +53,19 @@ fn polls_that_would_touch_are_merged() {
     assert!(texts(&picture, "text")[0].contains("5001 polls"));
     assert!((1..=230).contains(&drawn(&picture, "poll")));
 }
+
+#[test]
+fn a_task_that_is_older_than_the_recording_has_its_name_and_place() {
+    let (executor, spawner) = wakeline_executor::Executor::new();
+    drop(spawner);
+    let task = wakeline_core::TaskBuilder::new().name("older");
+    executor.handle().spawn_with(task, async {});
+    let timeline = std::sync::Arc::new(wakeline_trace::Timeline::new());
+    let _attached = executor.handle().attach_observer(timeline.clone());
+    executor.run();
+    let mut picture = Vec::new();
+    timeline.write(Format::Svg, &mut picture).unwrap();
+    let title = &texts(&String::from_utf8(picture).unwrap(), "title")[0];
+    assert!(title.starts_with("older (task "), "{title}");
+    assert!(title.contains(file!()), "{title}");
+}
