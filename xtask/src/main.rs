@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod api;
 mod commands;
 mod layers;
 mod scratch;
@@ -11,7 +12,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use commands::{bench, cross_check, interop, load, loom, package_check, sanitize, soak, test_all};
+use commands::{
+    api_diff, bench, cross_check, interop, load, loom, package_check, platforms, sanitize, semver,
+    soak, test_all,
+};
 use workspace::Workspace;
 
 /// Checks, measures and packages wakeline.
@@ -37,6 +41,12 @@ enum Command {
     PackageCheck,
     /// Type-check for Windows, macOS and wasm32
     CrossCheck(cross_check::Args),
+    /// Run the tests for Windows under Wine, and for aarch64 Linux under qemu
+    Platforms(platforms::Args),
+    /// Check that programs written against the release still compile
+    Semver(semver::Args),
+    /// Check that the drop-in has all of tokio's stable API
+    ApiDiff(api_diff::Args),
 }
 
 fn main() -> ExitCode {
@@ -61,5 +71,8 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Load => load::run(workspace),
         Command::PackageCheck => package_check::run(workspace),
         Command::CrossCheck(args) => cross_check::run(workspace, &args),
+        Command::Platforms(args) => platforms::run(workspace, &args),
+        Command::Semver(args) => semver::run(workspace, &args),
+        Command::ApiDiff(args) => api_diff::run(workspace, &args),
     }
 }

@@ -1,6 +1,7 @@
 //! A user's project: a package outside the checkout that depends on our crates.
 
 use anyhow::Result;
+use cargo_metadata::camino::Utf8Path;
 use xshell::{Cmd, TempDir, cmd};
 
 use crate::workspace::Workspace;
@@ -42,11 +43,23 @@ impl<'a> Scratch<'a> {
     }
 
     pub(crate) fn cargo(&self, subcommand: &str) -> Cmd<'a> {
+        self.cargo_in(subcommand, self.workspace.target_dir())
+    }
+
+    pub(crate) fn cargo_in(&self, subcommand: &str, target: &Utf8Path) -> Cmd<'a> {
         let manifest = self.directory.path().join("Cargo.toml");
-        let target = self.workspace.target_dir();
         cmd!(
             self.workspace.sh,
             "cargo {subcommand} --manifest-path {manifest} --target-dir {target}"
+        )
+    }
+
+    /// Prints the dependencies that the package has on this platform, as JSON.
+    pub(crate) fn metadata(&self) -> Cmd<'a> {
+        let manifest = self.directory.path().join("Cargo.toml");
+        cmd!(
+            self.workspace.sh,
+            "cargo metadata --quiet --format-version 1 --filter-platform host-tuple --manifest-path {manifest}"
         )
     }
 }

@@ -42,6 +42,12 @@ impl Workspace {
         self.metadata.packages.iter()
     }
 
+    /// The package named `tokio`.
+    pub(crate) fn drop_in(&self) -> &Package {
+        let found = self.members().find(|package| package.name == "tokio");
+        found.expect("the drop-in is a member")
+    }
+
     /// The members that are published.
     pub(crate) fn libraries(&self) -> impl Iterator<Item = &Package> {
         self.members().filter(|package| package.publish.is_none())
@@ -55,7 +61,7 @@ pub(crate) fn directory(package: &Package) -> &Utf8Path {
 
 /// Cargo's arguments to select `packages`.
 pub(crate) fn select<'a>(packages: impl IntoIterator<Item = &'a Package>) -> Vec<String> {
-    let argument = |package: &Package| format!("--package={}", package.name);
+    let argument = |package: &Package| format!("--package={}@{}", package.name, package.version);
     packages.into_iter().map(argument).collect()
 }
 

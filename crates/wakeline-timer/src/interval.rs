@@ -117,6 +117,11 @@ impl Interval {
         Pin::new(&mut self.timer).reset(deadline);
     }
 
+    /// When the next tick is due.
+    pub fn deadline(&self) -> Instant {
+        self.timer.deadline()
+    }
+
     /// The time between ticks.
     pub fn period(&self) -> Duration {
         self.period

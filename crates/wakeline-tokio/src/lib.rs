@@ -13,6 +13,8 @@ pub mod process;
 pub mod runtime;
 #[cfg(feature = "signal")]
 pub mod signal;
+/// Empty, as in tokio: streams are in the `tokio-stream` crate.
+pub mod stream {}
 pub mod sync;
 pub mod task;
 pub mod time;

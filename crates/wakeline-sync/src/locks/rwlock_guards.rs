@@ -1,6 +1,7 @@
 //! The guards of an [`RwLock`].
 
 use std::marker::PhantomData;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use super::access::{Exclusive, RwLockPermits, Shared};
@@ -23,6 +24,9 @@ pub struct RwLockWriteGuard<'a, T: ?Sized> {
     /// Once downgraded it shares the value with other threads, so it is `Send` only as the lock is.
     pub(super) lock: PhantomData<&'a RwLock<T>>,
 }
+
+/// A shared guard lends only `&T`, whatever the lock can do.
+impl<T: ?Sized + RefUnwindSafe> RefUnwindSafe for RwLockWriteGuard<'_, T> {}
 
 /// An [`RwLockWriteGuard`] narrowed to a part of the value.
 #[must_use = "the lock is released as soon as this is dropped"]

@@ -36,6 +36,14 @@ on_foreign_executors! {
 }
 
 #[test]
+fn an_interval_tells_when_its_next_tick_is_due() {
+    let mut ticks = interval(HOUR);
+    let first = ticks.deadline();
+    assert_eq!(on_futures(ticks.tick()), first);
+    assert_eq!(ticks.deadline(), first + HOUR);
+}
+
+#[test]
 fn a_timer_moves_between_executors() {
     watchdog(|| {
         let mut timer = sleep(HOUR);
