@@ -16,8 +16,7 @@ const FALLBACK_INTERVAL: Duration = Duration::from_millis(20);
 pub(crate) struct ExternalWaiter {
     waiter: Waiter,
     waiting: Option<ExternalWait>,
-    /// The lock only keeps the owners' `UnwindSafe`.
-    fallback: Option<std::sync::Mutex<Alarm>>,
+    fallback: Option<Alarm>,
 }
 
 impl ExternalWaiter {
@@ -42,13 +41,14 @@ impl ExternalWaiter {
             .poll_until(cx, label, &mut condition)
             .is_pending()
         {
+            self.waiting = Some(ExternalWait::begin());
             if start_thread() {
-                (self.waiting, self.fallback) = (Some(ExternalWait::begin()), None);
+                self.fallback = None;
                 return Poll::Pending;
             }
             let alarm =
-                (self.fallback).get_or_insert_with(|| Alarm::after(FALLBACK_INTERVAL).into());
-            ready!(wakeline_core::util::lock(alarm).poll_unpin(cx));
+                (self.fallback).get_or_insert_with(|| Alarm::after_real_time(FALLBACK_INTERVAL));
+            ready!(alarm.poll_unpin(cx));
             self.fallback = None;
         }
         (self.waiting, self.fallback) = (None, None);

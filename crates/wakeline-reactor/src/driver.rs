@@ -38,6 +38,9 @@ pub(crate) struct Driver {
     closed: AtomicBool,
 }
 
+// Its backend and its threads' hooks are opaque, but a panic in them leaves it consistent.
+impl std::panic::RefUnwindSafe for Driver {}
+
 impl Driver {
     pub(crate) fn new() -> io::Result<Arc<Self>> {
         let (poller, interrupt) = Poller::new()?;

@@ -14,6 +14,8 @@ const IGNORED_TRAITS: &[&str] = &[
     "UnsafeUnpin",
 ];
 
+const AUTO_TRAITS: &[&str] = &["RefUnwindSafe", "Send", "Sync", "Unpin", "UnwindSafe"];
+
 /// Adds the facts about `item`, which users know as `path`.
 pub(super) fn collect<'a>(index: &Index<'a>, item: Item<'a>, path: &str, api: &mut Api) {
     api.insert(path.to_owned());
@@ -108,7 +110,15 @@ fn function(details: &Value, path: &str, api: &mut Api) {
 }
 
 fn implementations<'a>(index: &Index<'a>, item: Item<'a>, path: &str, api: &mut Api) {
-    for &block in index.impls(item) {
+    let blocks = index.impls(item);
+    // rustdoc does not work them out for a hidden type, so they are taken on trust.
+    if !blocks
+        .iter()
+        .any(|block| block.inner().1["is_synthetic"] == true)
+    {
+        api.extend(AUTO_TRAITS.iter().map(|name| format!("{path}: {name}")));
+    }
+    for &block in blocks {
         let (_, details) = block.inner();
         if details["trait"].is_null() {
             for member in block.children(&details["items"]) {
