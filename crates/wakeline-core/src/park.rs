@@ -14,6 +14,11 @@ pub trait Park: Send + Sync + 'static {
     /// call it.
     fn unpark(&self);
 
+    /// Calls the wakers that are due and that the calling worker can find with no system call. A
+    /// busy worker of a pool calls it between its turns at [`park`](Self::park), and several may
+    /// at once.
+    fn maintain(&self) {}
+
     /// Says that no task is ready, before a park. A paused clock jumps ahead here.
     fn on_idle(&self) -> Idle {
         Idle::Wait

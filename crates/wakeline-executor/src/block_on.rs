@@ -11,7 +11,7 @@ use std::task::Poll;
 
 use wakeline_core::{TaskBuilder, TaskKind, context, util};
 
-use crate::scheduler::Shared;
+use crate::scheduler::SharedRef;
 use crate::scheduler::external::{External, ExternalQueue};
 use crate::scheduler::run::PollRoot;
 
@@ -56,7 +56,7 @@ pub(crate) fn drive<F: Future>(mut future: Pin<&mut F>, run: impl FnOnce(PollRoo
 
 /// Calls `poll` until it is ready, and parks the thread in between. `host` gets to list, observe
 /// and warn of the task.
-pub(crate) fn run_root(host: Option<&Arc<Shared>>, task: TaskBuilder, poll: PollRoot<'_>) {
+pub(crate) fn run_root(host: Option<&SharedRef>, task: TaskBuilder, poll: PollRoot<'_>) {
     let queue = Arc::new(ExternalQueue::default());
     let (root, handle) = task.build(async {}, queue.scheduler());
     host.inspect(|host| External::attach(&root, host));

@@ -3,7 +3,6 @@
 use std::io;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Acquire;
 use std::task::Poll;
 
@@ -14,7 +13,7 @@ use crate::scheduler::enter::WorkerGuard;
 use crate::scheduler::run::{PollRoot, Until, run};
 use crate::scheduler::vacancy::SoleWorker;
 use crate::scheduler::watchdog::WatchdogThread;
-use crate::scheduler::{Shared, Threads, Worker, shutdown};
+use crate::scheduler::{SharedRef, Threads, Worker, shutdown};
 use crate::{Config, Handle, Spawner};
 
 /// Runs tasks on the thread that calls [`run`](Self::run) or [`block_on`](Self::block_on).
@@ -55,12 +54,12 @@ impl Executor {
 
     fn unwatched(config: &Config) -> Self {
         Self {
-            handle: Handle::new(Shared::with_sole_worker(config)),
+            handle: Handle::new(SharedRef::with_sole_worker(config)),
             watchdog: WatchdogThread::default(),
         }
     }
 
-    fn shared(&self) -> &Arc<Shared> {
+    fn shared(&self) -> &SharedRef {
         &self.handle.shared
     }
 

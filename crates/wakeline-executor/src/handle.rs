@@ -3,14 +3,13 @@
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
-use std::sync::Arc;
 
 use wakeline_core::context::scope::{self, Current, Guard, Scope, Slot};
 use wakeline_core::{JoinHandle, Runnable, TaskBuilder, TaskId, TaskKind, context};
 
 use crate::block_on::{drive, root_task, run_root};
 use crate::scheduler::external::External;
-use crate::scheduler::{Shared, with_worker};
+use crate::scheduler::{SharedRef, with_worker};
 use crate::{Dump, Metrics, WorkerMetrics};
 
 /// Spawns a task on the current executor. Dropping the handle detaches the task.
@@ -102,7 +101,7 @@ where
 /// at once.
 #[derive(Clone)]
 pub struct Handle {
-    pub(crate) shared: Arc<Shared>,
+    pub(crate) shared: SharedRef,
 }
 
 impl Current for Handle {
@@ -122,7 +121,7 @@ impl RefUnwindSafe for Handle {}
 pub struct TryCurrentError;
 
 impl Handle {
-    pub(crate) fn new(shared: Arc<Shared>) -> Self {
+    pub(crate) fn new(shared: SharedRef) -> Self {
         Self { shared }
     }
 
@@ -152,8 +151,14 @@ impl Handle {
         EnterGuard { _scope }
     }
 
+    /// Makes this the executor of `scope`, for a runtime that enters several things at once.
+    #[doc(hidden)]
+    pub fn add_to(&self, scope: Scope) -> Scope {
+        scope.with(Self::new(self.shared.fork()))
+    }
+
     pub(crate) fn enter_scope(&self) -> Guard {
-        Scope::default().with(self.clone()).enter()
+        self.add_to(Scope::default()).enter()
     }
 
     /// Spawns a task. Dropping the handle detaches it.

@@ -31,6 +31,8 @@ mod loom_models;
 mod pool;
 mod primitives;
 mod scheduler;
+#[cfg(all(test, not(wakeline_loom)))]
+mod sharing;
 mod spawner;
 mod task_local;
 

@@ -17,7 +17,7 @@ use wakeline_testkit::DropCount;
 
 use crate::pool::threads::{parts, run_vacant_worker};
 use crate::primitives::{AtomicBool, Condvar, Mutex, lock, wait};
-use crate::scheduler::Shared;
+use crate::scheduler::SharedRef;
 use crate::scheduler::enter::WorkerGuard;
 use crate::scheduler::watchdog::Watchdog;
 use crate::{Config, Executor, Handle, block_on};
@@ -39,7 +39,7 @@ impl Workers {
     /// Gives `running` of the `count` workers a thread.
     fn start(count: usize, running: usize, config: &Config) -> Self {
         let unused = ThreadPool::new(0, Duration::ZERO, ThreadStarter::named("unused"));
-        let shared = Shared::with_pool(count, unused, config);
+        let shared = SharedRef::with_pool(count, unused, config);
         lock(parts(&shared).1).requested = running;
         let start = |_| {
             let shared = shared.clone();

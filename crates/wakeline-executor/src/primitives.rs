@@ -1,15 +1,22 @@
-//! What the scheduler's threads synchronise with, swapped for loom's when the models run.
+//! What the scheduler's threads synchronise with. It is swapped for loom's when the models run, and
+//! in other unit tests for types that count writes.
 
 use std::sync::PoisonError;
 use std::time::Duration;
 
 #[cfg(not(wakeline_loom))]
-pub(crate) use {crossbeam_deque as deque, std::sync as imp};
+pub(crate) use crossbeam_deque as deque;
+#[cfg(not(any(test, wakeline_loom)))]
+use std::sync::{self as imp, self as unmodelled};
+#[cfg(all(test, not(wakeline_loom)))]
+use wakeline_testkit::sharing::{self as imp, self as unmodelled};
 #[cfg(wakeline_loom)]
-pub(crate) use {loom::sync as imp, model_deque as deque};
+pub(crate) use {loom::sync as imp, model_deque as deque, std::sync as unmodelled};
 
 pub(crate) use imp::atomic::{AtomicBool, AtomicUsize, fence};
 pub(crate) use imp::{Condvar, Mutex, MutexGuard};
+// No protocol depends on these, and loom's would multiply the states of every model.
+pub(crate) use unmodelled::{Arc, atomic::AtomicU64};
 
 /// Locks. No user code runs under our locks, so none is poisoned with its data half changed.
 #[inline]

@@ -44,10 +44,11 @@ impl std::panic::RefUnwindSafe for Driver {}
 impl Driver {
     pub(crate) fn new() -> io::Result<Arc<Self>> {
         let (poller, interrupt) = Poller::new()?;
-        Ok(Arc::new(Self {
+        let registry = poller.registry()?;
+        Ok(Arc::new_cyclic(|driver| Self {
             clock: Clock::new(),
-            timers: Timers::new(),
-            sources: SourceTable::new(poller.registry()?),
+            timers: Timers::new(driver.clone()),
+            sources: SourceTable::new(registry),
             blocking: IoPool::new(),
             backend: OnceLock::new(),
             poller: Mutex::new(poller),
@@ -130,7 +131,7 @@ impl Driver {
     /// is either woken here or sees the flag.
     pub(crate) fn close(&self) {
         self.closed.store(true, Release);
-        wake_all(self.timers.take_wakers());
+        wake_all(self.timers.close());
         wake_all(self.sources.close());
     }
 }

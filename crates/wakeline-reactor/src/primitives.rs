@@ -1,14 +1,17 @@
-//! What the park and readiness protocols synchronise with, swapped for loom's when the models run.
+//! What the reactor's threads synchronise with. It is swapped for loom's when the models run, and
+//! in other unit tests for types that count writes.
 
 use std::sync::PoisonError;
 
 #[cfg(wakeline_loom)]
 use loom::sync as imp;
-#[cfg(not(wakeline_loom))]
+#[cfg(not(any(test, wakeline_loom)))]
 use std::sync as imp;
+#[cfg(all(test, not(wakeline_loom)))]
+use wakeline_testkit::sharing as imp;
 
-pub(crate) use imp::Mutex;
-pub(crate) use imp::atomic::{AtomicU8, AtomicUsize};
+pub(crate) use imp::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, fence};
+pub(crate) use imp::{Arc, Mutex};
 
 /// Locks. The only foreign code that runs under the lock is a waker's `clone`.
 #[inline]

@@ -81,6 +81,10 @@ impl Park for Reactor {
         self.0.unpark();
     }
 
+    fn maintain(&self) {
+        self.0.timers.fire_own(&self.0.clock);
+    }
+
     fn on_idle(&self) -> Idle {
         self.0.skip_ahead()
     }

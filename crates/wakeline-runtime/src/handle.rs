@@ -120,7 +120,7 @@ impl Handle {
             handle: self.clone(),
             _hook: self.0.hook.as_ref().map(|hook| hook.enter()),
         };
-        let scope = Scope::default().with(entered).with(self.0.executor.clone());
+        let scope = self.0.executor.add_to(Scope::default().with(entered));
         self.0.reactor.add_to(scope).enter()
     }
 

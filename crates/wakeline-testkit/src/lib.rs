@@ -7,6 +7,7 @@ mod example;
 mod panics;
 #[cfg(feature = "peers")]
 pub mod peers;
+pub mod sharing;
 mod watchdog;
 
 pub use counters::{DropCount, DropGuard, WakeCount};

@@ -5,6 +5,7 @@
 pub mod scope;
 
 use crate::raw::frame::{self, Restore};
+use crate::raw::thread;
 use crate::{Task, TaskId, TaskKind, budget};
 
 /// Lends `look` the task that this thread is polling or dropping, if it is one of ours.
@@ -33,4 +34,18 @@ pub fn may_block() -> bool {
 pub fn allow_blocking<R>(code: impl FnOnce() -> R) -> R {
     let _allowed = Restore::set(|frame| &frame.blocking_allowed, true);
     budget::unconstrained(code)
+}
+
+/// The index of the worker that this thread runs, or else 0. Other layers pick a shard
+/// by it, so that workers don't meet at a lock.
+#[doc(hidden)]
+#[inline]
+pub fn worker_index() -> usize {
+    thread::with(|thread| thread.worker_index.get())
+}
+
+/// Sets [`worker_index`].
+#[doc(hidden)]
+pub fn set_worker_index(index: usize) {
+    thread::with(|thread| thread.worker_index.set(index));
 }

@@ -63,6 +63,19 @@ impl<S> Runnable<S> {
         unsafe { &self.task.raw.0.cast::<Prefix<S>>().as_ref().scheduler }
     }
 
+    /// Gives the task to `queue`, and lends that the task's scheduler, which stays valid even if
+    /// another thread finishes the task meanwhile.
+    #[doc(hidden)]
+    #[inline]
+    pub fn hand_over(self, queue: impl FnOnce(Self, &S)) {
+        let reference = Task::clone(&self.task);
+        // SAFETY: invariants 1 and 5: `reference` keeps the cell, which starts with a `Prefix<S>`,
+        // alive until after the call.
+        queue(self, unsafe {
+            &reference.raw.0.cast::<Prefix<S>>().as_ref().scheduler
+        });
+    }
+
     /// Polls the task once, or drops its future if it was aborted.
     ///
     /// `on_step` hears how that ended before anybody else can: before another thread can poll the

@@ -1,6 +1,7 @@
 //! The one thread-local that says what is current: the poll under way, and what the thread has
 //! entered. Without `std` there is nowhere to keep it, so every thread is outside any poll.
 
+use core::cell::Cell;
 #[cfg(feature = "std")]
 use core::{any::Any, any::TypeId, mem::ManuallyDrop};
 
@@ -12,6 +13,7 @@ use crate::context::scope::Slots;
 pub(crate) struct ThreadContext {
     pub(crate) frame: Frame,
     pub(crate) overrun: Overrun,
+    pub(crate) worker_index: Cell<usize>,
     /// Never dropped, so that the context still works while the thread's other locals are
     /// destroyed. Guards have emptied it by then.
     #[cfg(feature = "std")]
@@ -23,6 +25,7 @@ impl ThreadContext {
         Self {
             frame: Frame::outside_a_poll(),
             overrun: Overrun::new(),
+            worker_index: Cell::new(0),
             #[cfg(feature = "std")]
             slots: ManuallyDrop::new(Slots::new()),
         }

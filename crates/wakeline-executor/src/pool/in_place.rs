@@ -1,13 +1,11 @@
 //! Blocking on a worker's thread, by giving the worker to another.
 
-use std::sync::Arc;
-
 use wakeline_core::wait::{self, Mark, Wait};
 use wakeline_core::{Polling, Task, context};
 
 use super::threads;
 use crate::scheduler::enter::{put_worker, take_worker};
-use crate::scheduler::{ActiveWorker, Shared, with_worker};
+use crate::scheduler::{ActiveWorker, SharedRef, with_worker};
 
 /// Runs blocking code on this thread, while another thread takes over its worker.
 ///
@@ -54,7 +52,7 @@ fn hand_over() -> Option<HandedOver> {
 /// Takes the worker back when dropped, if it is still vacant. If not, this thread finishes the
 /// poll without one, and goes back to the thread pool.
 struct HandedOver {
-    shared: Arc<Shared>,
+    shared: SharedRef,
     index: usize,
     polled: Option<Polling>,
     labels: Mark,

@@ -10,7 +10,7 @@ use std::time::Duration;
 use wakeline_core::util::thread_pool::ThreadPool;
 use wakeline_core::{ThreadStarter, context};
 
-use crate::scheduler::Shared;
+use crate::scheduler::SharedRef;
 use crate::scheduler::watchdog::WatchdogThread;
 use crate::{Config, Handle};
 pub use in_place::block_in_place;
@@ -78,7 +78,7 @@ impl Pool {
         }
         let threads = ThreadPool::new(usize::MAX, KEEP_ALIVE, starter);
         Ok(Self {
-            handle: Handle::new(Shared::with_pool(workers.get(), threads, config)),
+            handle: Handle::new(SharedRef::with_pool(workers.get(), threads, config)),
             watchdog: WatchdogThread::default(),
         })
     }

@@ -10,7 +10,7 @@ use crate::primitives::{Mutex, lock};
 use crate::scheduler::enter::WorkerGuard;
 use crate::scheduler::run::{Until, run};
 use crate::scheduler::vacancy::VacantWorkers;
-use crate::scheduler::{Shared, Threads, Worker, shutdown};
+use crate::scheduler::{Shared, SharedRef, Threads, Worker, shutdown};
 
 pub(crate) fn parts(shared: &Shared) -> (&Arc<ThreadPool>, &Mutex<VacantWorkers<Worker>>) {
     match &shared.threads {
@@ -19,14 +19,14 @@ pub(crate) fn parts(shared: &Shared) -> (&Arc<ThreadPool>, &Mutex<VacantWorkers<
     }
 }
 
-pub(super) fn start(shared: &Arc<Shared>) -> io::Result<()> {
+pub(super) fn start(shared: &SharedRef) -> io::Result<()> {
     let (threads, vacancies) = parts(shared);
     lock(vacancies).requested += 1;
     threads.start(job(shared)).map_err(|refused| refused.1)
 }
 
 /// Leaves `worker` to another thread. Fails if the pool has no other, and can't start one.
-pub(super) fn hand_over(shared: &Arc<Shared>, worker: Worker) -> io::Result<()> {
+pub(super) fn hand_over(shared: &SharedRef, worker: Worker) -> io::Result<()> {
     let (threads, vacancies) = parts(shared);
     let mut vacant = lock(vacancies);
     vacant.workers.push(worker);
@@ -49,12 +49,12 @@ pub(super) fn take_back(shared: &Shared, index: usize) -> Option<Worker> {
     Some(workers.swap_remove(position))
 }
 
-fn job(shared: &Arc<Shared>) -> Job {
+fn job(shared: &SharedRef) -> Job {
     let shared = shared.clone();
     Job::new(AtShutdown::Wait, move || run_vacant_worker(&shared))
 }
 
-pub(crate) fn run_vacant_worker(shared: &Arc<Shared>) {
+pub(crate) fn run_vacant_worker(shared: &SharedRef) {
     let vacancies = parts(shared).1;
     let mut vacant = lock(vacancies);
     vacant.requested -= 1;

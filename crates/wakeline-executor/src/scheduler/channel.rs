@@ -7,13 +7,18 @@ use std::sync::atomic::Ordering::Relaxed;
 use wakeline_core::Runnable;
 use wakeline_core::util::Shrink;
 
+use super::counters::{Count, Counters};
 use super::queue::Queue;
 use crate::primitives::{AtomicUsize, Mutex, lock};
 
+/// What a send writes comes first, so that it lies close together.
+#[repr(C)]
 pub(crate) struct Channel<S> {
     state: Mutex<State<S>>,
     /// Lets a worker see an empty channel without the lock.
     len: AtomicUsize,
+    /// The spawns and wakes that came this way, counted under the lock.
+    pub(super) counters: Counters,
 }
 
 struct State<S> {
@@ -28,7 +33,11 @@ impl<S> Channel<S> {
             closed: false,
         });
         let len = AtomicUsize::new(0);
-        Self { state, len }
+        Self {
+            state,
+            len,
+            counters: Counters::default(),
+        }
     }
 
     #[inline]
@@ -37,8 +46,9 @@ impl<S> Channel<S> {
     }
 
     /// Hands the task back if the channel is closed.
-    pub(super) fn send(&self, task: Runnable<S>) -> Result<(), Runnable<S>> {
+    pub(super) fn send(&self, task: Runnable<S>, count: Option<Count>) -> Result<(), Runnable<S>> {
         let mut state = lock(&self.state);
+        count.inspect(|&count| self.counters.add(count, 1));
         if state.closed {
             return Err(task);
         }

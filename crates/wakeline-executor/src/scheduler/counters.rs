@@ -1,17 +1,18 @@
 //! Counts for metrics. Nothing in the scheduler reads them.
 
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
 use wakeline_core::util::lock;
 
+use crate::primitives::AtomicU64;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Count {
+    Woken,
     Spawned,
     Finished,
-    Woken,
     Stolen,
     /// Polls that no worker made.
     ExternalPolls,

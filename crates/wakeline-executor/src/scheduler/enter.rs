@@ -1,10 +1,9 @@
 //! Putting a worker into a thread's context, and taking it out.
 
-use std::sync::Arc;
-
+use wakeline_core::context;
 use wakeline_core::context::scope::{self, Guard, Scope};
 
-use super::shared::{ActiveWorker, Shared, Threads, Worker, WorkerSlot};
+use super::shared::{ActiveWorker, SharedRef, Threads, Worker, WorkerSlot};
 
 /// Makes a worker this thread's until dropped.
 ///
@@ -12,19 +11,25 @@ use super::shared::{ActiveWorker, Shared, Threads, Worker, WorkerSlot};
 /// is dropped inside another's task shuts down in the middle of that task's poll.
 pub(crate) struct WorkerGuard {
     _scope: Guard,
+    outer_index: usize,
 }
 
 impl WorkerGuard {
-    pub(crate) fn new(shared: &Arc<Shared>, worker: Worker) -> Self {
+    pub(crate) fn new(shared: &SharedRef, worker: Worker) -> Self {
         let _scope = Scope::default().with(WorkerSlot(None)).enter();
+        let outer_index = context::worker_index();
         put_worker(shared.clone(), worker);
-        Self { _scope }
+        Self {
+            _scope,
+            outer_index,
+        }
     }
 }
 
 impl Drop for WorkerGuard {
     /// A pool's thread leaves its worker only once that has shut down.
     fn drop(&mut self) {
+        context::set_worker_index(self.outer_index);
         if let Some(ActiveWorker { shared, worker }) = take_worker()
             && let Threads::Caller(vacancy) = &shared.threads
         {
@@ -35,9 +40,10 @@ impl Drop for WorkerGuard {
 }
 
 /// Gives the worker to this thread, which is inside a [`WorkerGuard`] and has none.
-pub(crate) fn put_worker(shared: Arc<Shared>, mut worker: Worker) {
+pub(crate) fn put_worker(shared: SharedRef, mut worker: Worker) {
     shared.activity.report(&shared.poller);
     worker.set_running(true);
+    context::set_worker_index(worker.index);
     scope::with_mut(|slot: Option<&mut WorkerSlot>| {
         slot.expect("the thread is inside a guard").0 = Some(ActiveWorker { shared, worker });
     });

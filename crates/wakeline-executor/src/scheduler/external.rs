@@ -11,7 +11,7 @@ use wakeline_core::util::{Shrink, refresh, wake_all};
 use wakeline_core::{Runnable, Schedule, Step, Task, TaskKind, context};
 
 use super::counters::Count;
-use super::shared::Shared;
+use super::shared::SharedRef;
 use crate::primitives::{Mutex, lock};
 
 /// The woken tasks of one such future.
@@ -28,7 +28,7 @@ struct State {
 pub struct External {
     queue: Arc<ExternalQueue>,
     /// The host, and the task's key in its list.
-    host: OnceLock<(Arc<Shared>, usize)>,
+    host: OnceLock<(SharedRef, usize)>,
 }
 
 impl Schedule for External {
@@ -79,7 +79,7 @@ impl ExternalQueue {
 
 impl External {
     /// Makes `host` the task's host, unless it has one.
-    pub(crate) fn attach(task: &Runnable<Self>, host: &Arc<Shared>) {
+    pub(crate) fn attach(task: &Runnable<Self>, host: &SharedRef) {
         task.scheduler().host.get_or_init(|| {
             if task.task().kind() != TaskKind::BlockOn {
                 host.outside.add_shared(Count::Spawned);
@@ -119,7 +119,7 @@ impl External {
     }
 }
 
-fn on_step((host, key): &(Arc<Shared>, usize), task: &Task, step: Step) {
+fn on_step((host, key): &(SharedRef, usize), task: &Task, step: Step) {
     if step != Step::Pending {
         if task.kind() != TaskKind::BlockOn {
             host.outside.add_shared(Count::Finished);

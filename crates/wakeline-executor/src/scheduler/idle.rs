@@ -6,12 +6,15 @@
 //!
 //! ```text
 //! queue a task;  fence;  read `searching` and `sleeping`
-//! become a sleeper, stop searching;  fence;  read the queues
+//! become a sleeper, stop searching;  fence;  read the queues, if no other searches
 //! ```
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 
 use crate::primitives::{AtomicUsize, Mutex, fence, lock};
+
+/// Each searcher looks at every queue, so their number is bounded however large the pool.
+const MAX_SEARCHERS: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Idle {
@@ -56,6 +59,12 @@ impl Idle {
         self.searching.fetch_add(1, AcqRel);
     }
 
+    /// Whether too many workers search. One more would only get in the others' way, so the
+    /// caller goes to sleep, and leaves any task to them.
+    pub(super) fn has_enough_searchers(&self, workers: usize) -> bool {
+        self.searching.load(Relaxed) > workers.div_ceil(2).clamp(2, MAX_SEARCHERS)
+    }
+
     /// Returns whether that was the last searcher. The caller then has to look at the queues.
     pub(super) fn end_search(&self) -> bool {
         let was_last = self.searching.fetch_sub(1, AcqRel) == 1;
@@ -63,13 +72,13 @@ impl Idle {
         was_last
     }
 
-    /// Turns a searcher into a sleeper. It has to look at the queues once more before it parks.
-    pub(super) fn begin_sleep(&self, index: usize) {
+    /// Turns a searcher into a sleeper. Returns what [`end_search`](Self::end_search) does.
+    pub(super) fn begin_sleep(&self, index: usize) -> bool {
         let mut sleepers = lock(&self.sleepers);
         sleepers.push(index);
         self.sleeping.store(sleepers.len(), Relaxed);
         drop(sleepers);
-        self.end_search();
+        self.end_search()
     }
 
     /// Turns a sleeper back into a searcher, unless whoever woke it has done so.

@@ -39,4 +39,4 @@ pub(crate) mod watchdog;
 
 pub(crate) mod shutdown;
 
-pub(crate) use shared::{ActiveWorker, Shared, Threads, Worker, with_worker};
+pub(crate) use shared::{ActiveWorker, Shared, SharedRef, Threads, Worker, with_worker};

@@ -44,6 +44,10 @@ impl Poller {
         park.map_or_else(Instant::now, |park| park.now())
     }
 
+    pub(super) fn maintain(&self) {
+        self.park.iter().for_each(|park| park.maintain());
+    }
+
     /// Takes the poller if it is free. If the watchdog has it, asks the watchdog to leave.
     pub(super) fn take_for_worker(&self, index: usize) -> Option<PollerGuard<'_>> {
         let park = self.park.as_deref()?;
@@ -63,6 +67,10 @@ impl Poller {
 
     fn take<'a>(&'a self, park: &'a dyn Park, taker: usize) -> Result<PollerGuard<'a>, usize> {
         let owner = &self.owner;
+        // Busy workers only read the line while a sleeper owns the poller.
+        if let taken @ ..NOBODY = owner.load(Relaxed) {
+            return Err(taken);
+        }
         owner.compare_exchange(NOBODY, taker, Acquire, Relaxed)?;
         Ok(PollerGuard { park, owner })
     }

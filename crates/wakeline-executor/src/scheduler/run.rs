@@ -84,7 +84,7 @@ fn next_task(
     match next {
         Ok(next) => next.or_else(|| find_task(shared, done.unwrap_or(&|| false))),
         Err(woken) => {
-            woken.into_iter().for_each(|task| shared.send(task));
+            woken.into_iter().for_each(|task| shared.send(task, None));
             None
         }
     }
@@ -93,11 +93,8 @@ fn next_task(
 #[inline(never)]
 fn find_task(shared: &Shared, done: &dyn Fn() -> bool) -> Option<(Runnable, usize)> {
     while !shared.is_closing() {
-        if let Some((index, deferred)) = active(ActiveWorker::take_maintenance)? {
-            if let Some(poller) = shared.poller.take_for_worker(index) {
-                poller.park(Some(Duration::ZERO));
-            }
-            wake_all(deferred);
+        if let Some(maintenance) = active(ActiveWorker::take_maintenance)? {
+            maintenance.run(shared);
         }
         if let Some(next) = active(|active| active.search().map(|task| active.begin_poll(task)))? {
             return Some(next);
@@ -114,6 +111,23 @@ fn find_task(shared: &Shared, done: &dyn Fn() -> bool) -> Option<(Runnable, usiz
     None
 }
 
+/// The part of a worker's maintenance that calls wakers.
+struct Maintenance {
+    /// The worker's index, if it is its turn to look into the poller.
+    takes_poller: Option<usize>,
+    deferred: Vec<Waker>,
+}
+
+impl Maintenance {
+    fn run(self, shared: &Shared) {
+        match (self.takes_poller).and_then(|index| shared.poller.take_for_worker(index)) {
+            Some(poller) => poller.park(Some(Duration::ZERO)),
+            None => shared.poller.maintain(),
+        }
+        wake_all(self.deferred);
+    }
+}
+
 /// Parks a worker that has searched in vain, unless there is a task or `wanted` is true by then.
 /// It returns still searching.
 pub(super) fn park(shared: &Shared, may_poll: bool, wanted: impl Fn() -> bool) -> Option<()> {
@@ -128,8 +142,8 @@ pub(super) fn park(shared: &Shared, may_poll: bool, wanted: impl Fn() -> bool) -
             remote.busy_time.set_busy(busy);
         };
         count_edge(false);
-        shared.idle.begin_sleep(index);
-        if !shared.has_work() && !wanted() {
+        let was_last_searcher = shared.idle.begin_sleep(index);
+        if !(was_last_searcher && shared.has_work() || wanted()) {
             match may_poll.then(|| shared.poller.take_for_worker(index)) {
                 Some(Some(poller)) => remote.parker.park_in_poller(|| match poller.on_idle() {
                     Idle::Progress => {}
@@ -209,12 +223,12 @@ impl ActiveWorker {
         (task, worker.index)
     }
 
-    /// If maintenance is due, does the part that runs no user code. Returns the worker's index, and
-    /// the deferred wakes whose turn it is.
-    fn take_maintenance(&mut self) -> Option<(usize, Vec<Waker>)> {
-        let worker = &mut self.worker;
+    /// If maintenance is due, does the part that runs no user code, and returns the rest.
+    fn take_maintenance(&mut self) -> Option<Maintenance> {
+        let Self { shared, worker } = self;
         let interrupted = &worker.remote.interrupted;
-        if interrupted.load(Relaxed) && interrupted.swap(false, Acquire) {
+        let interrupted = interrupted.load(Relaxed) && interrupted.swap(false, Acquire);
+        if interrupted {
             worker.wake_timer.reset();
             worker.queue.shrink_if_sparse();
         } else if worker.polls_until_maintenance > 0 {
@@ -227,7 +241,13 @@ impl ActiveWorker {
             worker.polls_until_maintenance = worker.intervals.maintenance;
             deferred = mem::take(&mut worker.deferred);
         }
-        Some((worker.index, deferred))
+        // However many busy workers there are, together they take the poller as often as two.
+        worker.rounds = worker.rounds.wrapping_add(1);
+        let its_turn = interrupted || worker.rounds % shared.workers.len().div_ceil(2) == 0;
+        Some(Maintenance {
+            takes_poller: its_turn.then_some(worker.index),
+            deferred,
+        })
     }
 
     /// Makes maintenance due if there are deferred wakes, and returns whether there are.
@@ -271,6 +291,7 @@ impl ActiveWorker {
         let (workers, thief) = (&self.shared.workers, &self.worker);
         let first = match workers.len() {
             1 => return None,
+            count if self.shared.idle.has_enough_searchers(count) => return None,
             _ if cfg!(wakeline_loom) => 0,
             count => random::below(count as u32) as usize,
         };
@@ -288,7 +309,8 @@ impl ActiveWorker {
     pub(super) fn stop_searching(&mut self) {
         let Self { shared, worker } = self;
         let was_last = mem::take(&mut worker.searching) && shared.idle.end_search();
-        if (was_last || shared.idle.has_sleepers()) && shared.has_work() {
+        let has_surplus = || worker.remote.stealable() + shared.channel.len() > 0;
+        if was_last && shared.has_work() || shared.idle.has_sleepers() && has_surplus() {
             shared.notify();
         }
     }

@@ -1,5 +1,7 @@
 //! What an executor's workers, handles and tasks all point to, and how a task is queued.
 
+use std::ops::Deref;
+use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -20,14 +22,40 @@ use super::vacancy::{SoleWorker, VacantWorkers, WrongThread};
 use super::worker::Remote;
 use crate::Config;
 use crate::diagnostics::{Observers, Warnings};
-use crate::primitives::{AtomicBool, AtomicUsize, Mutex};
+use crate::primitives::{self, AtomicBool, AtomicUsize, Mutex};
 
 /// A task that is ready to be polled.
 pub(crate) type Runnable = wakeline_core::Runnable<Scheduler>;
 pub(crate) type Worker = super::worker::Worker<Scheduler>;
 
 /// Each task holds one, and the queues and the map hold tasks. Shutdown breaks that cycle.
-pub(crate) struct Scheduler(Arc<Shared>);
+pub(crate) struct Scheduler(SharedRef);
+
+/// A counted reference to [`Shared`], through a count of its own.
+///
+/// Every spawn clones one, and every task that is freed drops one. Each thread that enters the
+/// executor gets a [`fork`](Self::fork), so those writes stay in that thread's cache.
+#[derive(Clone)]
+pub(crate) struct SharedRef(primitives::Arc<CachePadded<primitives::Arc<Shared>>>);
+
+impl SharedRef {
+    fn of(shared: primitives::Arc<Shared>) -> Self {
+        Self(primitives::Arc::new(CachePadded::new(shared)))
+    }
+
+    pub(crate) fn fork(&self) -> Self {
+        Self::of((**self.0).clone())
+    }
+}
+
+impl Deref for SharedRef {
+    type Target = Shared;
+
+    #[inline]
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
 
 pub(crate) struct Shared {
     pub(super) channel: CachePadded<Channel<Scheduler>>,
@@ -56,7 +84,7 @@ pub(crate) enum Threads {
 
 /// A worker, in the context of the thread that runs it.
 pub(crate) struct ActiveWorker {
-    pub(crate) shared: Arc<Shared>,
+    pub(crate) shared: SharedRef,
     pub(crate) worker: Worker,
 }
 
@@ -92,17 +120,14 @@ impl Schedule for Scheduler {
 #[inline]
 fn enqueue(task: Runnable, count: Option<Count>) {
     let remote = with_worker(|active| match active {
-        Some(active) if Arc::ptr_eq(&active.shared, &task.scheduler().0) => {
+        Some(active) if ptr::eq(&*active.shared, &*task.scheduler().0) => {
             active.push(task, count);
             None
         }
         _ => Some(task),
     });
     if let Some(task) = remote {
-        // Once the task is sent it may end at any moment, and take its reference along.
-        let shared = task.scheduler().0.clone();
-        count.inspect(|&count| shared.outside.add_shared(count));
-        shared.send(task);
+        task.hand_over(|task, Scheduler(shared)| shared.send(task, count));
     }
 }
 
@@ -131,16 +156,16 @@ impl ActiveWorker {
     }
 }
 
-impl Shared {
+impl SharedRef {
     /// An `Executor`'s.
-    pub(crate) fn with_sole_worker(config: &Config) -> Arc<Self> {
+    pub(crate) fn with_sole_worker(config: &Config) -> Self {
         let worker = Worker::sole(config.seed, config.intervals);
         let remotes = [worker.remote.clone()].into();
         Self::new(remotes, Threads::Caller(SoleWorker::new(worker)), config)
     }
 
     /// A `Pool`'s, with every worker vacant.
-    pub(crate) fn with_pool(count: usize, pool: Arc<ThreadPool>, config: &Config) -> Arc<Self> {
+    pub(crate) fn with_pool(count: usize, pool: Arc<ThreadPool>, config: &Config) -> Self {
         let worker = |index| Worker::in_pool(index, config.intervals);
         let workers: Vec<_> = (0..count).map(worker).collect();
         let remotes = workers.iter().map(|worker| worker.remote.clone()).collect();
@@ -152,9 +177,9 @@ impl Shared {
         Self::new(remotes, Threads::Pool(pool, Mutex::new(vacant)), config)
     }
 
-    fn new(workers: Box<[Arc<Remote<Scheduler>>]>, threads: Threads, config: &Config) -> Arc<Self> {
+    fn new(workers: Box<[Arc<Remote<Scheduler>>]>, threads: Threads, config: &Config) -> Self {
         let warnings = |hook| Warnings::new(hook, config.long_poll);
-        Arc::new(Self {
+        Self::of(primitives::Arc::new(Shared {
             channel: CachePadded::new(Channel::new()),
             idle: CachePadded::default(),
             poller: CachePadded::new(Poller::new(config.park.clone())),
@@ -169,11 +194,11 @@ impl Shared {
             warnings: config.on_warning.clone().map(warnings),
             spawners: AtomicUsize::new(0),
             closing: AtomicBool::new(false),
-        })
+        }))
     }
 
     #[inline]
-    pub(crate) fn spawn<F>(self: Arc<Self>, task: TaskBuilder, future: F) -> JoinHandle<F::Output>
+    pub(crate) fn spawn<F>(self, task: TaskBuilder, future: F) -> JoinHandle<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
@@ -184,7 +209,7 @@ impl Shared {
 
     /// Ties the executor to this thread, and spawns a future that has to stay there.
     pub(crate) fn spawn_local<F: Future + 'static>(
-        self: Arc<Self>,
+        self,
         task: TaskBuilder,
         future: F,
     ) -> Result<JoinHandle<F::Output>, WrongThread> {
@@ -208,9 +233,11 @@ impl Shared {
         }
         enqueue(runnable, (!is_block_on).then_some(Count::Spawned));
     }
+}
 
-    pub(super) fn send(&self, task: Runnable) {
-        match self.channel.send(task) {
+impl Shared {
+    pub(super) fn send(&self, task: Runnable, count: Option<Count>) {
+        match self.channel.send(task, count) {
             Ok(()) => self.notify(),
             Err(task) => {
                 self.cancel(task);
@@ -271,7 +298,7 @@ impl Shared {
     fn retire(&self, task: &Task) {
         if task.kind() != TaskKind::BlockOn {
             with_worker(|active| match active {
-                Some(active) if std::ptr::eq(&*active.shared, self) => {
+                Some(active) if ptr::eq(&*active.shared, self) => {
                     active.worker.remote.counters.add(Count::Finished, 1);
                 }
                 _ => self.outside.add_shared(Count::Finished),

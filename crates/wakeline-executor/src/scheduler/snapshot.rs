@@ -33,7 +33,7 @@ impl Shared {
 
     fn total(&self, count: Count) -> u64 {
         let workers = self.workers.iter().map(|worker| worker.counters.get(count));
-        self.outside.get(count) + workers.sum::<u64>()
+        self.outside.get(count) + self.channel.counters.get(count) + workers.sum::<u64>()
     }
 
     pub(crate) fn metrics(&self) -> Metrics {

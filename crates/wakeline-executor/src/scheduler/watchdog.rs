@@ -3,14 +3,13 @@
 //! A busy worker tells it nothing: it reads what workers publish anyway.
 
 use std::io;
-use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use wakeline_core::{Polling, ThreadStarter};
 
 use super::queue::retry;
-use super::shared::{Shared, Threads};
+use super::shared::{Shared, SharedRef, Threads};
 use crate::TaskInfo;
 use crate::diagnostics::CycleSearch;
 
@@ -23,7 +22,7 @@ const SHORTEST_TICK: Duration = Duration::from_millis(1);
 pub(crate) struct WatchdogThread(Option<JoinHandle<()>>);
 
 impl WatchdogThread {
-    pub(crate) fn start(shared: &Arc<Shared>) -> io::Result<Self> {
+    pub(crate) fn start(shared: &SharedRef) -> io::Result<Self> {
         let shared = shared.clone();
         let watch = move || {
             let mut watchdog = Watchdog::new(&shared);
@@ -171,7 +170,7 @@ fn evacuate(shared: &Shared, index: usize) {
         && !shared.is_closing()
     {
         for task in (0..stealer.len()).map_while(|_| retry(|| stealer.steal())) {
-            shared.send(task);
+            shared.send(task, None);
         }
     }
 }

@@ -36,6 +36,8 @@ pub(crate) struct Worker<S> {
     pub(super) queue: Queue<S>,
     pub(super) intervals: Intervals,
     pub(super) polls_until_maintenance: u32,
+    /// Counts rounds of maintenance, from the index on so that the workers are out of step.
+    pub(super) rounds: usize,
     /// It counts among `Idle`'s searchers, and wakes another worker when it stops, if need be.
     pub(super) searching: bool,
     pub(super) wake_timer: WakeTimer,
@@ -90,6 +92,7 @@ impl<S> Worker<S> {
             queue,
             intervals,
             polls_until_maintenance: 0,
+            rounds: index,
             searching: false,
             wake_timer: WakeTimer::default(),
             deferred: Vec::new(),

@@ -7,16 +7,21 @@ use std::time::{Duration, Instant};
 use std::{fmt, io, mem, thread};
 
 use wakeline_core::budget;
+use wakeline_core::util::wake_all;
 use wakeline_core::wait::{self, Wait};
 
+use super::shard::{Filed, Shard};
 use super::wheel::Key;
 use super::{Offset, system_nanos};
 use crate::current::{background, with_driver, with_entered};
 use crate::driver::Driver;
+use crate::primitives;
+
+type ShardRef = primitives::Arc<Shard>;
 
 /// A future that is ready from a deadline on, and never before.
 ///
-/// It takes an entry in a reactor's wheel when it is first pending, and gives the entry up when
+/// It takes an entry in its worker's wheel when it is first pending, and gives the entry up when
 /// it is ready or dropped. A deadline more than 146 years after the process began never comes.
 ///
 /// # Cancel safety
@@ -25,8 +30,8 @@ use crate::driver::Driver;
 #[must_use = "futures do nothing unless awaited"]
 pub struct Alarm {
     deadline: Offset,
-    /// The driver whose wheel has an entry at `key`.
-    driver: Option<Arc<Driver>>,
+    /// The shard whose wheel has an entry at `key`.
+    shard: Option<ShardRef>,
     key: Key,
     /// The deadline is in the system's time, whatever a test does to the clock.
     real_time: bool,
@@ -37,7 +42,7 @@ impl Alarm {
     fn at(deadline: Offset, real_time: bool) -> Self {
         Self {
             deadline,
-            driver: None,
+            shard: None,
             key: 0,
             real_time,
         }
@@ -81,46 +86,64 @@ impl Alarm {
         let to = Offset(Offset::of(deadline).0.saturating_sub(self.clock_lead()));
         let from = mem::replace(&mut self.deadline, to).nanos();
         // Taken out meanwhile, because a key is no good once its timer has fired.
-        if let Some(driver) = self.driver.take()
-            && let Some(unpark) =
-                (driver.timers).reschedule(self.key, from, to.nanos(), &driver.clock)
-        {
-            if unpark {
-                driver.unpark();
-            }
-            self.driver = Some(driver);
+        let Some(shard) = self.shard.take() else {
+            return;
+        };
+        let mut due = None;
+        let mut reschedule = |driver: &Arc<Driver>| match shard.reschedule(
+            self.key,
+            from,
+            to.nanos(),
+            &driver.clock,
+        ) {
+            Ok(filed) => announce(driver, &filed, to.nanos()),
+            Err(waker) => due = Some(waker),
+        };
+        // An upgrade writes a count that all workers share, so it is the second choice.
+        let is_owner = |driver: &Arc<Driver>| Arc::as_ptr(driver) == shard.driver.as_ptr();
+        let moved = with_entered(|driver| is_owner(driver).then(|| reschedule(driver)))
+            .flatten()
+            .or_else(|| shard.driver.upgrade().map(|driver| reschedule(&driver)));
+        match (moved, due) {
+            (None, _) => shard.cancel(self.key, from),
+            (_, Some(waker)) => wake_all(waker),
+            (_, None) => self.shard = Some(shard),
         }
     }
 
     #[inline]
     fn poll_due(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let deadline = self.deadline.nanos();
-        if let Some(driver) = &self.driver {
-            let fired = || driver.timers.has_passed(deadline);
-            let on_its_clock = !self.real_time || driver.clock.is_system_time();
-            let stays = || self.with_driver(|current| Arc::ptr_eq(current, driver));
-            if on_its_clock && fired() {
-                self.driver = None;
+        if let Some(shard) = &self.shard {
+            let is_own = |driver: &Arc<Driver>| ShardRef::ptr_eq(driver.timers.own(driver), shard);
+            if shard.has_passed(deadline) && self.follows_clock_of(shard) {
+                self.shard = None;
                 return Poll::Ready(());
-            } else if !stays().unwrap_or(false) {
+            } else if !self.with_driver(is_own).unwrap_or(false) {
+                // It has moved to another worker or executor, and its entry follows.
                 self.cancel();
-            } else if !driver.timers.refresh(self.key, deadline, cx.waker()) {
-                self.driver = None;
+            } else if !shard.refresh(self.key, deadline, cx.waker()) {
+                self.shard = None;
                 return Poll::Ready(());
             }
         }
-        if self.driver.is_none() {
+        if self.shard.is_none() {
             match self.with_driver(|driver| bind(driver, deadline, cx.waker())) {
-                Ok(Some((driver, key))) => (self.driver, self.key) = (Some(driver), key),
+                Ok(Some((shard, key))) => (self.shard, self.key) = (Some(shard), key),
                 Ok(None) => return Poll::Ready(()),
                 Err(_) => return self.poll_without_driver(cx),
             }
         }
-        if self.driver.as_deref().is_some_and(Driver::is_closed) {
+        if self.shard.as_deref().is_some_and(Shard::is_closed) {
             cx.waker().wake_by_ref();
         }
         wait::note(Wait::timer(deadline));
         Poll::Pending
+    }
+
+    #[inline]
+    fn follows_clock_of(&self, shard: &Shard) -> bool {
+        !self.real_time || (shard.driver.upgrade()).is_some_and(|it| it.clock.is_system_time())
     }
 
     /// Lends `access` the driver that is to serve this alarm on this thread.
@@ -134,8 +157,8 @@ impl Alarm {
 
     #[inline]
     fn cancel(&mut self) {
-        if let Some(driver) = self.driver.take() {
-            driver.timers.cancel(self.key, self.deadline.nanos());
+        if let Some(shard) = self.shard.take() {
+            shard.cancel(self.key, self.deadline.nanos());
         }
     }
 
@@ -156,14 +179,22 @@ impl Alarm {
     }
 }
 
-/// Takes an entry in the wheel of `driver`, unless the deadline has passed.
+/// Takes an entry in this thread's wheel of `driver`, unless the deadline has passed.
 #[inline]
-fn bind(driver: &Arc<Driver>, deadline: u64, waker: &Waker) -> Option<(Arc<Driver>, Key)> {
-    let (key, unpark) = driver.timers.insert(deadline, waker, &driver.clock)?;
-    if unpark {
+fn bind(driver: &Arc<Driver>, deadline: u64, waker: &Waker) -> Option<(ShardRef, Key)> {
+    let shard = driver.timers.own(driver);
+    let filed = shard.insert(deadline, waker, &driver.clock)?;
+    announce(driver, &filed, deadline);
+    Some((shard.clone(), filed.key))
+}
+
+/// Unparks the poller if it would oversleep the timer. A paused clock moves when the executor finds
+/// itself idle, so that has to look again too.
+#[inline]
+fn announce(driver: &Driver, filed: &Filed, deadline: u64) {
+    if filed.is_earliest && driver.timers.needs_unpark(deadline) || driver.clock.is_paused() {
         driver.unpark();
     }
-    Some((driver.clone(), key))
 }
 
 impl Future for Alarm {

@@ -1,18 +1,29 @@
-//! A driver's wheel behind its lock, and the choice of when to wake up for it.
+//! A driver's timers, in one shard per worker, and the choice of when to wake up for them.
+//!
+//! No timer is overslept, because each side writes, fences and then reads what the other writes:
+//!
+//! ```text
+//! lower a shard's `earliest`;  fence;  read `wakes_at`, and unpark if that is later
+//! set `wakes_at` to never;     fence;  read each `earliest`, and wait for the first
+//! ```
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{self, OnceLock, Weak};
 use std::task::Waker;
 use std::time::Duration;
-use std::{iter, mem};
 
-use wakeline_core::prefetch;
+use crossbeam_utils::CachePadded;
+use wakeline_core::context;
 
 use super::clock::Clock;
-use super::wheel::{Key, Wheel};
+use super::shard::Shard;
 use super::{END_OF_TIME, NEVER};
+use crate::driver::Driver;
 use crate::poller::Wait;
-use wakeline_core::util::{Shrink, lock, wake_all};
+use crate::primitives::{Arc, AtomicU64, AtomicUsize, Mutex, fence, lock};
+
+/// Workers beyond this many share shards.
+const SHARDS: usize = 256;
 
 /// A wake-up costs some ten microseconds of CPU, so a wake-up for each of many close timers would
 /// keep a core busy. After a turn has fired `n` timers, the next wait lasts at least `n - 1` times
@@ -20,170 +31,135 @@ use wakeline_core::util::{Shrink, lock, wake_all};
 const PAUSE_PER_TIMER: u64 = 10_000;
 const LONGEST_PAUSE: u64 = 500_000;
 
-/// Tasks that have slept are out of the cache. Fetching this many ahead overlaps the misses.
-const PREFETCH_DISTANCE: usize = 8;
-
 pub(crate) struct Timers {
-    state: Mutex<State>,
-    /// The wheel's time, so that a woken timer can see that it is due without the lock.
-    fired_until: AtomicU64,
+    /// A thread that is no worker uses the first. Each other is made for its worker's first timer.
+    shards: Box<[OnceLock<Arc<Shard>>; SHARDS]>,
+    /// No shard has this index or a higher one.
+    in_use: AtomicUsize,
+    /// Held while a shard is made, so that `close` misses none.
+    closed: Mutex<bool>,
+    plan: CachePadded<Plan>,
 }
 
-struct State {
-    wheel: Wheel,
-    /// When the thread in the poller will look at the wheel again; 0 if it is about to.
-    wakes_at: u64,
-    not_before: u64,
-    spare: Vec<(u64, Waker)>,
-}
-
-impl State {
-    #[inline]
-    fn is_due(&self, deadline: u64, clock: &Clock) -> bool {
-        self.wheel.has_passed(deadline) || clock.is_paused() && deadline <= clock.nanos()
-    }
-
-    /// A paused clock moves when the executor finds itself idle, so it has to look again.
-    #[inline]
-    fn needs_unpark(&mut self, deadline: u64, clock: &Clock) -> bool {
-        let oversleeps = deadline < self.wakes_at;
-        if oversleeps {
-            self.wakes_at = 0;
-        }
-        oversleeps || clock.is_paused()
-    }
+#[derive(Default)]
+struct Plan {
+    /// When the thread in the poller will look at the timers again; 0 if it is about to.
+    wakes_at: AtomicU64,
+    not_before: AtomicU64,
 }
 
 impl Timers {
-    pub(crate) fn new() -> Self {
-        let state = State {
-            wheel: Wheel::new(),
-            wakes_at: 0,
-            not_before: 0,
-            spare: Vec::new(),
+    pub(crate) fn new(driver: Weak<Driver>) -> Self {
+        let timers = Self {
+            shards: Box::new([const { OnceLock::new() }; SHARDS]),
+            in_use: AtomicUsize::new(0),
+            closed: Mutex::new(false),
+            plan: CachePadded::default(),
         };
-        Self {
-            state: Mutex::new(state),
-            fired_until: AtomicU64::new(0),
-        }
+        timers.make(0, driver);
+        timers
+    }
+
+    /// The calling thread's shard. These are the timers of `driver`.
+    #[inline]
+    pub(super) fn own(&self, driver: &sync::Arc<Driver>) -> &Arc<Shard> {
+        let index = context::worker_index() % SHARDS;
+        (self.shards[index].get()).unwrap_or_else(|| self.make(index, sync::Arc::downgrade(driver)))
+    }
+
+    #[cold]
+    fn make(&self, index: usize, driver: Weak<Driver>) -> &Arc<Shard> {
+        let closed = lock(&self.closed);
+        self.in_use.fetch_max(index + 1, Relaxed);
+        self.shards[index].get_or_init(|| Arc::new(Shard::new(driver, *closed)))
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Arc<Shard>> {
+        let in_use = &self.shards[..self.in_use.load(Relaxed)];
+        in_use.iter().filter_map(OnceLock::get)
     }
 
     pub(crate) fn len(&self) -> usize {
-        lock(&self.state).wheel.len()
+        self.all().map(|shard| shard.len()).sum()
     }
 
     pub(crate) fn next_deadline(&self) -> Option<u64> {
-        lock(&self.state).wheel.next_deadline()
+        self.all().filter_map(|shard| shard.next_deadline()).min()
     }
 
-    pub(crate) fn take_wakers(&self) -> Vec<Waker> {
-        lock(&self.state).wheel.take_wakers()
+    fn earliest(&self) -> Option<u64> {
+        let earliest = self.all().map(|shard| shard.earliest()).min();
+        earliest.filter(|&earliest| earliest != NEVER)
     }
 
-    /// Whether a timer with this deadline has fired, or would at once. Needs no lock.
-    #[inline]
-    pub(super) fn has_passed(&self, deadline: u64) -> bool {
-        deadline <= self.fired_until.load(Relaxed)
-    }
-
-    /// Files a timer, unless it is due. Says whether the parked thread would oversleep it.
-    #[inline]
-    pub(super) fn insert(
-        &self,
-        deadline: u64,
-        waker: &Waker,
-        clock: &Clock,
-    ) -> Option<(Key, bool)> {
-        let mut state = lock(&self.state);
-        if state.is_due(deadline, clock) {
-            return None;
-        }
-        let key = state.wheel.insert(deadline, waker.clone());
-        Some((key, state.needs_unpark(deadline, clock)))
-    }
-
-    /// Makes `waker` the one to wake. Returns false if the timer has fired.
-    pub(super) fn refresh(&self, key: Key, deadline: u64, waker: &Waker) -> bool {
-        let mut state = lock(&self.state);
-        if state.wheel.has_passed(deadline) {
-            return false;
-        }
-        let stored = state.wheel.waker(key);
-        let displaced = (!stored.will_wake(waker)).then(|| mem::replace(stored, waker.clone()));
-        drop(state);
-        drop(displaced);
-        true
-    }
-
-    /// Moves a timer. Returns `None` if it has fired, before or because of the move, and else
-    /// whether the parked thread would oversleep it.
-    pub(super) fn reschedule(&self, key: Key, from: u64, to: u64, clock: &Clock) -> Option<bool> {
-        let mut state = lock(&self.state);
-        if state.wheel.has_passed(from) {
-            return None;
-        }
-        if state.is_due(to, clock) {
-            let waker = state.wheel.remove(key);
-            drop(state);
-            wake_all([waker]);
-            return None;
-        }
-        state.wheel.reschedule(key, to);
-        Some(state.needs_unpark(to, clock))
-    }
-
-    /// Removes a timer, unless it has fired.
-    #[inline]
-    pub(super) fn cancel(&self, key: Key, deadline: u64) {
-        let mut state = lock(&self.state);
-        if !state.wheel.has_passed(deadline) {
-            let waker = state.wheel.remove(key);
-            drop(state);
-            drop(waker);
-        }
+    /// Whether the thread in the poller would oversleep a shard's new earliest deadline.
+    pub(super) fn needs_unpark(&self, deadline: u64) -> bool {
+        fence(SeqCst);
+        let wakes_at = &self.plan.wakes_at;
+        deadline < wakes_at.load(Relaxed) && wakes_at.swap(0, Relaxed) > 0
     }
 
     /// How long the poller may wait. A timer filed from now on that is due sooner unparks it.
     pub(crate) fn plan_wait(&self, clock: &Clock, timeout: Option<Duration>) -> Wait {
-        let mut state = lock(&self.state);
-        let next = state.wheel.next_deadline().filter(|_| !clock.is_paused());
-        state.wakes_at = next.map_or(NEVER, |next| next.max(state.not_before));
-        if next.is_none() && timeout.is_none() {
-            return Wait::Forever;
-        }
-        let now = clock.nanos();
-        let until_timer = Duration::from_nanos(state.wakes_at.saturating_sub(now).min(END_OF_TIME));
-        let left = timeout.map_or(until_timer, |timeout| timeout.min(until_timer));
-        Wait::For(left)
+        self.plan.wakes_at.store(NEVER, Relaxed);
+        fence(SeqCst);
+        let Some(next) = self.earliest().filter(|_| !clock.is_paused()) else {
+            let longest = Duration::from_nanos(END_OF_TIME);
+            return timeout.map_or(Wait::Forever, |timeout| Wait::For(timeout.min(longest)));
+        };
+        let wakes_at = next.max(self.plan.not_before.load(Relaxed));
+        self.plan.wakes_at.store(wakes_at, Relaxed);
+        let left = Duration::from_nanos(wakes_at.saturating_sub(clock.nanos()));
+        Wait::For(timeout.map_or(left, |timeout| timeout.min(left)))
     }
 
-    /// Wakes the timers that are due.
+    /// Wakes every timer that is due, whichever worker's it is.
     pub(crate) fn fire(&self, clock: &Clock) {
-        let mut state = lock(&self.state);
-        state.wakes_at = 0;
-        if state.wheel.next_deadline().is_none() {
-            return;
+        if self.plan.wakes_at.load(Relaxed) > 0 {
+            self.plan.wakes_at.store(0, Relaxed);
         }
-        let now = clock.nanos();
-        let mut due = mem::take(&mut state.spare);
-        state.wheel.advance(now, &mut due);
-        self.fired_until.store(now, Relaxed);
-        if due.is_empty() {
-            state.spare = due;
-            return;
-        }
-        state.not_before = now + LONGEST_PAUSE.min((due.len() as u64 - 1) * PAUSE_PER_TIMER);
-        drop(state);
-
-        let mut batch = due.drain(..);
-        wake_all(iter::from_fn(|| {
-            if let Some((_, later)) = batch.as_slice().get(PREFETCH_DISTANCE) {
-                prefetch(later.data());
+        if self.earliest().is_some() {
+            let now = clock.nanos();
+            if let fired @ 1.. = self.all().map(|shard| shard.fire(now) as u64).sum() {
+                let pause = LONGEST_PAUSE.min((fired - 1) * PAUSE_PER_TIMER);
+                self.plan.not_before.store(now + pause, Relaxed);
             }
-            batch.next().map(|(_, waker)| waker)
-        }));
-        drop(batch);
-        due.shrink_if_sparse();
-        lock(&self.state).spare = due;
+        }
+    }
+
+    /// Wakes the calling worker's timers that are due.
+    pub(crate) fn fire_own(&self, clock: &Clock) {
+        let own = self.shards[context::worker_index() % SHARDS].get();
+        if let Some(shard) = own.filter(|shard| shard.earliest() != NEVER) {
+            shard.fire(clock.nanos());
+        }
+    }
+
+    /// Returns the wakers of all the timers.
+    pub(crate) fn close(&self) -> Vec<Waker> {
+        *lock(&self.closed) = true;
+        self.all().flat_map(|shard| shard.close()).collect()
+    }
+}
+
+#[cfg(all(test, wakeline_loom))]
+mod loom_models {
+    use super::*;
+
+    #[test]
+    fn a_timer_filed_while_the_poller_plans_is_in_the_plan_or_unparks_it() {
+        loom::model(|| {
+            let (timers, clock) = (Arc::new(Timers::new(Weak::new())), Clock::new());
+            let shard = timers.make(0, Weak::new()).clone();
+            let filer = loom::thread::spawn({
+                let timers = timers.clone();
+                move || {
+                    let filed = shard.insert(END_OF_TIME, Waker::noop(), &Clock::new());
+                    filed.unwrap().is_earliest && timers.needs_unpark(END_OF_TIME)
+                }
+            });
+            let planned = matches!(timers.plan_wait(&clock, None), Wait::For(_));
+            assert!(filer.join().unwrap() || planned);
+        });
     }
 }

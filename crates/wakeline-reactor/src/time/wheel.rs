@@ -93,6 +93,10 @@ impl Wheel {
         self.entries.len()
     }
 
+    pub(super) fn now(&self) -> u64 {
+        self.now
+    }
+
     #[inline]
     pub(super) fn has_passed(&self, deadline: u64) -> bool {
         deadline <= self.now

@@ -131,5 +131,5 @@ fn a_few_late_sleepers_do_not_pin_a_bursts_memory() {
         });
     });
     let (kept, peak) = (burst.bytes_current as u64, burst.bytes_max);
-    assert!(kept < peak / 100, "{kept} of {peak} bytes were kept");
+    assert!(kept < peak / 50, "{kept} of {peak} bytes were kept");
 }

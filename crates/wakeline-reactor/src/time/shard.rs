@@ -1,0 +1,174 @@
+//! One worker's timers: a wheel behind a lock that other threads seldom take.
+//!
+//! They take it to cancel or move a timer, and to fire what is due while its worker sleeps or is
+//! blocked.
+
+use std::mem;
+use std::sync::Weak;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+
+use crossbeam_utils::CachePadded;
+use wakeline_core::util::{Shrink, wake_all};
+
+use super::NEVER;
+use super::clock::Clock;
+use super::wheel::{Key, Wheel};
+use crate::driver::Driver;
+use crate::primitives::{AtomicBool, AtomicU64, Mutex, lock};
+
+pub(crate) struct Shard {
+    state: CachePadded<Mutex<State>>,
+    // The rest changes only under the lock, and is read without it.
+    /// No timer is due before this. A cancellation leaves it as it is, so it seldom changes.
+    earliest: AtomicU64,
+    /// The wheel's time.
+    fired_until: AtomicU64,
+    closed: AtomicBool,
+    pub(super) driver: Weak<Driver>,
+}
+
+struct State {
+    wheel: Wheel,
+    /// A buffer for the timers that fire, kept between turns.
+    spare: Vec<(u64, Waker)>,
+}
+
+/// A timer is in the wheel, at `key`.
+pub(super) struct Filed {
+    pub(super) key: Key,
+    /// The poller may have planned its wait with a later deadline.
+    pub(super) is_earliest: bool,
+}
+
+impl Shard {
+    pub(super) fn new(driver: Weak<Driver>, closed: bool) -> Self {
+        let (wheel, spare) = (Wheel::new(), Vec::new());
+        Self {
+            state: CachePadded::new(Mutex::new(State { wheel, spare })),
+            earliest: AtomicU64::new(NEVER),
+            fired_until: AtomicU64::new(0),
+            closed: AtomicBool::new(closed),
+            driver,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        lock(&self.state).wheel.len()
+    }
+
+    #[inline]
+    pub(super) fn earliest(&self) -> u64 {
+        self.earliest.load(Relaxed)
+    }
+
+    /// As [`earliest`](Self::earliest), less the timers that were cancelled.
+    pub(super) fn next_deadline(&self) -> Option<u64> {
+        lock(&self.state).wheel.next_deadline()
+    }
+
+    /// Whether a timer with this deadline has fired, or would at once.
+    #[inline]
+    pub(super) fn has_passed(&self, deadline: u64) -> bool {
+        deadline <= self.fired_until.load(Relaxed)
+    }
+
+    /// Files a timer, unless it is due.
+    #[inline]
+    pub(super) fn insert(&self, deadline: u64, waker: &Waker, clock: &Clock) -> Option<Filed> {
+        let wheel = &mut lock(&self.state).wheel;
+        if is_due(wheel, deadline, clock) {
+            return None;
+        }
+        Some(self.filed(wheel.insert(deadline, waker.clone()), deadline))
+    }
+
+    #[inline]
+    fn filed(&self, key: Key, deadline: u64) -> Filed {
+        let is_earliest = deadline < self.earliest();
+        if is_earliest {
+            self.earliest.store(deadline, Relaxed);
+        }
+        Filed { key, is_earliest }
+    }
+
+    /// Makes `waker` the one to wake. Returns false if the timer has fired.
+    pub(super) fn refresh(&self, key: Key, deadline: u64, waker: &Waker) -> bool {
+        let mut state = lock(&self.state);
+        if state.wheel.has_passed(deadline) {
+            return false;
+        }
+        let stored = state.wheel.waker(key);
+        let displaced = (!stored.will_wake(waker)).then(|| mem::replace(stored, waker.clone()));
+        drop(state);
+        drop(displaced);
+        true
+    }
+
+    /// Moves a timer. Fails if it has fired, or else with its waker if the move makes it due.
+    pub(super) fn reschedule(
+        &self,
+        key: Key,
+        from: u64,
+        to: u64,
+        clock: &Clock,
+    ) -> Result<Filed, Option<Waker>> {
+        let wheel = &mut lock(&self.state).wheel;
+        if wheel.has_passed(from) {
+            return Err(None);
+        }
+        if is_due(wheel, to, clock) {
+            return Err(Some(wheel.remove(key)));
+        }
+        wheel.reschedule(key, to);
+        Ok(self.filed(key, to))
+    }
+
+    /// Removes a timer, unless it has fired.
+    #[inline]
+    pub(super) fn cancel(&self, key: Key, deadline: u64) {
+        let mut state = lock(&self.state);
+        if !state.wheel.has_passed(deadline) {
+            let waker = state.wheel.remove(key);
+            drop(state);
+            drop(waker);
+        }
+    }
+
+    /// Wakes the timers that are due at `now`, in the order of their deadlines, and counts them.
+    pub(super) fn fire(&self, now: u64) -> usize {
+        if now < self.earliest() {
+            return 0;
+        }
+        let mut state = lock(&self.state);
+        let mut due = mem::take(&mut state.spare);
+        state.wheel.advance(now, &mut due);
+        let earliest = state.wheel.next_deadline().unwrap_or(NEVER);
+        self.earliest.store(earliest, Relaxed);
+        self.fired_until.store(state.wheel.now(), Relaxed);
+        drop(state);
+
+        let fired = due.len();
+        wake_all(due.drain(..).map(|(_, waker)| waker));
+        due.shrink_if_sparse();
+        lock(&self.state).spare = due;
+        fired
+    }
+
+    /// An alarm stores its waker before it asks, so it is either woken by `close` or sees this.
+    #[inline]
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
+    }
+
+    pub(super) fn close(&self) -> Vec<Waker> {
+        let wheel = &mut lock(&self.state).wheel;
+        self.closed.store(true, Relaxed);
+        wheel.take_wakers()
+    }
+}
+
+#[inline]
+fn is_due(wheel: &Wheel, deadline: u64, clock: &Clock) -> bool {
+    wheel.has_passed(deadline) || clock.is_paused() && deadline <= clock.nanos()
+}
