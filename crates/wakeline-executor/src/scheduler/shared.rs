@@ -256,7 +256,7 @@ impl Shared {
     }
 
     /// The sleeper in the poller is of use there, and is the last choice.
-    pub(super) fn unpark_one(&self) {
+    fn unpark_one(&self) {
         if let Some(index) = self.idle.wake_one(self.poller.worker()) {
             self.workers[index].parker.unpark(&self.poller);
         }

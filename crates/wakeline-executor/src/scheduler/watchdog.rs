@@ -111,7 +111,7 @@ impl<'a> Watchdog<'a> {
         loop {
             // A sleeper that is woken finds no task, and goes back to sleep in the free poller.
             if covers && shared.idle.sleepers() > 0 {
-                shared.unpark_one();
+                shared.notify();
                 covers = false;
             }
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));

@@ -59,7 +59,7 @@ pub(super) struct Wheel {
     entries: Slab<Entry>,
     /// For each level, a bit for each slot that has timers.
     occupied: [u64; LEVELS],
-    slots: Box<[[Slot; SLOTS]; LEVELS]>,
+    slots: Box<[[Slot; SLOTS]]>,
 }
 
 #[inline]
@@ -85,7 +85,7 @@ impl Wheel {
             now: 0,
             entries: Slab::new(),
             occupied: [0; LEVELS],
-            slots: Box::new([[EMPTY; SLOTS]; LEVELS]),
+            slots: vec![[EMPTY; SLOTS]; LEVELS].into(),
         }
     }
 
