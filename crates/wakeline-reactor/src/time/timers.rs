@@ -148,7 +148,7 @@ mod loom_models {
 
     #[test]
     fn a_timer_filed_while_the_poller_plans_is_in_the_plan_or_unparks_it() {
-        loom::model(|| {
+        let scenario = || {
             let (timers, clock) = (Arc::new(Timers::new(Weak::new())), Clock::new());
             let shard = timers.make(0, Weak::new()).clone();
             let filer = loom::thread::spawn({
@@ -160,6 +160,9 @@ mod loom_models {
             });
             let planned = matches!(timers.plan_wait(&clock, None), Wait::For(_));
             assert!(filer.join().unwrap() || planned);
-        });
+        };
+        // A wheel is built on the stack, and loom's is small.
+        let thread = || loom::thread::Builder::new().stack_size(1 << 16);
+        loom::model(move || thread().spawn(scenario).unwrap().join().unwrap());
     }
 }
