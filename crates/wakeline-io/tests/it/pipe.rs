@@ -18,7 +18,7 @@ on_every_executor! {
         };
         join(send, receiver.read_to_end(&mut received)).await.1.unwrap();
         assert!(received == sent);
-        assert!(sender.write(b"late").await.is_err());
+        assert_eq!(sender.write(b"late").await.unwrap_err().kind(), ErrorKind::BrokenPipe);
     }
 
     async fn a_read_into_uninitialised_memory_returns_what_it_filled() {

@@ -101,7 +101,7 @@ macro_rules! datagram {
 
             async fn receive_buf(&self, buf: &mut impl bytes::BufMut) -> io::Result<Received> {
                 loop {
-                    self.readable().await?;
+                    self.0.readable().await?;
                     match self.try_receive_buf(buf) {
                         Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
                         result => return result,

@@ -109,10 +109,19 @@ macro_rules! socket {
 /// The methods for making a system call of one's own on `$source`, whose type is `$layer`.
 macro_rules! readiness_methods {
     ($layer:path, |$this:ident| $source:expr) => {
-        forward! { $layer;
-            async fn ready(interest: crate::io::Interest) -> io::Result<crate::io::Ready>;
-            async fn readable() -> io::Result<()>;
-            async fn writable() -> io::Result<()>;
+        /// Waits until this is in one of the states that `interest` asks about. Cancel safe.
+        pub async fn ready(&self, interest: crate::io::Interest) -> io::Result<crate::io::Ready> {
+            crate::net::readiness::without_budget(self.0.ready(interest)).await
+        }
+
+        /// Waits until a read is worth trying. Cancel safe.
+        pub async fn readable(&self) -> io::Result<()> {
+            self.ready(crate::io::Interest::READABLE).await.map(drop)
+        }
+
+        /// Waits until a write is worth trying. Cancel safe.
+        pub async fn writable(&self) -> io::Result<()> {
+            self.ready(crate::io::Interest::WRITABLE).await.map(drop)
         }
 
         /// Calls `f` if this is ready for `interest`, and otherwise fails with `WouldBlock`. When

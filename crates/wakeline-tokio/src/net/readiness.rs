@@ -31,6 +31,18 @@ pub(super) fn assume_ready<T>(source: &Source<T>) {
     source.notify(BOTH);
 }
 
+/// A new pair has empty buffers.
+#[cfg(unix)]
+pub(super) fn assume_writable<T>(source: &Source<T>) {
+    source.notify(Events::WRITABLE);
+}
+
+/// Awaiting readiness spends no budget in tokio, so a socket that is ready never looks otherwise.
+pub(super) async fn without_budget<F: Future>(wait: F) -> F::Output {
+    let mut wait = std::pin::pin!(wait);
+    std::future::poll_fn(|cx| wakeline_core::budget::unconstrained(|| wait.as_mut().poll(cx))).await
+}
+
 pub(crate) fn clear<T>(source: &Source<T>, seen: Snapshot, events: Events) {
     source.clear(seen, events - Events::CLOSED);
 }

@@ -158,3 +158,26 @@ fn a_pipe_ends_when_its_sender_is_dropped() {
         assert_eq!(read(&mut receiver).await, b"");
     });
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_new_pair_is_writable_however_often_it_is_asked() {
+    let (stream, _peer) = tokio::net::UnixStream::pair().unwrap();
+    for _ in 0..1_000 {
+        assert!(futures::poll!(pin!(stream.writable())).is_ready());
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn shutting_a_pipe_down_ends_it() {
+    let (mut sender, receiver) = tokio::net::unix::pipe::pipe().unwrap();
+    tokio::io::AsyncWriteExt::shutdown(&mut sender)
+        .await
+        .unwrap();
+    assert_eq!(read(receiver).await, b"");
+    assert_eq!(
+        sender.try_write(b"late").unwrap_err().kind(),
+        ErrorKind::BrokenPipe
+    );
+}

@@ -32,6 +32,8 @@ impl UnixDatagram {
     /// Two sockets that are connected to each other.
     pub fn pair() -> io::Result<(UnixDatagram, UnixDatagram)> {
         let (one, other) = layer::UnixDatagram::pair()?;
+        crate::net::readiness::assume_writable(one.socket().source());
+        crate::net::readiness::assume_writable(other.socket().source());
         Ok((Self::attach(Ok(one))?, Self::attach(Ok(other))?))
     }
 

@@ -53,7 +53,7 @@ impl OpenOptions {
     }
 }
 
-/// The writing end of a pipe. The receiver's input ends when it is dropped.
+/// The writing end of a pipe. The receiver's input ends when it is shut down or dropped.
 pub struct Sender(layer::Sender);
 
 /// The reading end of a pipe.
@@ -149,8 +149,8 @@ impl AsyncWrite for Sender {
         Poll::Ready(Ok(()))
     }
 
-    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        futures_io::AsyncWrite::poll_close(Pin::new(&mut self.0), cx)
     }
 }
 

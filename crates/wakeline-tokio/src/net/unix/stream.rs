@@ -28,6 +28,8 @@ impl UnixStream {
     /// Two streams that are connected to each other.
     pub fn pair() -> io::Result<(UnixStream, UnixStream)> {
         let (one, other) = layer::UnixStream::pair()?;
+        crate::net::readiness::assume_writable(one.socket().source());
+        crate::net::readiness::assume_writable(other.socket().source());
         Ok((Self::attach(Ok(one))?, Self::attach(Ok(other))?))
     }
 

@@ -19,9 +19,12 @@ use crate::net::socket::raw::window;
 /// As with std's pipes, a write that has no receiver raises `SIGPIPE`, which a Rust program
 /// ignores unless it has asked otherwise.
 #[derive(Debug)]
-pub struct Sender(Source<File>);
+pub struct Sender {
+    source: Source<File>,
+    is_closed: bool,
+}
 
-lend_descriptor!(Sender, |this| this.0.get_ref());
+lend_descriptor!(Sender, |this| this.source.get_ref());
 
 impl Sender {
     /// Takes over a file, which must be a pipe that is open for writing, and makes it non-blocking.
@@ -36,7 +39,8 @@ impl Sender {
 
     /// Takes over a file as it is. It has to be non-blocking already.
     pub fn from_file_unchecked(file: File) -> io::Result<Sender> {
-        Ok(Sender(Source::new(file)))
+        let (source, is_closed) = (Source::new(file), false);
+        Ok(Sender { source, is_closed })
     }
 
     /// Like [`from_file_unchecked`](Self::from_file_unchecked), for a descriptor.
@@ -46,18 +50,18 @@ impl Sender {
 
     /// Returns the descriptor, in blocking mode.
     pub fn into_blocking_fd(self) -> io::Result<OwnedFd> {
-        set_nonblocking(self.0.into_inner(), false).map(Into::into)
+        set_nonblocking(self.source.into_inner(), false).map(Into::into)
     }
 
     /// Returns the descriptor, which is still non-blocking.
     pub fn into_nonblocking_fd(self) -> io::Result<OwnedFd> {
-        Ok(self.0.into_inner().into())
+        Ok(self.source.into_inner().into())
     }
 
     /// Waits until the pipe is in one of the states that `interest` asks about. Cancel safe.
     pub async fn ready(&self, interest: Interest) -> io::Result<Ready> {
         let seen = self
-            .0
+            .source
             .event(interest.events(), Wait::DESCRIPTOR_WRITE)
             .await?;
         Ok(Ready::of(seen, interest))
@@ -65,33 +69,43 @@ impl Sender {
 
     /// Waits until a write is worth trying. Cancel safe.
     pub async fn writable(&self) -> io::Result<()> {
-        self.0.ready(Direction::Write, Wait::DESCRIPTOR_WRITE).await
+        self.source
+            .ready(Direction::Write, Wait::DESCRIPTOR_WRITE)
+            .await
     }
 
     /// Polls [`writable`](Self::writable).
     pub fn poll_write_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.0
+        self.source
             .poll_ready(cx, Direction::Write, Wait::DESCRIPTOR_WRITE)
     }
 
     /// Tries a write of the caller's own. It must return `WouldBlock` only if the pipe did.
     pub fn try_io<R>(&self, operation: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
-        self.0.try_io(Direction::Write, |_| operation())
+        self.check_open()?;
+        self.source.try_io(Direction::Write, |_| operation())
     }
 
     #[doc(hidden)]
     pub fn source(&self) -> &Source<File> {
-        &self.0
+        &self.source
     }
 
     /// Writes what there is room for, or fails with `WouldBlock`.
     pub fn try_write(&self, buf: &[u8]) -> io::Result<usize> {
-        self.try_io(|| self.0.get_ref().write(buf))
+        self.try_io(|| self.source.get_ref().write(buf))
     }
 
     /// Like [`try_write`](Self::try_write), from several buffers.
     pub fn try_write_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
-        self.try_io(|| self.0.get_ref().write_vectored(&bufs[window(bufs)]))
+        self.try_io(|| self.source.get_ref().write_vectored(&bufs[window(bufs)]))
+    }
+
+    fn check_open(&self) -> io::Result<()> {
+        match self.is_closed {
+            true => Err(io::Error::from_raw_os_error(libc::EPIPE)),
+            false => Ok(()),
+        }
     }
 
     fn poll_io(
@@ -99,7 +113,8 @@ impl Sender {
         cx: &mut Context<'_>,
         write: impl FnMut(&File) -> io::Result<usize>,
     ) -> Poll<io::Result<usize>> {
-        self.0
+        self.check_open()?;
+        self.source
             .poll_io(cx, Direction::Write, Wait::DESCRIPTOR_WRITE, write)
     }
 }
@@ -126,11 +141,12 @@ impl futures_io::AsyncWrite for Sender {
     }
 
     /// A pipe ends only when its descriptor is closed, and `as_fd` must still have one to lend. So
-    /// the descriptor is exchanged for one that refuses writes.
+    /// the descriptor is exchanged for one of `/dev/null`.
     fn poll_close(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
         let closed = wakeline_reactor::Notifier::default();
         closed.notify(Direction::Write.into());
-        self.0 = Source::with_notifier(File::open("/dev/null")?, &closed);
+        self.source = Source::with_notifier(File::open("/dev/null")?, &closed);
+        self.is_closed = true;
         Poll::Ready(Ok(()))
     }
 }
