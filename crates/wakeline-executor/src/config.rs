@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use wakeline_core::{Observer, Park};
 
-use crate::diagnostics::{Warning, WarningHook};
+use crate::diagnostics::{Search, Warning, WarningHook};
 use crate::scheduler::worker::Intervals;
 
 /// Settings for [`Executor::with_config`](crate::Executor::with_config) and
@@ -16,6 +16,7 @@ pub struct Config {
     pub(crate) park: Option<Arc<dyn Park>>,
     pub(crate) observers: Vec<Arc<dyn Observer>>,
     pub(crate) on_warning: Option<WarningHook>,
+    pub(crate) search: Option<Arc<dyn Search>>,
     pub(crate) long_poll: Duration,
     pub(crate) seed: Option<u64>,
     pub(crate) intervals: Intervals,
@@ -28,6 +29,7 @@ impl Config {
             park: None,
             observers: Vec::new(),
             on_warning: None,
+            search: None,
             long_poll: Duration::from_millis(100),
             seed: None,
             intervals: Intervals::DEFAULT,
@@ -51,6 +53,13 @@ impl Config {
     /// Any thread may call the hook, which should return soon.
     pub fn on_warning(&mut self, hook: impl Fn(&Warning) + Send + Sync + 'static) -> &mut Self {
         self.on_warning = Some(Arc::new(hook));
+        self
+    }
+
+    /// Adds a search for deadlocks to the one that [`on_warning`](Self::on_warning) turns on.
+    #[doc(hidden)]
+    pub fn search(&mut self, search: Arc<dyn Search>) -> &mut Self {
+        self.search = Some(search);
         self
     }
 

@@ -231,6 +231,18 @@ impl Handle {
         self.shared.dump()
     }
 
+    /// Visits the tasks that a dump lists, other than those in their first poll.
+    #[doc(hidden)]
+    pub fn for_each_task(&self, visit: impl FnMut(wakeline_core::Task)) {
+        self.shared.for_each_task(visit);
+    }
+
+    /// The time on the clock of the executor's timers.
+    #[doc(hidden)]
+    pub fn now(&self) -> std::time::Instant {
+        self.shared.now()
+    }
+
     /// The executor's counts, as of now.
     pub fn metrics(&self) -> Metrics {
         self.shared.metrics()

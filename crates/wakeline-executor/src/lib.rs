@@ -53,6 +53,7 @@ pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
 pub use wakeline_core::{AbortHandle, JoinError, JoinHandle, TaskBuilder, TaskId, yield_now};
 #[doc(hidden)]
 pub use {
+    diagnostics::Search,
     handle::{spawn_with, worker_index},
     scheduler::external::{External, ExternalQueue},
     scheduler::run::defer_wake,

@@ -21,6 +21,9 @@ use wakers::{KEYS_PER_PAGE, ReadyQueue, Wakers};
 /// A dump shows what each child waits on up to this many children, and their number beyond it.
 const FEW: usize = 4;
 
+/// A traced poll shows the children of this many blocks: about a thousand.
+const TRACED_BLOCKS: usize = 20;
+
 /// Blocks from this index on are freed when empty. Those before it hold at least 64 children.
 const KEPT_BLOCKS: usize = 5;
 
@@ -109,11 +112,22 @@ impl<F> Children<F> {
         }
         let _stale = refresh(&mut queue.parent, parent);
         drop(queue);
+        if wait::trace::is_active() {
+            self.batch_all();
+        }
         if self.batch.is_empty() {
             mem::swap(&mut self.batch, &mut self.fresh);
         } else if !self.fresh.is_empty() {
             self.batch.extend(mem::take(&mut self.fresh));
         }
+    }
+
+    /// Adds the children that were not woken, so that each shows in an await trace.
+    #[cold]
+    fn batch_all(&mut self) {
+        let due: BTreeSet<_> = self.batch.iter().chain(&self.fresh).copied().collect();
+        let keys = 0..self.blocks.len().min(TRACED_BLOCKS) * KEYS_PER_PAGE;
+        self.batch.extend(keys.filter(|key| !due.contains(key)));
     }
 
     fn end_batch(&mut self) {

@@ -17,6 +17,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, RawWaker, RawWakerVTable, Waker};
 
 use wakeline_core::util::lock;
+use wakeline_core::wait::trace::{self, Event};
 
 pub(super) const KEYS_PER_PAGE: usize = align_of::<Page>();
 
@@ -70,16 +71,19 @@ impl Wakers {
     /// Runs `poll` with the waker of `slot`, at no cost unless it is cloned.
     pub(super) fn lend<R>(&self, slot: usize, poll: impl FnOnce(&mut Context<'_>) -> R) -> R {
         let data = Arc::as_ptr(&self.0).map_addr(|address| address | (slot % KEYS_PER_PAGE));
+        let vtable = if trace::is_active() { &TRACED } else { &VTABLE };
         // SAFETY: `data` is built as invariant 1 says. Invariant 2: `self` keeps the page alive
         // while `poll` runs, and `poll` sees the waker only by reference. Invariant 3 makes the
         // vtable's functions thread-safe.
-        let waker = ManuallyDrop::new(unsafe { Waker::new(data.cast(), &VTABLE) });
+        let waker = ManuallyDrop::new(unsafe { Waker::new(data.cast(), vtable) });
         poll(&mut Context::from_waker(&waker))
     }
 }
 
 /// A static, because `Waker::will_wake` compares the addresses of vtables.
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
+/// For a traced poll: it equals no stored waker, so each child's leaves clone it.
+static TRACED: RawWakerVTable = RawWakerVTable::new(clone_traced, wake, wake_by_ref, release);
 
 fn page_of(data: *const ()) -> *const Page {
     data.map_addr(|address| address & !(KEYS_PER_PAGE - 1))
@@ -90,6 +94,12 @@ unsafe fn clone(data: *const ()) -> RawWaker {
     // SAFETY: invariants 1 and 2: the waker being cloned keeps this page of an Arc alive.
     unsafe { Arc::increment_strong_count(page_of(data)) };
     RawWaker::new(data, &VTABLE)
+}
+
+unsafe fn clone_traced(data: *const ()) -> RawWaker {
+    trace::record(Event::WakerCloned);
+    // SAFETY: as in `clone`.
+    unsafe { clone(data) }
 }
 
 unsafe fn wake(data: *const ()) {

@@ -102,6 +102,8 @@ impl TaskBuilder {
             labels: Labels::new(self.name),
             join_waker: UnsafeCell::new(None),
         };
+        #[cfg(feature = "std")]
+        crate::wait::handover::note((self.kind != TaskKind::Blocking).then_some(header.id));
         let raw = Cell::allocate(Prefix { header, scheduler }, home, future);
         // SAFETY: invariants 1 and 5: a new state counts exactly these two holders.
         unsafe { (Runnable::from_raw(raw), JoinHandle::from_raw(raw)) }

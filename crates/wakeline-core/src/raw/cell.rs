@@ -70,6 +70,7 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
         schedule: Self::schedule,
         report_stranded: Self::report_stranded,
         free: Self::free,
+        future_type: core::any::type_name::<F>,
         key_owner: if S::PRIVATE_KEY {
             Some(TypeId::of::<S>)
         } else {

@@ -51,10 +51,39 @@ pub(super) fn wake_if_current(raw: RawTask) -> bool {
     })
 }
 
+#[inline]
+pub(super) fn woke_itself() -> bool {
+    with(|frame| frame.woke_itself.get())
+}
+
 /// Whether the current task has been woken during this poll.
 pub(crate) fn is_woken() -> bool {
-    with(|frame| frame.woke_itself.get())
-        || with_task(|task| task.raw.header().state.load().is_woken()) == Some(true)
+    woke_itself() || with_task(|task| task.raw.header().state.load().is_woken()) == Some(true)
+}
+
+/// Whether the current task is in a traced poll. One that is polled inside that is not.
+#[inline]
+pub(crate) fn is_traced() -> bool {
+    super::thread::with(|thread| {
+        (thread.traced.get()).is_some_and(|traced| thread.frame.task.get() == Some(traced))
+    })
+}
+
+/// Marks a task as being in a traced poll, until dropped.
+pub(super) struct Traced(Option<RawTask>);
+
+impl Traced {
+    pub(super) fn new(raw: RawTask) -> Self {
+        Self(super::thread::with(|thread| {
+            thread.traced.replace(Some(raw))
+        }))
+    }
+}
+
+impl Drop for Traced {
+    fn drop(&mut self) {
+        super::thread::with(|thread| thread.traced.set(self.0));
+    }
 }
 
 /// Runs the destructor of a task's result with that task as the current one. It may block if the
@@ -78,11 +107,6 @@ impl Entered {
             blocking_allowed: Cell::new(frame.blocking_allowed.replace(false)),
             budget: Cell::new(frame.budget.replace(budget::PER_POLL)),
         }))
-    }
-
-    #[inline]
-    pub(super) fn woke_itself(&self) -> bool {
-        with(|frame| frame.woke_itself.get())
     }
 }
 

@@ -32,6 +32,7 @@ pub(super) struct Vtable {
     pub(super) schedule: unsafe fn(RawTask),
     pub(super) report_stranded: fn(&Task),
     pub(super) free: unsafe fn(RawTask),
+    pub(super) future_type: fn() -> &'static str,
     /// The scheduler's type, if only that may set the task's key.
     pub(super) key_owner: Option<fn() -> TypeId>,
 }

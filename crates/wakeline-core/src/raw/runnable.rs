@@ -4,14 +4,15 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::mem::{self, ManuallyDrop};
 use core::sync::atomic::Ordering::Relaxed;
-use core::task::{Context, Poll};
+use core::task::{Context, Poll, Waker};
 
 use super::cell::Prefix;
-use super::frame::Entered;
+use super::frame::{self, Entered, Traced};
 use super::header::RawTask;
 use super::{Task, waker};
 use crate::task::state::{AfterComplete, BeforePoll, Next};
-use crate::{Outcome, Schedule, Step, contain_panic, util};
+use crate::wait::trace;
+use crate::{Outcome, Schedule, Step, budget, contain_panic, util};
 
 /// A task that is due for a poll, and the sole right to give it one.
 ///
@@ -28,6 +29,16 @@ pub struct Runnable<S> {
     /// Backed by the claim, and not by a counted reference.
     task: ManuallyDrop<Task>,
     scheduler: PhantomData<fn(S) -> S>,
+}
+
+/// How a poll ended.
+#[derive(Clone, Copy)]
+enum Polled {
+    Ended(Outcome),
+    WokeItself,
+    Pending,
+    /// A traced poll found the task waiting as before.
+    Unchanged,
 }
 
 impl<S> Runnable<S> {
@@ -99,38 +110,77 @@ impl<S> Runnable<S> {
         borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
         on_step: impl FnOnce(&Task, Step),
     ) -> Option<Self> {
-        let raw = self.task.raw;
-        let header = raw.header();
-        if let BeforePoll::Cancel = header.state.begin_poll() {
-            self.cancel_with(on_step);
-            return None;
-        }
-        header
-            .polls
-            .store(header.polls.load(Relaxed).wrapping_add(1), Relaxed);
-        header.labels.clear();
-
-        let frame = Entered::new(raw);
-        let waker = waker::lend(raw);
-        let cx = &mut Context::from_waker(&waker);
-        let outcome = match borrowed(cx) {
-            // SAFETY: invariant 2: we have the claim, and an outcome consumes it below.
-            Poll::Ready(()) => unsafe { (header.vtable.poll)(raw, cx) },
-            Poll::Pending => None,
+        let header = self.task.raw.header();
+        let polled = match header.state.begin_poll() {
+            BeforePoll::Poll => {
+                self.count_poll();
+                let _frame = Entered::new(self.task.raw);
+                self.poll(borrowed, &waker::lend(self.task.raw))
+            }
+            BeforePoll::Trace { woken } => self.poll_traced(borrowed, woken),
+            BeforePoll::Cancel => {
+                self.cancel_with(on_step);
+                return None;
+            }
         };
-        let woke_itself = frame.woke_itself();
-        drop(frame);
-
-        if let Some(outcome) = outcome {
+        if let Polled::Ended(outcome) = polled {
             self.finish(outcome, on_step);
             return None;
         }
         on_step(&self.task, Step::Pending);
-        if woke_itself {
-            Some(self)
-        } else {
-            self.suspend()
+        match polled {
+            Polled::WokeItself => return Some(self),
+            Polled::Pending => header.labels.stamp(),
+            _ => {}
         }
+        self.suspend()
+    }
+
+    #[inline(always)]
+    fn count_poll(&self) {
+        let polls = &self.task.raw.header().polls;
+        polls.store(polls.load(Relaxed).wrapping_add(1), Relaxed);
+    }
+
+    /// The caller has entered the task's frame, and acts on `Ended`.
+    #[inline(always)]
+    fn poll(&self, borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>, waker: &Waker) -> Polled {
+        let (raw, cx) = (self.task.raw, &mut Context::from_waker(waker));
+        raw.header().labels.clear();
+        let outcome = match borrowed(cx) {
+            // SAFETY: invariant 2: we have the claim, and an outcome consumes it in `run_after`.
+            Poll::Ready(()) => unsafe { (raw.header().vtable.poll)(raw, cx) },
+            Poll::Pending => None,
+        };
+        match outcome {
+            Some(outcome) => Polled::Ended(outcome),
+            None if frame::woke_itself() => Polled::WokeItself,
+            None => Polled::Pending,
+        }
+    }
+
+    /// It counts as a poll only if the task was `woken` too, or if a leaf was ready.
+    #[cold]
+    #[inline(never)]
+    fn poll_traced(
+        &self,
+        borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
+        woken: bool,
+    ) -> Polled {
+        let raw = self.task.raw;
+        let (_frame, _traced) = (Entered::new(raw), Traced::new(raw));
+        let (mut borrowed, mut polled) = (Some(borrowed), Polled::WokeItself);
+        trace::tracer().poll(&self.task, &mut || {
+            if let Some(borrowed) = borrowed.take() {
+                polled = self.poll(borrowed, &waker::lend_traced(raw));
+            }
+        });
+        let progressed = woken || frame::with(|frame| frame.budget.get()) != budget::PER_POLL;
+        if matches!(polled, Polled::Pending) && !progressed {
+            return Polled::Unchanged;
+        }
+        self.count_poll();
+        polled
     }
 
     /// Drops the future without polling it, as dropping the `Runnable` does, and tells `on_step`.

@@ -49,6 +49,31 @@ impl Task {
         self.labels().name()
     }
 
+    /// The name that the task has [set for itself](crate::context::set_task_name), or else
+    /// [`name`](Self::name).
+    #[cfg(feature = "std")]
+    pub fn current_name(&self) -> Option<std::string::String> {
+        use std::string::ToString;
+        let notes = self.labels().notes();
+        let own = notes.and_then(|notes| crate::util::lock(notes).name.clone());
+        let mut name = self.name().map(Into::into);
+        crate::contain_panic(|| own.into_iter().for_each(|own| name = Some(own.to_string())));
+        name
+    }
+
+    /// The type of the task's future.
+    #[doc(hidden)]
+    pub fn future_type(&self) -> &'static str {
+        (self.raw.header().vtable.future_type)()
+    }
+
+    /// How long ago the task was last suspended, by the [coarse clock](crate::wait::clock).
+    #[cfg(feature = "std")]
+    #[doc(hidden)]
+    pub fn waited(&self) -> core::time::Duration {
+        self.labels().waited()
+    }
+
     /// Where the task was spawned.
     #[inline]
     pub fn location(&self) -> &'static Location<'static> {
@@ -83,23 +108,33 @@ impl Task {
 
     /// What the task's last poll said that it waits on.
     pub fn waits(&self) -> impl ExactSizeIterator<Item = Wait> {
-        // A socket's label has to equal its constant.
-        let plain = |wait: Wait| wait.socket().map_or(wait, |_| wait.kind());
-        self.labels().waits().map(plain)
+        self.waits_with_sockets().map(Wait::without_socket)
+    }
+
+    /// As [`waits`](Self::waits), with labels that have [`Wait::socket_addresses`].
+    #[doc(hidden)]
+    pub fn waits_with_sockets(&self) -> impl ExactSizeIterator<Item = Wait> {
+        self.labels().waits()
     }
 
     /// The addresses of the sockets that the task waits on. They are looked up by this call.
     #[cfg(feature = "std")]
     #[doc(hidden)]
     pub fn sockets(&self) -> impl Iterator<Item = std::string::String> {
-        let describe = |wait: Wait| crate::wait::DESCRIBE_SOCKET.get()?(wait.socket()?);
-        self.labels().waits().filter_map(describe)
+        self.labels().waits().filter_map(Wait::socket_addresses)
     }
 
     /// Has the task's executor drop its future, in place of the next poll.
     pub fn abort(&self) {
         // SAFETY: the step comes from this task's state.
         unsafe { self.raw.follow(self.raw.header().state.abort()) };
+    }
+
+    /// Queues the task for a traced poll, and returns true, if it is suspended.
+    pub(crate) fn request_trace(&self) -> bool {
+        let next = self.raw.header().state.request_trace();
+        // SAFETY: the step comes from this task's state.
+        next.map(|next| unsafe { self.raw.follow(next) }).is_some()
     }
 
     /// As [`TaskBuilder::allow_stranding`](crate::TaskBuilder::allow_stranding).
@@ -148,9 +183,10 @@ impl Task {
     }
 
     /// Whether `waker` is this task's own, and not that of a combinator inside it.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn is_woken_by(&self, waker: &Waker) -> bool {
-        waker::lend(self.raw).will_wake(waker)
+    pub fn is_woken_by(&self, waker: &Waker) -> bool {
+        waker::lend(self.raw).will_wake(waker) || waker::lend_traced(self.raw).will_wake(waker)
     }
 }
 

@@ -14,6 +14,8 @@ pub(crate) struct ThreadContext {
     pub(crate) frame: Frame,
     pub(crate) overrun: Overrun,
     pub(crate) worker_index: Cell<usize>,
+    /// The task that is in a traced poll. It is only compared.
+    pub(super) traced: Cell<Option<super::header::RawTask>>,
     /// Never dropped, so that the context still works while the thread's other locals are
     /// destroyed. Guards have emptied it by then.
     #[cfg(feature = "std")]
@@ -26,6 +28,7 @@ impl ThreadContext {
             frame: Frame::outside_a_poll(),
             overrun: Overrun::new(),
             worker_index: Cell::new(0),
+            traced: Cell::new(None),
             #[cfg(feature = "std")]
             slots: ManuallyDrop::new(Slots::new()),
         }

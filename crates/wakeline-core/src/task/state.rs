@@ -44,8 +44,11 @@ const BLOCKING: u64 = 1 << 8;
 /// Being left with no waker is no mistake in this task.
 const MAY_STRAND: u64 = 1 << 9;
 
-/// Bits 10 to 35 count `Task` values: the executor's, and those inside `AbortHandle`s.
-const REF: u64 = 1 << 10;
+/// The next poll is traced. The task was suspended, and this request is what queued it.
+const TRACE: u64 = 1 << 10;
+
+/// Bits 11 to 35 count `Task` values: the executor's, and those inside `AbortHandle`s.
+const REF: u64 = 1 << 11;
 const REFS: u64 = WAKER - REF;
 /// Bits 36 to 63 count wakers. They are counted apart, so that a task with none can be noticed.
 const WAKER: u64 = 1 << 36;
@@ -74,6 +77,10 @@ pub(crate) enum Next {
 #[must_use]
 pub(crate) enum BeforePoll {
     Poll,
+    /// `woken` says that the task would have been polled anyway.
+    Trace {
+        woken: bool,
+    },
     Cancel,
 }
 
@@ -128,11 +135,14 @@ impl State {
     pub(crate) fn begin_poll(&self) -> BeforePoll {
         // A wake that this load misses stays set, for `finish_poll` to find.
         let mut state = self.0.load(Acquire);
-        if state & WOKEN != 0 {
-            state = self.0.fetch_and(!WOKEN, AcqRel);
+        if state & (WOKEN | TRACE) != 0 {
+            state = self.0.fetch_and(!(WOKEN | TRACE), AcqRel);
         }
-        match state & ABORTED {
+        match state & (ABORTED | TRACE) {
             0 => BeforePoll::Poll,
+            TRACE => BeforePoll::Trace {
+                woken: state & WOKEN != 0,
+            },
             _ => BeforePoll::Cancel,
         }
     }
@@ -184,6 +194,17 @@ impl State {
     #[inline]
     pub(crate) fn wake(&self) -> Next {
         self.update(|state| woken(state - WAKER))
+    }
+
+    /// `None` if the task is not suspended.
+    pub(crate) fn request_trace(&self) -> Option<Next> {
+        self.update(|state| match state & (CLAIMED | DONE) {
+            0 => (state | CLAIMED | TRACE, Some(Next::Schedule)),
+            _ => (
+                state,
+                Snapshot(state).is_suspended().then_some(Next::Nothing),
+            ),
+        })
     }
 
     pub(crate) fn abort(&self) -> Next {
@@ -305,8 +326,9 @@ impl Snapshot {
         self.0 & WOKEN != 0
     }
 
+    /// A task that is queued only to be traced still waits for its wake.
     pub(crate) fn is_suspended(self) -> bool {
-        self.0 & (CLAIMED | DONE) == 0
+        self.0 & (CLAIMED | DONE) == 0 || self.0 & (TRACE | WOKEN | DONE) == TRACE
     }
 
     #[inline]

@@ -101,7 +101,13 @@ impl Wait {
         self.with_detail(number + 1)
     }
 
-    pub(crate) fn socket(self) -> Option<u64> {
+    /// The label without that number, so that a socket's equals its constant.
+    #[doc(hidden)]
+    pub fn without_socket(self) -> Self {
+        self.socket().map_or(self, |_| self.kind())
+    }
+
+    fn socket(self) -> Option<u64> {
         let kinds = [
             Self::SOCKET_READ,
             Self::SOCKET_WRITE,
@@ -155,6 +161,18 @@ mod with_std {
                 .detail_of(Self::TIMER)
                 .filter(|&micros| micros < DETAIL)?;
             epoch().checked_add(Duration::from_micros(micros))
+        }
+
+        /// The addresses of the awaited socket. They are looked up by this call.
+        #[doc(hidden)]
+        pub fn socket_addresses(self) -> Option<std::string::String> {
+            crate::wait::DESCRIBE_SOCKET.get()?(self.socket()?)
+        }
+
+        /// The number of the awaited mutex.
+        #[doc(hidden)]
+        pub fn mutex_number(self) -> Option<u64> {
+            self.detail_of(Self::MUTEX)
         }
 
         /// The task that locked the awaited mutex, if it is still locked.

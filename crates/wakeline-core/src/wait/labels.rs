@@ -1,4 +1,4 @@
-//! A task's name and waits, in two words of its header.
+//! A task's name, its waits and when they began, in two words of its header.
 //!
 //! Most tasks have no name and wait on one thing. The others get a box, once. Only the thread that
 //! polls the task writes here.
@@ -6,10 +6,9 @@
 use alloc::boxed::Box;
 use core::sync::atomic::Ordering::Relaxed;
 
-use once_cell::race::OnceBox;
-
 use super::label::{BITS, Wait};
 use crate::primitives::AtomicU64;
+use crate::raw::StampedBox;
 
 /// The waits that are kept. Any beyond them show as one "more".
 const KEPT: usize = 8;
@@ -18,25 +17,51 @@ const WAIT: u64 = (1 << BITS) - 1;
 pub(crate) struct Labels {
     /// The first wait, and above it the number of waits, up to `KEPT + 1`.
     first: AtomicU64,
-    rest: OnceBox<Rest>,
+    rest: StampedBox<Rest>,
 }
 
 #[derive(Default)]
 struct Rest {
     name: Option<Box<str>>,
     waits: [AtomicU64; KEPT - 1],
+    #[cfg(feature = "std")]
+    notes: once_cell::race::OnceBox<std::sync::Mutex<Notes>>,
+}
+
+/// What fewer tasks still have.
+#[cfg(feature = "std")]
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub(crate) name: Option<alloc::sync::Arc<dyn core::fmt::Display + Send + Sync>>,
+    pub(super) handovers: super::handover::Log,
+}
+
+#[cfg(feature = "std")]
+impl Labels {
+    pub(crate) fn notes(&self) -> Option<&std::sync::Mutex<Notes>> {
+        self.rest.get()?.notes.get()
+    }
+
+    pub(crate) fn notes_or_init(&self) -> &std::sync::Mutex<Notes> {
+        let rest = self.rest.get_or_init(Rest::default);
+        rest.notes.get_or_init(Box::default)
+    }
+
+    pub(crate) fn waited(&self) -> core::time::Duration {
+        super::clock::since(self.rest.stamp())
+    }
 }
 
 impl Labels {
     #[inline]
     pub(crate) fn new(name: Option<Box<str>>) -> Self {
-        let rest = match name {
-            None => OnceBox::new(),
-            name => OnceBox::with_value(Box::new(Rest {
+        let rest = StampedBox::new();
+        if name.is_some() {
+            rest.get_or_init(|| Rest {
                 name,
                 ..Rest::default()
-            })),
-        };
+            });
+        }
         Self {
             first: AtomicU64::new(0),
             rest,
@@ -46,6 +71,12 @@ impl Labels {
     #[inline]
     pub(crate) fn name(&self) -> Option<&str> {
         self.rest.get()?.name.as_deref()
+    }
+
+    /// Records that the task's wait begins now.
+    #[inline]
+    pub(crate) fn stamp(&self) {
+        self.rest.set_stamp(super::clock::now());
     }
 
     #[inline]
@@ -80,7 +111,7 @@ impl Labels {
     }
 
     fn push_after(&self, len: usize, wait: Wait) {
-        if let Some(slot) = self.rest.get_or_init(Box::default).waits.get(len - 1) {
+        if let Some(slot) = self.rest.get_or_init(Rest::default).waits.get(len - 1) {
             slot.store(wait.0, Relaxed);
         }
         self.set_len(len.min(KEPT) + 1);

@@ -3,12 +3,20 @@
 //! A leaf calls [`note`] when it has stored a waker and returns `Pending`. The labels live in the
 //! task until its next poll. Under another executor there is no task, and nothing happens.
 
+#[doc(hidden)]
+pub mod clock;
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod handover;
 #[cfg(feature = "std")]
 mod holder;
 mod label;
 pub(crate) mod labels;
+#[doc(hidden)]
+pub mod trace;
 
-use core::task::Waker;
+use core::fmt::Display;
+use core::task::{Poll, Waker};
 
 #[cfg(feature = "std")]
 pub use holder::Holder;
@@ -16,6 +24,7 @@ pub use label::Wait;
 #[cfg(feature = "std")]
 pub use label::epoch;
 
+use self::trace::Event;
 use crate::context::with_task;
 
 /// Turns the number in a socket's label into its addresses. The I/O layer sets it.
@@ -28,6 +37,19 @@ pub static DESCRIBE_SOCKET: std::sync::OnceLock<fn(u64) -> Option<std::string::S
 #[inline]
 pub fn note(wait: Wait) {
     with_task(|task| task.labels().push(wait));
+    trace::record(Event::Wait(wait));
+}
+
+/// Runs `poll`, and has a dump with await traces show `label` on whatever waits inside it.
+///
+/// Nothing is stored, and `label` is formatted only when such a dump is taken.
+#[inline]
+pub fn with_label<T>(label: &(impl Display + ?Sized), poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
+    trace::record(Event::EnterLabel(&label));
+    let outcome = poll();
+    let pending = outcome.is_pending();
+    trace::record(Event::LeaveLabel { pending });
+    outcome
 }
 
 /// As [`note`], and records whether `waker` is the task's own. If it is a combinator's, the task
@@ -35,6 +57,7 @@ pub fn note(wait: Wait) {
 #[inline]
 pub(crate) fn note_for(waker: &Waker, wait: Wait) {
     with_task(|task| task.labels().push(wait.direct_if(task.is_woken_by(waker))));
+    trace::record(Event::Wait(wait));
 }
 
 /// Takes back a label of this poll, because its future was dropped.

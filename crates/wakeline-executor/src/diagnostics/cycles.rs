@@ -15,6 +15,14 @@ use super::{TaskInfo, WarningKind, Warnings};
 const PAUSE_FACTOR: u32 = 50;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 
+/// A further search for deadlocks, which runs on the watchdog's thread after each of its own.
+#[doc(hidden)]
+pub trait Search: Send + Sync {
+    /// `tasks` visits the live tasks, and `now` is the timers' time. Returns whether to be called
+    /// again even if no task is polled.
+    fn run(&self, tasks: &dyn Fn(&mut dyn FnMut(Task)), now: Instant) -> bool;
+}
+
 pub(crate) struct CycleSearch {
     /// A task may have been polled since the last search.
     owed: bool,
@@ -43,15 +51,15 @@ impl CycleSearch {
     pub(crate) fn run(
         &mut self,
         may_have_polled: bool,
-        tasks: impl FnOnce(&mut dyn FnMut(Task)),
+        tasks: impl Fn(&mut dyn FnMut(Task)),
         now: Instant,
         warnings: &Warnings,
     ) -> bool {
         let start = Instant::now();
         self.owed |= may_have_polled;
         if self.owed && start >= self.not_before {
-            search(tasks, now, warnings);
-            self.owed = false;
+            search(&tasks, now, warnings);
+            self.owed = (warnings.search.as_ref()).is_some_and(|search| search.run(&tasks, now));
             self.not_before = Instant::now() + SHORTEST_PAUSE.max(start.elapsed() * PAUSE_FACTOR);
         }
         self.owed

@@ -13,7 +13,8 @@ const EXAMPLES: usize = 2;
 
 /// Every live task of an executor, and what each waits on.
 ///
-/// `Display` groups tasks that come from one place and wait on the same kind of thing.
+/// `Display` groups tasks that come from one place and wait on the same kind of thing. Running
+/// tasks come first, and then those that have waited longest.
 #[derive(Clone, Debug)]
 pub struct Dump {
     tasks: Vec<TaskInfo>,
@@ -44,7 +45,6 @@ impl Dump {
         self.unpolled
     }
 
-    /// Those that are running or stranded come first, as the likeliest culprits.
     fn groups(&self) -> Vec<Vec<&TaskInfo>> {
         let mut groups = HashMap::<_, Vec<_>>::new();
         for task in &self.tasks {
@@ -57,7 +57,10 @@ impl Dump {
                 .push(task);
         }
         let mut groups: Vec<_> = groups.into_values().collect();
-        groups.sort_unstable_by_key(|group| (group[0].state, group[0].id));
+        for group in &mut groups {
+            group.sort_unstable_by_key(|task| task.order());
+        }
+        groups.sort_unstable_by_key(|group| group[0].order());
         groups
     }
 }
@@ -68,12 +71,12 @@ impl fmt::Display for Dump {
         write!(f, "{live} live task{}", if live == 1 { "" } else { "s" })?;
         for group in self.groups() {
             if group.len() <= SHOWN_WHOLE {
-                group.iter().try_for_each(|task| write!(f, "\n  {task}"))?;
+                group.iter().try_for_each(|task| show(task, "  ", f))?;
             } else {
                 write!(f, "\n  {} like tasks, such as", group.len())?;
                 group[..EXAMPLES]
                     .iter()
-                    .try_for_each(|task| write!(f, "\n    {task}"))?;
+                    .try_for_each(|task| show(task, "    ", f))?;
             }
         }
         if self.unpolled > 0 {
@@ -81,4 +84,9 @@ impl fmt::Display for Dump {
         }
         Ok(())
     }
+}
+
+fn show(task: &TaskInfo, indent: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    write!(f, "\n{indent}{}", task.line())?;
+    (task.sockets.iter()).try_for_each(|socket| write!(f, "\n{indent}  socket {socket}"))
 }

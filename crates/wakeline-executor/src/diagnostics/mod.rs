@@ -9,6 +9,7 @@ mod task_info;
 mod warning;
 
 pub(crate) use cycles::CycleSearch;
+pub use cycles::Search;
 pub use dump::Dump;
 pub use metrics::{Metrics, WorkerMetrics};
 pub(crate) use observers::Observers;

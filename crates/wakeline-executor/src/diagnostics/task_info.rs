@@ -1,5 +1,6 @@
 //! What is known of one task at one moment.
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::panic::Location;
 use std::time::{Duration, Instant};
@@ -13,7 +14,7 @@ use wakeline_core::{Polling, Task, TaskId, TaskKind};
 pub struct TaskInfo {
     /// Its id.
     pub id: TaskId,
-    /// Its name, if it was given one.
+    /// Its name, if it was given one or has set one.
     pub name: Option<String>,
     /// Whether it was spawned, or stands for the future of a `block_on`.
     pub kind: TaskKind,
@@ -25,6 +26,10 @@ pub struct TaskInfo {
     pub polls: u32,
     /// What it waits on. Empty if that is only futures from other libraries.
     pub waits: Vec<WaitInfo>,
+    /// For a pending task, the real time since its last poll, to about 20 ms.
+    pub waited: Option<Duration>,
+    /// The addresses of the sockets that it waits on, as `local -> peer`.
+    pub sockets: Vec<String>,
 }
 
 /// What a task was doing.
@@ -55,7 +60,8 @@ pub struct WaitInfo {
 
 impl TaskInfo {
     /// `polled` says that a worker shows the task as the one that it is polling.
-    pub(crate) fn of(task: &Task, polled: bool, now: Instant) -> Self {
+    #[doc(hidden)]
+    pub fn of(task: &Task, polled: bool, now: Instant) -> Self {
         let has = |label| task.waits().any(|wait| wait == label);
         let state = if polled || has(Wait::BLOCK_IN_PLACE) {
             TaskState::Running
@@ -72,21 +78,18 @@ impl TaskInfo {
             TaskState::Waiting
         };
         let shown = |&label: &Wait| state == TaskState::Waiting || label == Wait::BLOCK_IN_PLACE;
-        let waits = task.waits().filter(shown).map(|label| WaitInfo {
-            label,
-            time_left: label
-                .deadline()
-                .map(|deadline| deadline.saturating_duration_since(now)),
-            holder: label.lock_holder(),
-        });
+        let waits = (task.waits().filter(shown)).map(|label| WaitInfo::of(label, now));
+        let is_pending = matches!(state, TaskState::Waiting | TaskState::Stranded);
         Self {
             id: task.id(),
-            name: task.name().map(str::to_owned),
+            name: task.current_name(),
             kind: task.kind(),
             location: task.location(),
             state,
             polls: task.polls(),
             waits: waits.collect(),
+            waited: is_pending.then(|| task.waited()),
+            sockets: task.sockets().filter(|_| is_pending).collect(),
         }
     }
 
@@ -100,17 +103,50 @@ impl TaskInfo {
             state: TaskState::Running,
             polls: 1,
             waits: Vec::new(),
+            waited: None,
+            sockets: Vec::new(),
         }
     }
 
     /// Which task this is: `task 7 "name" (spawned at src/main.rs:12)`.
-    pub(super) fn title(&self) -> impl fmt::Display {
+    #[doc(hidden)]
+    pub fn title(&self) -> impl fmt::Display {
         Title(self)
     }
 
     /// What it is doing: `waiting on timer (1.5s left), channel receive`.
     pub(super) fn activity(&self) -> impl fmt::Display {
         Activity(self)
+    }
+
+    /// Its line in a dump: `Display`, and how long it has waited.
+    #[doc(hidden)]
+    pub fn line(&self) -> String {
+        match self.waited.map(|waited| (waited.as_secs(), waited)) {
+            None => self.to_string(),
+            Some((0, waited)) => format!("{self}, for {}ms", waited.as_millis()),
+            Some((1..60, waited)) => format!("{self}, for {waited:.1?}"),
+            Some((secs @ 60..3600, _)) => format!("{self}, for {}m {}s", secs / 60, secs % 60),
+            Some((secs, _)) => format!("{self}, for {}h {}m", secs / 3600, secs / 60 % 60),
+        }
+    }
+
+    /// Sorts running and stranded tasks first, as the likeliest culprits, and then the longest waits.
+    #[doc(hidden)]
+    pub fn order(&self) -> impl Ord + use<> {
+        (self.state, Reverse(self.waited), self.id)
+    }
+}
+
+impl WaitInfo {
+    /// `now` is the time on the timers' clock.
+    #[doc(hidden)]
+    pub fn of(label: Wait, now: Instant) -> Self {
+        Self {
+            label: label.without_socket(),
+            time_left: (label.deadline()).map(|deadline| deadline.saturating_duration_since(now)),
+            holder: label.lock_holder(),
+        }
     }
 }
 

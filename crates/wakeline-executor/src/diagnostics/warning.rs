@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use wakeline_core::wait::Wait;
 use wakeline_core::{Task, contain_panic};
 
-use super::TaskInfo;
+use super::{Search, TaskInfo};
+use crate::Config;
 use crate::primitives::{Mutex, lock};
 
 pub(crate) type WarningHook = Arc<dyn Fn(&Warning) + Send + Sync>;
@@ -25,6 +26,8 @@ pub struct Warning {
     kind: WarningKind,
     tasks: Vec<TaskInfo>,
     threshold: Duration,
+    /// For a deadlock, what to show in place of the list of tasks.
+    details: Option<String>,
 }
 
 /// The mistakes that an executor can notice.
@@ -37,9 +40,23 @@ pub enum WarningKind {
     LostWake,
     /// Tasks wait on each other, through mutexes and join handles.
     Cycle,
+    /// A cycle of waits has stood for a while, though a timeout or the like could still end it.
+    /// Only wakeline-inspect looks for these.
+    ProbableDeadlock,
 }
 
 impl Warning {
+    /// A `Cycle` or `ProbableDeadlock` among `tasks`, which `details` describes.
+    #[doc(hidden)]
+    pub fn deadlock(kind: WarningKind, tasks: Vec<TaskInfo>, details: String) -> Self {
+        Self {
+            kind,
+            tasks,
+            threshold: Duration::ZERO,
+            details: Some(details),
+        }
+    }
+
     /// Which mistake it is.
     pub fn kind(&self) -> WarningKind {
         self.kind
@@ -70,18 +87,33 @@ impl fmt::Display for Warning {
             ),
             WarningKind::Cycle => {
                 f.write_str("deadlock: a cycle of waits that nothing can end.")?;
-                for task in self.tasks.iter().take(MAX_LISTED) {
-                    write!(f, "\n  {} is {}", task.title(), task.activity())?;
-                }
-                if self.tasks.len() > MAX_LISTED {
-                    write!(f, "\n  and {} more", self.tasks.len() - MAX_LISTED)?;
-                }
+                self.explain_deadlock(f)
+            }
+            WarningKind::ProbableDeadlock => {
                 f.write_str(
-                    "\nDrop a guard before locking its mutex again or awaiting a task that needs \
-                     it, and take several locks in the same order everywhere.",
-                )
+                    "probable deadlock: these waits depend on each other, and stand still.",
+                )?;
+                self.explain_deadlock(f)
             }
         }
+    }
+}
+
+impl Warning {
+    fn explain_deadlock(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(details) = &self.details {
+            return f.write_str(details);
+        }
+        for task in self.tasks.iter().take(MAX_LISTED) {
+            write!(f, "\n  {} is {}", task.title(), task.activity())?;
+        }
+        if self.tasks.len() > MAX_LISTED {
+            write!(f, "\n  and {} more", self.tasks.len() - MAX_LISTED)?;
+        }
+        f.write_str(
+            "\nDrop a guard before locking its mutex again or awaiting a task that needs it, and \
+             take several locks in the same order everywhere.",
+        )
     }
 }
 
@@ -92,14 +124,16 @@ type Cause = (WarningKind, Vec<(&'static Location<'static>, String)>);
 pub(crate) struct Warnings {
     hook: WarningHook,
     pub(crate) long_poll: Duration,
+    pub(super) search: Option<Arc<dyn Search>>,
     told: Mutex<HashSet<Cause>>,
 }
 
 impl Warnings {
-    pub(crate) fn new(hook: WarningHook, long_poll: Duration) -> Self {
+    pub(crate) fn new(hook: WarningHook, config: &Config) -> Self {
         Self {
             hook,
-            long_poll,
+            long_poll: config.long_poll,
+            search: config.search.clone(),
             told: Mutex::default(),
         }
     }
@@ -139,6 +173,7 @@ impl Warnings {
                     kind,
                     tasks,
                     threshold: self.long_poll,
+                    details: None,
                 })
             });
         }

@@ -3,6 +3,8 @@
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
+use wakeline_core::wait::clock;
+
 use super::parker::Parker;
 use super::poller::Poller;
 use crate::primitives::{AtomicBool, AtomicUsize};
@@ -23,8 +25,17 @@ pub(crate) struct Activity {
 impl Activity {
     /// Says that a worker has woken, or that a task was polled outside the workers.
     pub(super) fn report(&self, poller: &Poller) {
+        // The wait clock stands still while the watchdog is dormant.
+        clock::advance();
         if self.state.swap(ACTIVE, AcqRel) == DORMANT {
             self.watchdog.unpark(poller);
+        }
+    }
+
+    /// As [`report`](Self::report), but at most once per tick.
+    pub(super) fn report_if_quiet(&self, poller: &Poller) {
+        if self.state.load(Acquire) != ACTIVE {
+            self.report(poller);
         }
     }
 

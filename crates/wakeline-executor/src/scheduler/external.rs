@@ -120,7 +120,9 @@ impl External {
 }
 
 fn on_step((host, key): &(SharedRef, usize), task: &Task, step: Step) {
-    if step != Step::Pending {
+    if step == Step::Pending {
+        host.activity.report_if_quiet(&host.poller);
+    } else {
         if task.kind() != TaskKind::BlockOn {
             host.outside.add_shared(Count::Finished);
         }

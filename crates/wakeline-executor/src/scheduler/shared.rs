@@ -178,7 +178,7 @@ impl SharedRef {
     }
 
     fn new(workers: Box<[Arc<Remote<Scheduler>>]>, threads: Threads, config: &Config) -> Self {
-        let warnings = |hook| Warnings::new(hook, config.long_poll);
+        let warnings = |hook| Warnings::new(hook, config);
         Self::of(primitives::Arc::new(Shared {
             channel: CachePadded::new(Channel::new()),
             idle: CachePadded::default(),

@@ -15,6 +15,10 @@ impl Shared {
         self.pending.for_each(visit);
     }
 
+    pub(crate) fn now(&self) -> std::time::Instant {
+        self.poller.now()
+    }
+
     pub(crate) fn dump(&self) -> Dump {
         let (now, live) = (self.poller.now(), self.metrics().live_tasks);
         let polled = self.workers.iter().map(|worker| worker.polling.read());

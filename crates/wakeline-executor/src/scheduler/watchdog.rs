@@ -84,6 +84,7 @@ impl<'a> Watchdog<'a> {
     /// Checks the workers. Returns the time until the next tick, or `None` if the executor is idle.
     pub(crate) fn tick(&mut self) -> Option<Duration> {
         let shared = self.shared;
+        wakeline_core::wait::clock::advance();
         // Before the workers are looked at: one that wakes after this keeps us from going dormant.
         let reported = shared.activity.take();
         let is_vacant = matches!(&shared.threads, Threads::Caller(worker) if worker.is_vacant());

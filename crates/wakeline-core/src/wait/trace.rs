@@ -1,0 +1,72 @@
+//! The seam for await traces, which wakeline-inspect takes.
+//!
+//! A *traced poll* is one more poll of a suspended task, with a waker that no stored waker equals.
+//! Every leaf future therefore clones it, and the stack at that moment is the chain of awaits.
+
+use alloc::boxed::Box;
+use core::fmt::Display;
+
+use once_cell::race::OnceBox;
+
+use super::Wait;
+use crate::raw::frame;
+use crate::{Task, contain_panic};
+
+/// Collects what happens in traced polls.
+pub trait Tracer: Sync {
+    /// Has to call `poll`, which polls `task`.
+    fn poll(&self, task: &Task, poll: &mut dyn FnMut());
+
+    /// Called inside that `poll`, perhaps under a leaf's lock.
+    fn record(&self, event: Event<'_>);
+}
+
+/// A step of a traced poll.
+#[derive(Clone, Copy)]
+#[allow(missing_debug_implementations, missing_docs)]
+pub enum Event<'a> {
+    /// A leaf stores the waker.
+    WakerCloned,
+    /// A leaf called [`note`](super::note).
+    Wait(Wait),
+    /// What that leaf waits for. `record` is the number under which its holders are recorded.
+    Resource {
+        name: &'a dyn Display,
+        state: &'a dyn Display,
+        record: Option<u64>,
+    },
+    /// [`with_label`](super::with_label) begins.
+    EnterLabel(&'a dyn Display),
+    /// It ends.
+    LeaveLabel { pending: bool },
+}
+
+static TRACER: OnceBox<&'static dyn Tracer> = OnceBox::new();
+
+/// Queues `task` for a traced poll, if it is suspended. The first `tracer` serves the process.
+pub fn request(task: &Task, tracer: &'static dyn Tracer) -> bool {
+    TRACER.get_or_init(|| Box::new(tracer));
+    task.request_trace()
+}
+
+pub(crate) fn tracer() -> &'static dyn Tracer {
+    *TRACER.get().expect("a request has set the tracer")
+}
+
+/// Whether this thread is in a traced poll.
+#[inline]
+pub fn is_active() -> bool {
+    frame::is_traced()
+}
+
+/// Hands `event` to the tracer, if this is a traced poll.
+#[inline]
+pub fn record(event: Event<'_>) {
+    #[cold]
+    fn deliver(event: Event<'_>) {
+        contain_panic(|| tracer().record(event));
+    }
+    if is_active() {
+        deliver(event);
+    }
+}
