@@ -36,13 +36,13 @@ pub fn set_task_name(name: Option<alloc::sync::Arc<dyn core::fmt::Display + Send
 #[inline]
 pub fn may_block() -> bool {
     frame::with(|frame| frame.blocking_allowed.get())
-        || with_task(Task::kind).is_none_or(|kind| kind == TaskKind::Blocking)
+        .unwrap_or_else(|| with_task(Task::kind).is_none_or(|kind| kind == TaskKind::Blocking))
 }
 
 /// Runs `code` with [`may_block`] true and with no budget. The caller has seen to it that other
 /// tasks don't need this thread.
 pub fn allow_blocking<R>(code: impl FnOnce() -> R) -> R {
-    let _allowed = Restore::set(|frame| &frame.blocking_allowed, true);
+    let _allowed = Restore::set(|frame| &frame.blocking_allowed, Some(true));
     budget::unconstrained(code)
 }
 

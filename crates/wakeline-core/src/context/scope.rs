@@ -3,9 +3,10 @@
 //! This crate knows none of those types. Each layer names a [`Slot`] for its own, and a [`Scope`]
 //! fills any number of slots under one [`Guard`].
 
+use alloc::boxed::Box;
 use core::cell::{Cell, RefCell};
-use core::fmt;
 use core::marker::PhantomData;
+use core::{fmt, mem};
 use std::thread;
 
 use crate::raw::thread::{self as context, AnyBox};
@@ -33,10 +34,38 @@ pub trait Current: 'static {
     const SLOT: Slot;
 }
 
-/// A slot's value, and the number of the guard that put it there.
+/// A slot's value, the number of the guard that put it there, and the entry that it hides.
 struct Entry {
     value: Option<AnyBox>,
     guard: u64,
+    outer: Option<Box<Entry>>,
+}
+
+impl Entry {
+    const EMPTY: Self = Self {
+        value: None,
+        guard: 0,
+        outer: None,
+    };
+
+    fn push(&mut self, value: AnyBox, guard: u64) {
+        let outer = mem::replace(self, Self::EMPTY);
+        *self = Self {
+            value: Some(value),
+            guard,
+            outer: outer.value.is_some().then(|| Box::new(outer)),
+        };
+    }
+
+    /// Takes out the entry of `guard`, if it is still there, and all that came after it.
+    fn close(&mut self, guard: u64) -> Option<Self> {
+        let mut entry = &mut *self;
+        while entry.guard != guard {
+            entry = entry.outer.as_deref_mut()?;
+        }
+        let outer = entry.outer.take().map_or(Self::EMPTY, |outer| *outer);
+        Some(mem::replace(self, outer))
+    }
 }
 
 pub(crate) struct Slots {
@@ -46,12 +75,8 @@ pub(crate) struct Slots {
 
 impl Slots {
     pub(crate) const fn new() -> Self {
-        const EMPTY: Entry = Entry {
-            value: None,
-            guard: 0,
-        };
         Self {
-            entries: [const { RefCell::new(EMPTY) }; SLOTS],
+            entries: [const { RefCell::new(Entry::EMPTY) }; SLOTS],
             guards_made: Cell::new(0),
         }
     }
@@ -90,20 +115,13 @@ impl Scope {
     /// Makes the values current. The other slots keep theirs.
     pub fn enter(self) -> Guard {
         context::with(|thread| {
-            let Slots {
-                entries,
-                guards_made,
-            } = &*thread.slots;
-            let guard = guards_made.get() + 1;
-            guards_made.set(guard);
-            let mut values = self.0;
-            let previous = core::array::from_fn(|slot| {
-                let value = Some(values[slot].take()?);
-                Some(entries[slot].replace(Entry { value, guard }))
-            });
+            let number = thread.slots.guards_made.get() + 1;
+            thread.slots.guards_made.set(number);
+            for (entry, value) in thread.slots.entries.iter().zip(self.0) {
+                (value.into_iter()).for_each(|value| entry.borrow_mut().push(value, number));
+            }
             Guard {
-                previous,
-                number: guard,
+                number,
                 checks_order: false,
                 not_send: PhantomData,
             }
@@ -112,12 +130,12 @@ impl Scope {
 }
 
 /// Restores the slots of its [`Scope`] when dropped.
+#[derive(Debug)]
 #[must_use]
 pub struct Guard {
-    previous: [Option<Entry>; SLOTS],
     number: u64,
     checks_order: bool,
-    not_send: PhantomData<*const ()>,
+    not_send: PhantomData<std::sync::MutexGuard<'static, ()>>,
 }
 
 impl Guard {
@@ -131,19 +149,11 @@ impl Guard {
 
 impl Drop for Guard {
     fn drop(&mut self) {
-        let mut in_order = true;
-        context::with(|thread| {
-            for (entry, previous) in thread.slots.entries.iter().zip(&mut self.previous) {
-                let Some(previous) = previous else { continue };
-                let mut entry = entry.borrow_mut();
-                in_order &= entry.guard <= self.number;
-                // If the number is lower, an earlier guard has closed this one already.
-                if entry.guard >= self.number {
-                    // The value that leaves is dropped with the guard, once nothing is borrowed.
-                    core::mem::swap(&mut *entry, previous);
-                }
-            }
+        // These are dropped at the end, once every slot is restored and none is borrowed.
+        let closed: [Option<Entry>; SLOTS] = context::with(|thread| {
+            (thread.slots.entries.each_ref()).map(|entry| entry.borrow_mut().close(self.number))
         });
+        let in_order = closed.iter().flatten().all(|top| top.guard == self.number);
         assert!(
             in_order || !self.checks_order || thread::panicking(),
             "`EnterGuard`s were dropped out of order: drop the one that was made last first"
@@ -151,17 +161,8 @@ impl Drop for Guard {
     }
 }
 
-impl core::panic::UnwindSafe for Guard {}
-impl core::panic::RefUnwindSafe for Guard {}
-
 impl fmt::Debug for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scope").finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Guard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Guard").finish_non_exhaustive()
     }
 }

@@ -11,7 +11,8 @@ pub(crate) struct Frame {
     task: Cell<Option<RawTask>>,
     /// The task woke itself. A flag here is cheaper than an update of its state word.
     woke_itself: Cell<bool>,
-    pub(crate) blocking_allowed: Cell<bool>,
+    /// Overrides what the task's kind says.
+    pub(crate) blocking_allowed: Cell<Option<bool>>,
     pub(crate) budget: Cell<i16>,
 }
 
@@ -20,7 +21,7 @@ impl Frame {
         Self {
             task: Cell::new(None),
             woke_itself: Cell::new(false),
-            blocking_allowed: Cell::new(false),
+            blocking_allowed: Cell::new(None),
             budget: Cell::new(budget::UNLIMITED),
         }
     }
@@ -89,7 +90,10 @@ impl Drop for Traced {
 /// Runs the destructor of a task's result with that task as the current one. It may block if the
 /// caller may.
 pub(super) fn as_task(raw: RawTask, destructor: impl FnOnce()) {
-    let _blocking = Restore::set(|frame| &frame.blocking_allowed, crate::context::may_block());
+    let _blocking = Restore::set(
+        |frame| &frame.blocking_allowed,
+        Some(crate::context::may_block()),
+    );
     let _woke_itself = Restore::set(|frame| &frame.woke_itself, false);
     let _task = Restore::set(|frame| &frame.task, Some(raw));
     destructor();
@@ -104,7 +108,7 @@ impl Entered {
         Self(with(|frame| Frame {
             task: Cell::new(frame.task.replace(Some(raw))),
             woke_itself: Cell::new(frame.woke_itself.replace(false)),
-            blocking_allowed: Cell::new(frame.blocking_allowed.replace(false)),
+            blocking_allowed: Cell::new(frame.blocking_allowed.take()),
             budget: Cell::new(frame.budget.replace(budget::PER_POLL)),
         }))
     }

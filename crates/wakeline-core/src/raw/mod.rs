@@ -1,4 +1,4 @@
-//! All the unsafe code of a task: one allocation, reached through untyped pointers.
+//! The crate's unsafe code. Most of it is the task: one allocation, reached through untyped pointers.
 //!
 //! ```text
 //! Runnable ───┐    ┌────────────────────────────────────────────────────────┐
@@ -27,7 +27,6 @@
 //! 7. A thread's frame points to a task only while that thread has the task's claim, or is dropping
 //!    its result as a holder.
 //! 8. An `AnyBox` records the type of its value, and neither changes.
-//! 9. A scope's `Guard` gives no access to its values through a shared reference.
 //!
 //! Everything else in the header is atomic or never changes.
 

@@ -78,7 +78,7 @@ impl<S> Runnable<S> {
     /// another thread finishes the task meanwhile.
     #[doc(hidden)]
     #[inline]
-    pub fn hand_over(self, queue: impl FnOnce(Self, &S)) {
+    pub fn queue_with(self, queue: impl FnOnce(Self, &S)) {
         let reference = Task::clone(&self.task);
         // SAFETY: invariants 1 and 5: `reference` keeps the cell, which starts with a `Prefix<S>`,
         // alive until after the call.

@@ -79,7 +79,3 @@ impl AnyBox {
         (self.type_id == TypeId::of::<T>()).then(|| unsafe { &mut *(&raw mut *self.value).cast() })
     }
 }
-
-// SAFETY: invariant 9: nothing can be done with a shared `Guard`.
-#[cfg(feature = "std")]
-unsafe impl Sync for crate::context::scope::Guard {}

@@ -43,7 +43,7 @@ fn hand_over() -> Option<HandedOver> {
     // No worker shows the task any more, so dumps and shutdown have to find it in the map.
     guard.with_polled_task(|task| guard.shared.keep(guard.index, task));
     wait::note(Wait::BLOCK_IN_PLACE);
-    if let Err(error) = threads::hand_over(&guard.shared, worker) {
+    if let Err(error) = threads::vacate(&guard.shared, worker) {
         panic!("`block_in_place` found no thread to take over: {error}");
     }
     Some(guard)

@@ -25,8 +25,9 @@ pub(super) fn start(shared: &SharedRef) -> io::Result<()> {
     threads.start(job(shared)).map_err(|refused| refused.1)
 }
 
-/// Leaves `worker` to another thread. Fails if the pool has no other, and can't start one.
-pub(super) fn hand_over(shared: &SharedRef, worker: Worker) -> io::Result<()> {
+/// Leaves `worker` to another thread. If none can be started, it waits for one that comes free, and
+/// the other workers take its tasks meanwhile. Fails if the pool has no other thread at all.
+pub(super) fn vacate(shared: &SharedRef, worker: Worker) -> io::Result<()> {
     let (threads, vacancies) = parts(shared);
     let mut vacant = lock(vacancies);
     vacant.workers.push(worker);

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use wakeline_core::wait::clock;
 
 use super::parker::Parker;
-use super::poller::Poller;
+use super::poller::PollerLock;
 use crate::primitives::{AtomicBool, AtomicUsize};
 
 /// Nothing has been reported since the last tick.
@@ -24,7 +24,7 @@ pub(crate) struct Activity {
 
 impl Activity {
     /// Says that a worker has woken, or that a task was polled outside the workers.
-    pub(super) fn report(&self, poller: &Poller) {
+    pub(super) fn report(&self, poller: &PollerLock) {
         // The wait clock stands still while the watchdog is dormant.
         clock::advance();
         if self.state.swap(ACTIVE, AcqRel) == DORMANT {
@@ -33,7 +33,7 @@ impl Activity {
     }
 
     /// As [`report`](Self::report), but at most once per tick.
-    pub(super) fn report_if_quiet(&self, poller: &Poller) {
+    pub(super) fn report_if_quiet(&self, poller: &PollerLock) {
         if self.state.load(Acquire) != ACTIVE {
             self.report(poller);
         }
@@ -51,7 +51,7 @@ impl Activity {
         dormant.is_ok()
     }
 
-    pub(super) fn stop(&self, poller: &Poller) {
+    pub(super) fn stop(&self, poller: &PollerLock) {
         self.stopped.store(true, Release);
         self.watchdog.unpark(poller);
     }

@@ -1,9 +1,12 @@
 //! Putting a worker into a thread's context, and taking it out.
 
+use std::mem;
+
 use wakeline_core::context;
 use wakeline_core::context::scope::{self, Guard, Scope};
+use wakeline_core::util::wake_all;
 
-use super::shared::{ActiveWorker, SharedRef, Threads, Worker, WorkerSlot};
+use super::shared::{ActiveWorker, SharedRef, Threads, Worker, WorkerSlot, with_worker};
 
 /// Makes a worker this thread's until dropped.
 ///
@@ -29,6 +32,9 @@ impl WorkerGuard {
 impl Drop for WorkerGuard {
     /// A pool's thread leaves its worker only once that has shut down.
     fn drop(&mut self) {
+        // Their tasks may be a local set's, which another thread or executor is to poll next.
+        let deferred = with_worker(|active| Some(mem::take(&mut active?.worker.deferred)));
+        wake_all(deferred.unwrap_or_default());
         context::set_worker_index(self.outer_index);
         if let Some(ActiveWorker { shared, worker }) = take_worker()
             && let Threads::Caller(vacancy) = &shared.threads

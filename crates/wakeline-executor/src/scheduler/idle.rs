@@ -17,14 +17,14 @@ use crate::primitives::{AtomicUsize, Mutex, fence, lock};
 const MAX_SEARCHERS: usize = 8;
 
 #[derive(Default)]
-pub(crate) struct Idle {
+pub(crate) struct IdleWorkers {
     searching: AtomicUsize,
     /// The length of `sleepers`, for a look without the lock.
     sleeping: AtomicUsize,
     sleepers: Mutex<Vec<usize>>,
 }
 
-impl Idle {
+impl IdleWorkers {
     /// A hint, for tasks that their own worker will get to anyway.
     #[inline]
     pub(super) fn has_sleepers(&self) -> bool {

@@ -20,6 +20,10 @@ const QUICK_TO_STOP: u32 = 32;
 /// The wakes between two that are timed, since two clock reads cost more than a wake and its poll.
 const UNTIMED: u32 = 126;
 
+/// A parent often goes on working beside its child, so a spawn counts as a lone wake only in a long
+/// run of them. A chain of tasks that each spawn the next is then three times as quick.
+pub(super) const SPAWNS_THAT_ALWAYS_WAKE: u32 = 8;
+
 /// An executor's verdict: the quick waits that are still needed to stop waking sleepers.
 #[derive(Default)]
 pub(crate) struct LoneWakes(AtomicU32);

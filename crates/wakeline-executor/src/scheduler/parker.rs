@@ -3,7 +3,7 @@
 use std::mem;
 use std::time::Duration;
 
-use super::poller::Poller;
+use super::poller::PollerLock;
 use crate::primitives::{Condvar, Mutex, lock, wait};
 
 /// An unpark that comes first makes the next park return at once. A park may also return early.
@@ -45,7 +45,7 @@ impl Parker {
         mem::take(&mut *state) == State::Unparked
     }
 
-    pub(super) fn unpark(&self, poller: &Poller) {
+    pub(super) fn unpark(&self, poller: &PollerLock) {
         let before = mem::replace(&mut *lock(&self.state), State::Unparked);
         match before {
             State::OnCondvar => self.condvar.notify_one(),

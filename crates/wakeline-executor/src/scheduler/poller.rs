@@ -6,6 +6,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::thread;
 use std::time::Instant;
 
 use wakeline_core::Park;
@@ -16,7 +17,7 @@ use crate::primitives::{AtomicBool, AtomicUsize};
 const NOBODY: usize = usize::MAX;
 const WATCHDOG: usize = usize::MAX - 1;
 
-pub(crate) struct Poller {
+pub(crate) struct PollerLock {
     park: Option<Arc<dyn Park>>,
     owner: AtomicUsize,
     /// A worker has tried to take it since the watchdog last asked.
@@ -29,7 +30,7 @@ pub(super) struct PollerGuard<'a> {
     owner: &'a AtomicUsize,
 }
 
-impl Poller {
+impl PollerLock {
     pub(super) fn new(park: Option<Arc<dyn Park>>) -> Self {
         Self {
             park,
@@ -59,6 +60,22 @@ impl Poller {
             park.unpark();
         }
         taken.ok()
+    }
+
+    /// As [`take_for_worker`](Self::take_for_worker), but waits for the watchdog to leave. It is
+    /// for an executor's only worker.
+    pub(super) fn take_from_watchdog(&self, index: usize) -> Option<PollerGuard<'_>> {
+        self.park.as_ref()?;
+        loop {
+            match self.take_for_worker(index) {
+                None => thread::yield_now(),
+                taken => return taken,
+            }
+        }
+    }
+
+    pub(super) fn is_wanted(&self) -> bool {
+        self.wanted.load(Relaxed)
     }
 
     pub(super) fn take_for_watchdog(&self) -> Option<PollerGuard<'_>> {

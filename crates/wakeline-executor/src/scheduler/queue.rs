@@ -16,9 +16,6 @@ const LARGEST_THEFT: usize = 256;
 /// A worker of a pool takes no more from the channel at once, so that it holds the lock briefly.
 const LARGEST_SHARE: usize = 1024;
 
-/// The tasks in a long queue are out of the cache. Fetching this many ahead overlaps the misses.
-const PREFETCH_DISTANCE: usize = 4;
-
 // A plain tag is quicker to test than one hidden in a field.
 #[repr(u8)]
 pub(super) enum Queue<S> {
@@ -70,12 +67,7 @@ impl<S> Queue<S> {
             Self::Private {
                 tasks,
                 shuffled: false,
-            } => {
-                if let Some(later) = tasks.get(PREFETCH_DISTANCE) {
-                    later.prefetch();
-                }
-                tasks.pop_front()
-            }
+            } => tasks.pop_front(),
             Self::Private {
                 tasks,
                 shuffled: true,

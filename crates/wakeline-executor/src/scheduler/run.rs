@@ -92,9 +92,12 @@ fn next_task(
 
 #[inline(never)]
 fn find_task(shared: &Shared, done: &dyn Fn() -> bool) -> Option<(Runnable, usize)> {
-    while !shared.is_closing() {
+    loop {
         if let Some(maintenance) = active(ActiveWorker::take_maintenance)? {
             maintenance.run(shared);
+        }
+        if shared.is_closing() {
+            break;
         }
         if let Some(next) = active(|active| active.search().map(|task| active.begin_poll(task)))? {
             return Some(next);
@@ -120,7 +123,11 @@ struct Maintenance {
 
 impl Maintenance {
     fn run(self, shared: &Shared) {
-        match (self.takes_poller).and_then(|index| shared.poller.take_for_worker(index)) {
+        let take = |index| match self.deferred.is_empty() {
+            true => shared.poller.take_for_worker(index),
+            false => shared.poller.take_from_watchdog(index),
+        };
+        match self.takes_poller.and_then(take) {
             Some(poller) => poller.park(Some(Duration::ZERO)),
             None => shared.poller.maintain(),
         }
@@ -130,7 +137,11 @@ impl Maintenance {
 
 /// Parks a worker that has searched in vain, unless there is a task or `wanted` is true by then.
 /// It returns still searching.
-pub(super) fn park(shared: &Shared, may_poll: bool, wanted: impl Fn() -> bool) -> Option<()> {
+pub(super) fn park(
+    shared: &Shared,
+    may_take_poller: bool,
+    wanted: impl Fn() -> bool,
+) -> Option<()> {
     let (index, seeded) = active(|active| (active.worker.index, active.worker.is_seeded()))?;
     shared.observers.tell(|observer| observer.on_park(index));
     let mut stalled = false;
@@ -144,7 +155,7 @@ pub(super) fn park(shared: &Shared, may_poll: bool, wanted: impl Fn() -> bool) -
         count_edge(false);
         let was_last_searcher = shared.idle.begin_sleep(index);
         if !(was_last_searcher && shared.has_work() || wanted()) {
-            match may_poll.then(|| shared.poller.take_for_worker(index)) {
+            match may_take_poller.then(|| shared.poller.take_for_worker(index)) {
                 Some(Some(poller)) => remote.parker.park_in_poller(|| match poller.on_idle() {
                     Idle::Progress => {}
                     Idle::Stalled if seeded => stalled = true,
@@ -195,8 +206,8 @@ impl ActiveWorker {
         let Self { shared, worker } = self;
         worker.remote.polling.end();
         let polls_left = worker.polls_until_maintenance;
-        let look_up = polls_left & worker.intervals.channel_mask == 0
-            && (polls_left == 0 || shared.channel.len() > 0)
+        let checks_channel = (polls_left & worker.intervals.channel_mask) == 0;
+        let looks_elsewhere = (checks_channel && (polls_left == 0 || shared.channel.len() > 0))
             || worker.remote.interrupted.load(Relaxed);
         if worker.wake_timer.is_running() {
             worker.wake_timer.stop(&shared.lone_wakes);
@@ -204,7 +215,7 @@ impl ActiveWorker {
         if let Some(task) = woken {
             worker.remote.counters.add(Count::Woken, 1);
             let is_alone = worker.queue.len() == 0;
-            if is_alone && !look_up {
+            if is_alone && !looks_elsewhere {
                 return Some(task);
             }
             worker.queue.push(task);
@@ -212,7 +223,11 @@ impl ActiveWorker {
                 shared.notify();
             }
         }
-        if look_up { None } else { worker.queue.pop() }
+        if looks_elsewhere {
+            None
+        } else {
+            worker.queue.pop()
+        }
     }
 
     #[inline(always)]
@@ -229,8 +244,7 @@ impl ActiveWorker {
         let interrupted = &worker.remote.interrupted;
         let interrupted = interrupted.load(Relaxed) && interrupted.swap(false, Acquire);
         if interrupted {
-            worker.wake_timer.reset();
-            worker.queue.shrink_if_sparse();
+            worker.start_afresh();
         } else if worker.polls_until_maintenance > 0 {
             return None;
         }
@@ -320,9 +334,8 @@ impl ActiveWorker {
         let worker = &mut self.worker;
         // A wait in the poller collects its events, as maintenance would.
         worker.polls_until_maintenance = worker.intervals.maintenance;
-        worker.wake_timer.reset();
+        worker.start_afresh();
         worker.publish_queue_len();
-        worker.queue.shrink_if_sparse();
         worker.queue.len() == 0 && worker.searching
     }
 }

@@ -14,10 +14,10 @@ use wakeline_core::{JoinHandle, Schedule, Step, Task, TaskBuilder, TaskKind, con
 use super::activity::Activity;
 use super::channel::Channel;
 use super::counters::{Count, Counters};
-use super::idle::Idle;
-use super::lone_wakes::LoneWakes;
+use super::idle::IdleWorkers;
+use super::lone_wakes::{LoneWakes, SPAWNS_THAT_ALWAYS_WAKE};
 use super::pending::PendingMap;
-use super::poller::Poller;
+use super::poller::PollerLock;
 use super::vacancy::{SoleWorker, VacantWorkers, WrongThread};
 use super::worker::Remote;
 use crate::Config;
@@ -59,8 +59,8 @@ impl Deref for SharedRef {
 
 pub(crate) struct Shared {
     pub(super) channel: CachePadded<Channel<Scheduler>>,
-    pub(super) idle: CachePadded<Idle>,
-    pub(super) poller: CachePadded<Poller>,
+    pub(super) idle: CachePadded<IdleWorkers>,
+    pub(super) poller: CachePadded<PollerLock>,
     pub(super) activity: CachePadded<Activity>,
     pub(super) lone_wakes: LoneWakes,
     pub(crate) pending: PendingMap,
@@ -127,30 +127,39 @@ fn enqueue(task: Runnable, count: Option<Count>) {
         _ => Some(task),
     });
     if let Some(task) = remote {
-        task.hand_over(|task, Scheduler(shared)| shared.send(task, count));
+        task.queue_with(|task, Scheduler(shared)| shared.send(task, count));
     }
 }
 
 impl ActiveWorker {
     #[inline]
     fn push(&mut self, task: Runnable, count: Option<Count>) {
-        let Self { shared, worker } = self;
+        let worker = &mut self.worker;
         count.inspect(|&count| worker.remote.counters.add(count, 1));
         worker.queue.push(task);
         // A searcher wakes a sleeper, if need be, when it stops searching.
-        if !worker.is_in_pool() || worker.searching {
-            return;
+        if worker.is_in_pool() && !worker.searching {
+            self.offer_to_sleepers(count == Some(Count::Woken));
         }
-        let is_wake = count == Some(Count::Woken);
+    }
+
+    /// Wakes a sleeper for the task that was just pushed, unless this worker is likely to get to
+    /// it first. If that turns out wrong, the watchdog moves the task.
+    fn offer_to_sleepers(&mut self, is_wake: bool) {
+        let Self { shared, worker } = self;
         if is_wake && !shared.idle.has_sleepers() {
             return;
         }
-        let is_lone_wake = is_wake && worker.queue.len() == 1;
+        let mut may_wait = worker.queue.len() == 1;
+        if may_wait && !is_wake {
+            worker.lone_spawns = worker.lone_spawns.saturating_add(1);
+            may_wait = worker.lone_spawns > SPAWNS_THAT_ALWAYS_WAKE;
+        }
         let slow = shared.lone_wakes.are_slow();
-        if !is_lone_wake || slow {
+        if !may_wait || slow {
             shared.notify();
         }
-        if is_lone_wake {
+        if may_wait {
             worker.wake_timer.start(slow);
         }
     }
@@ -182,7 +191,7 @@ impl SharedRef {
         Self::of(primitives::Arc::new(Shared {
             channel: CachePadded::new(Channel::new()),
             idle: CachePadded::default(),
-            poller: CachePadded::new(Poller::new(config.park.clone())),
+            poller: CachePadded::new(PollerLock::new(config.park.clone())),
             activity: CachePadded::default(),
             lone_wakes: LoneWakes::default(),
             pending: PendingMap::new(workers.len()),

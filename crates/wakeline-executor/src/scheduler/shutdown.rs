@@ -1,9 +1,5 @@
 //! How a worker cancels every task once its executor is closing.
 
-use std::mem;
-
-use wakeline_core::util::wake_all;
-
 use super::run::{active, park};
 use super::shared::{ActiveWorker, Shared, Threads};
 
@@ -13,14 +9,15 @@ use super::shared::{ActiveWorker, Shared, Threads};
 /// All suspended tasks are aborted, and so queued, before any is dropped. A destructor that wakes
 /// another task then can't recurse into dropping that one. The channel stays open until the map is
 /// empty, because another thread may have claimed a task by waking it and not yet have sent it.
+/// The workers park while they wait for that, and whoever ends such a task unparks them all. Last
+/// come the tasks that reached the channel just before it closed, and those that they spawn.
 pub(crate) fn cancel_all(shared: &Shared) -> bool {
-    let Some(deferred) = active(|active| mem::take(&mut active.worker.deferred)) else {
+    if active(|_| ()).is_none() {
         return false;
-    };
-    wake_all(deferred);
+    }
     shared.pending.for_each(|task| task.abort());
     // A pool may have to wait for a task in `block_in_place`, which may be waiting for a timer.
-    let may_poll = matches!(shared.threads, Threads::Pool(..));
+    let may_take_poller = matches!(shared.threads, Threads::Pool(..));
     loop {
         while let Some(task) = active(ActiveWorker::search).flatten() {
             shared.cancel(task);
@@ -28,7 +25,7 @@ pub(crate) fn cancel_all(shared: &Shared) -> bool {
         if shared.pending.is_empty() {
             break;
         }
-        if park(shared, may_poll, || shared.pending.is_empty()).is_none() {
+        if park(shared, may_take_poller, || shared.pending.is_empty()).is_none() {
             return false;
         }
     }

@@ -63,6 +63,8 @@ pub(crate) struct Watchdog<'a> {
 #[derive(Clone, Default)]
 struct SeenPoll {
     poll: Option<Polling>,
+    /// The polls that the worker had begun.
+    polls: u64,
     running_for: Duration,
     warned: bool,
 }
@@ -115,6 +117,7 @@ impl<'a> Watchdog<'a> {
                 shared.notify();
                 covers = false;
             }
+            covers &= !shared.poller.is_wanted();
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             if unparked || left == Some(Duration::ZERO) {
                 return;
@@ -128,15 +131,20 @@ impl<'a> Watchdog<'a> {
 
     fn check_worker(&mut self, index: usize, passed: Duration) {
         let (shared, seen) = (self.shared, &mut self.polls[index]);
-        let poll = shared.workers[index].polling.read();
+        let polling = &shared.workers[index].polling;
+        let (poll, polls) = (polling.read(), polling.polls());
+        // It is in one long poll, or it has no thread since a `block_in_place`.
+        if polls == seen.polls {
+            evacuate(shared, index);
+        }
         let Some(stuck) = poll.filter(|_| poll == seen.poll) else {
             *seen = SeenPoll {
                 poll,
+                polls,
                 ..SeenPoll::default()
             };
             return;
         };
-        evacuate(shared, index);
         seen.running_for += passed;
         if let Some(warnings) = &shared.warnings
             && !seen.warned

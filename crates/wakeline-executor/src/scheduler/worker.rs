@@ -38,9 +38,12 @@ pub(crate) struct Worker<S> {
     pub(super) polls_until_maintenance: u32,
     /// Counts rounds of maintenance, from the index on so that the workers are out of step.
     pub(super) rounds: usize,
-    /// It counts among `Idle`'s searchers, and wakes another worker when it stops, if need be.
+    /// It has run out of tasks and not yet found one, and is a searcher or a sleeper. When it finds
+    /// one it wakes another worker, if need be.
     pub(super) searching: bool,
     pub(super) wake_timer: WakeTimer,
+    /// Spawns into an empty queue since it last parked, or the watchdog ticked.
+    pub(super) lone_spawns: u32,
     /// Woken once the queue is empty, or a whole maintenance interval has passed.
     pub(super) deferred: Vec<Waker>,
     /// A seeded executor's generator, or while it runs, the one that its thread had.
@@ -95,6 +98,7 @@ impl<S> Worker<S> {
             rounds: index,
             searching: false,
             wake_timer: WakeTimer::default(),
+            lone_spawns: 0,
             deferred: Vec::new(),
             rng: None,
         }
@@ -115,6 +119,13 @@ impl<S> Worker<S> {
             let len = self.queue.len() as u64;
             self.remote.counters.set(Count::Queued, len);
         }
+    }
+
+    /// Forgets what the recent work was like, since the next may differ.
+    pub(super) fn start_afresh(&mut self) {
+        self.wake_timer.reset();
+        self.lone_spawns = 0;
+        self.queue.shrink_if_sparse();
     }
 
     /// Says that a thread begins, or ceases, to run the worker.

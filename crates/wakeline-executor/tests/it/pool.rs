@@ -117,3 +117,28 @@ fn spawn_local_on_a_pool_says_why_not() {
         "{refusal}"
     );
 }
+
+#[test]
+fn block_in_place_with_no_thread_to_take_over_leaves_its_tasks_to_the_other_worker() {
+    watchdog(|| {
+        let started = AtomicUsize::new(0);
+        let only_two = ThreadStarter::new(move |body| match started.fetch_add(1, SeqCst) {
+            0 | 1 => thread::Builder::new().spawn(body),
+            _ => Err(io::ErrorKind::WouldBlock.into()),
+        });
+        let config = Config::new();
+        let pool = Pool::with_config(2.try_into().unwrap(), only_two, &config).unwrap();
+        let handle = pool.handle().clone();
+        let (wake, woken) = futures::channel::oneshot::channel();
+        let (answer, answered) = mpsc::channel();
+        handle.spawn(async move { answer.send(woken.await) });
+        let blocked = pool.handle().spawn(async move {
+            // A wake into an empty queue wakes no sleeper.
+            let is_parked = |index| handle.worker_metrics(index).unwrap().is_parked;
+            wakeline_testkit::eventually("the other worker parks", || (0..2).any(is_parked));
+            wake.send(7).unwrap();
+            block_in_place(move || answered.recv().unwrap())
+        });
+        assert_eq!(pool.handle().block_on(blocked).unwrap(), Ok(7));
+    });
+}

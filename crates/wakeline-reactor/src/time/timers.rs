@@ -32,7 +32,7 @@ const PAUSE_PER_TIMER: u64 = 10_000;
 const LONGEST_PAUSE: u64 = 500_000;
 
 pub(crate) struct Timers {
-    /// A thread that is no worker uses the first. Each other is made for its worker's first timer.
+    /// A thread that never ran a worker uses the first. Each other is made for its worker's first timer.
     shards: Box<[OnceLock<Arc<Shard>>; SHARDS]>,
     /// No shard has this index or a higher one.
     in_use: AtomicUsize,

@@ -140,3 +140,13 @@ async fn a_task_local_value_lasts_for_its_scope() {
     assert_eq!(REQUEST.scope(7, read).await, 7);
     assert!(REQUEST.try_get().is_err());
 }
+
+#[test]
+fn a_task_that_yielded_goes_on_when_its_set_moves_to_another_executor() {
+    watchdog(|| {
+        let (runtime, set) = (LocalRuntime::new().unwrap(), LocalSet::new());
+        let task = set.spawn_local(yield_now());
+        runtime.block_on(set.run_until(wakeline_core::yield_now()));
+        futures::executor::block_on(set.run_until(task)).unwrap();
+    });
+}

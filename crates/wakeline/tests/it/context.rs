@@ -9,7 +9,8 @@ use wakeline::task::yield_now;
 use wakeline::time::sleep;
 use wakeline_testkit::{DropCount, panic_message, watchdog};
 
-use crate::{HOUR, MILLI, paused};
+use crate::tasks::OnDrop;
+use crate::{HOUR, MILLI, paused, until};
 
 #[test]
 fn a_handle_is_of_one_runtime_even_inside_a_bare_executor() {
@@ -91,4 +92,36 @@ on_both_flavours! {
         drop(runtime);
         assert_eq!(count.drops(), 10);
     }
+}
+
+#[test]
+fn a_guard_that_a_cancelled_task_held_leaves_no_runtime_entered() {
+    let runtime = paused();
+    let task = runtime.block_on(async {
+        let task = wakeline::task::spawn_local(async {
+            let handle = Handle::current();
+            let _entered = handle.enter();
+            sleep(HOUR).await;
+        });
+        yield_now().await;
+        Some(task)
+    });
+    drop(runtime);
+    assert!(Handle::try_current().is_err());
+    let outcome = futures::executor::block_on(task.unwrap());
+    assert!(outcome.unwrap_err().is_cancelled());
+}
+
+#[test]
+fn the_output_of_a_blocking_job_may_not_block_when_a_task_drops_it() {
+    watchdog(|| {
+        let (sender, may_block) = mpsc::channel();
+        let blocks = || std::panic::catch_unwind(|| wakeline::executor::block_on(async {})).is_ok();
+        let output = OnDrop(move || sender.send(blocks()).unwrap());
+        wakeline::block_on(async {
+            let job = wakeline::task::spawn_blocking(|| output);
+            until(|| job.is_finished()).await;
+        });
+        assert_eq!(may_block.recv(), Ok(false));
+    });
 }
