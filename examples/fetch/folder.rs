@@ -73,11 +73,10 @@ impl Folder {
 /// The server has no say in it, by a redirect or by a header.
 pub(crate) fn file_name(url: &Url) -> String {
     let segment = url.path().rsplit('/').next().unwrap_or_default();
-    let harmless = |c: char| c.is_alphanumeric() || " .-_+,=@()[]".contains(c);
     let mut name = String::new();
     for c in percent_decode_str(segment).decode_utf8_lossy().chars() {
         if name.len() < MAX_NAME {
-            name.push(if harmless(c) { c } else { '_' });
+            name.push(if is_harmless(c) { c } else { '_' });
         }
     }
     match name
@@ -87,6 +86,19 @@ pub(crate) fn file_name(url: &Url) -> String {
         "" => "index.html".to_owned(),
         name if is_windows_device(name) => format!("_{name}"),
         name => name.to_owned(),
+    }
+}
+
+/// Outside ASCII, words need more than letters and digits: combining marks and joiners, for a start.
+/// So all is kept but for what hides or reorders text.
+fn is_harmless(c: char) -> bool {
+    match c {
+        '\0'..='\x7f' => c.is_ascii_alphanumeric() || " .-_+,=@()[]".contains(c),
+        // Bidirectional controls.
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' => false,
+        // Invisible characters, and more of those controls.
+        '\u{ad}' | '\u{200b}' | '\u{2060}'..='\u{206f}' | '\u{feff}' => false,
+        _ => !c.is_control() && !c.is_whitespace() && c != char::REPLACEMENT_CHARACTER,
     }
 }
 

@@ -190,6 +190,28 @@ fn no_url_names_anything_but_a_plain_file_in_the_folder() {
 }
 
 #[test]
+fn a_name_keeps_its_script_but_not_what_reorders_text() {
+    let (url, scratch) = (serve(|| {}), Scratch::new());
+    let names = [
+        "हिन्दी.txt",
+        "ไม้.txt",
+        "cafe\u{301}",
+        "می\u{200c}شود",
+        "a\u{202e}txt.exe",
+    ];
+    let (succeeded, text) = scratch.fetch(&names.map(|name| format!("{url}/{name}")));
+    assert!(succeeded, "{text}");
+    for name in names {
+        let saved = scratch
+            .0
+            .path()
+            .join("out")
+            .join(name.replace('\u{202e}', "_"));
+        assert!(saved.exists(), "{name}: {text}");
+    }
+}
+
+#[test]
 fn as_many_downloads_run_at_once_as_the_limit_allows() {
     use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
     static RUNNING: AtomicUsize = AtomicUsize::new(0);
