@@ -22,6 +22,8 @@
 
 #[cfg(feature = "hyper")]
 mod hyper;
+#[cfg(any(feature = "hyper", feature = "tokio"))]
+mod read_buffer;
 #[cfg(feature = "hyper")]
 mod serve;
 #[cfg(feature = "tokio")]

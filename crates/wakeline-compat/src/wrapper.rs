@@ -1,34 +1,5 @@
 //! What the I/O wrappers have in common.
 
-/// How much of an uninitialised buffer the next read is offered.
-///
-/// `futures-io` reads into initialised memory, so what is offered must be zeroed first, even for a
-/// read that is pending. hyper's buffers grow to 400 KiB and a codec's without limit. Following the
-/// size of recent reads keeps the zeroing in proportion to the bytes that arrive.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Window(usize);
-
-impl Window {
-    const MIN: usize = 1024;
-    const MAX: usize = 256 * 1024;
-
-    pub(crate) fn new() -> Self {
-        Self(Self::MIN)
-    }
-
-    pub(crate) fn within(self, room: usize) -> usize {
-        self.0.min(room)
-    }
-
-    pub(crate) fn record(&mut self, read: usize) {
-        if read >= self.0 {
-            self.0 = (self.0 * 4).min(Self::MAX);
-        } else if read < self.0 / 8 {
-            self.0 = (self.0 / 2).max(Self::MIN);
-        }
-    }
-}
-
 /// The ways to reach the field `inner` of `$wrapper`.
 macro_rules! accessors {
     ($wrapper:ident) => {

@@ -12,31 +12,28 @@ use std::task::{Poll, ready};
 
 use hyper::rt::ReadBufCursor;
 
-use crate::wrapper::Window;
+use crate::read_buffer::{MAX_ZEROED, check_count, read_indirectly};
 
 /// Lets `read` fill the start of `cursor`.
 #[inline]
 pub(super) fn fill(
     mut cursor: ReadBufCursor<'_>,
-    window: &mut Window,
     read: impl FnOnce(&mut [u8]) -> Poll<io::Result<usize>>,
 ) -> Poll<io::Result<()>> {
+    let len = cursor.remaining();
+    if len > MAX_ZEROED {
+        return read_indirectly(len, read, |data| cursor.put_slice(data)).map_ok(drop);
+    }
     // SAFETY: invariant 1: we write zeros, and through a `&mut [u8]` the reader can write only
     // initialised bytes.
-    let room = unsafe { cursor.as_mut() };
-    let len = window.within(room.len());
-    let offered = &mut room[..len];
+    let offered = unsafe { &mut cursor.as_mut()[..len] };
     offered.fill(MaybeUninit::new(0));
     // SAFETY: invariant 2: the slice was just zeroed, and `MaybeUninit<u8>` has the layout of `u8`.
     let offered = unsafe { &mut *(offered as *mut [MaybeUninit<u8>] as *mut [u8]) };
 
     let count = ready!(read(offered))?;
-    if count > len {
-        let reason = format!("a reader claimed to have put {count} bytes in a buffer of {len}");
-        return Poll::Ready(Err(io::Error::other(reason)));
-    }
+    check_count(count, len)?;
     // SAFETY: invariant 3: `count` is at most `len`, and that many bytes are initialised.
     unsafe { cursor.advance(count) };
-    window.record(count);
     Poll::Ready(Ok(()))
 }

@@ -8,26 +8,25 @@ use futures_io::{AsyncRead, AsyncWrite};
 use hyper::rt::{Read, ReadBuf, ReadBufCursor, Write};
 
 use super::cursor;
-use crate::wrapper::{Window, accessors, forward_writes};
+use crate::read_buffer::read_scattered;
+use crate::wrapper::{accessors, forward_writes};
 
 pin_project_lite::pin_project! {
     /// Gives a `futures-io` stream hyper's I/O traits, and one of hyper's, such as an upgraded
     /// connection, those of `futures-io`.
     ///
-    /// Reads go straight into the caller's buffer, and vectored writes stay vectored.
+    /// A read is offered all of the caller's room, and vectored writes stay vectored.
     #[derive(Debug)]
     pub struct HyperIo<T> {
         #[pin]
         inner: T,
-        window: Window,
     }
 }
 
 impl<T> HyperIo<T> {
     /// Wraps `inner`.
     pub fn new(inner: T) -> Self {
-        let window = Window::new();
-        Self { inner, window }
+        Self { inner }
     }
 }
 
@@ -39,8 +38,7 @@ impl<T: AsyncRead> Read for HyperIo<T> {
         cx: &mut Context<'_>,
         buf: ReadBufCursor<'_>,
     ) -> Poll<io::Result<()>> {
-        let this = self.project();
-        cursor::fill(buf, this.window, |buf| this.inner.poll_read(cx, buf))
+        cursor::fill(buf, |buf| self.project().inner.poll_read(cx, buf))
     }
 }
 
@@ -62,6 +60,14 @@ impl<T: Read> AsyncRead for HyperIo<T> {
         let mut buf = ReadBuf::new(buf);
         ready!(self.project().inner.poll_read(cx, buf.unfilled()))?;
         Poll::Ready(Ok(buf.filled().len()))
+    }
+
+    fn poll_read_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &mut [io::IoSliceMut<'_>],
+    ) -> Poll<io::Result<usize>> {
+        read_scattered(bufs, |buf| AsyncRead::poll_read(self, cx, buf))
     }
 }
 

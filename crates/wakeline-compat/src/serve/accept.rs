@@ -1,8 +1,9 @@
-//! Taking connections on, and waiting for them at the end.
+//! The accept loop, and its graceful shutdown.
 
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -15,64 +16,61 @@ use super::{BoxFuture, Listener, ServeError};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// The pause after a failed accept during a shutdown, which does not grow.
+const SHUTDOWN_PAUSE: Duration = Duration::from_millis(20);
 
 /// How long the server goes on as usual after the signal. A request that reached the kernel before
 /// it may be unknown to the reactor, and its connection would be closed as idle.
-const SETTLE: Duration = Duration::from_millis(10);
+const SIGNAL_DELAY: Duration = Duration::from_millis(10);
 
 /// The length of a listener's queue, and so the most that can have been waiting at the signal.
 const BACKLOG: usize = 4096;
 
-/// Spawns `start(connection, peer)` for each connection until `signal` is ready, and closes the
-/// listener. Returns the connections that are still open.
-pub(super) async fn until<L: Listener>(
-    signal: BoxFuture<()>,
-    listener: L,
-    server: &Server<L::Addr>,
-    start: impl FnMut(L::Io, L::Addr) -> BoxFuture<()>,
-) -> JoinSet<()> {
-    let mut acceptor = Acceptor {
-        listener,
-        server,
-        start,
-        open: JoinSet::new(),
-        pause: None,
-        next_pause: FIRST_PAUSE,
-    };
-    acceptor.run_until(signal).await;
-    acceptor.run_until(sleep(SETTLE)).await;
-    poll_fn(|cx| {
-        acceptor.empty_queue(cx);
-        Poll::Ready(())
-    })
-    .await;
-    acceptor.open
-}
-
-/// Waits up to `limit` for the connections to end, and then cancels the rest.
-pub(super) async fn drain(mut open: JoinSet<()>, limit: Duration) -> io::Result<()> {
-    let _ = timeout(limit, async { while open.join_next().await.is_some() {} }).await;
-    while open.try_join_next().is_some() {}
-    let left = open.len();
-    if left == 0 {
-        return Ok(());
-    }
-    // Not awaited: a handler that blocks its thread must not hold up the deadline.
-    drop(open);
-    let reason = format!("graceful shutdown: timed out after {limit:?}; connections cut: {left}");
-    Err(io::Error::new(ErrorKind::TimedOut, reason))
-}
-
-struct Acceptor<'a, L: Listener, F> {
-    listener: L,
-    server: &'a Server<L::Addr>,
+/// Spawns `start(connection, peer)` for each connection.
+pub(super) struct Acceptor<L: Listener, F> {
+    /// Taken, and so closed, once its queue is empty at shutdown.
+    listener: Option<L>,
+    server: Arc<Server<L::Addr>>,
     start: F,
     open: JoinSet<()>,
     pause: Option<TimerFuture>,
     next_pause: Duration,
 }
 
-impl<L: Listener, F: FnMut(L::Io, L::Addr) -> BoxFuture<()>> Acceptor<'_, L, F> {
+impl<L: Listener, F: FnMut(L::Io, L::Addr) -> BoxFuture<()>> Acceptor<L, F> {
+    pub(super) fn new(listener: L, server: Arc<Server<L::Addr>>, start: F) -> Self {
+        Self {
+            listener: Some(listener),
+            server,
+            start,
+            open: JoinSet::new(),
+            pause: None,
+            next_pause: FIRST_PAUSE,
+        }
+    }
+
+    /// Serves until `signal`, waits up to `limit` for the connections to end, and cancels the rest.
+    pub(super) async fn run(mut self, signal: BoxFuture<()>, limit: Duration) -> io::Result<()> {
+        self.run_until(signal).await;
+        self.run_until(sleep(SIGNAL_DELAY)).await;
+        let shut_down = async {
+            self.empty_queue().await;
+            self.listener = None;
+            self.server.closing.cancel();
+            while self.open.join_next().await.is_some() {}
+        };
+        let _ = timeout(limit, shut_down).await;
+        while self.open.try_join_next().is_some() {}
+        // The rest are not awaited: a handler that blocks its thread must not hold up the deadline.
+        match self.open.len() {
+            0 => Ok(()),
+            left => Err(io::Error::new(
+                ErrorKind::TimedOut,
+                format!("graceful shutdown: timed out after {limit:?}; connections cut: {left}"),
+            )),
+        }
+    }
+
     async fn run_until(&mut self, mut end: impl Future<Output = ()> + Unpin) {
         poll_fn(|cx| {
             // The end comes first, so that a flood of connections cannot spend its budget.
@@ -87,9 +85,30 @@ impl<L: Listener, F: FnMut(L::Io, L::Addr) -> BoxFuture<()>> Acceptor<'_, L, F> 
         .await;
     }
 
-    /// Closing the listener would reset the clients that the kernel has already let in.
-    fn empty_queue(&mut self, cx: &mut Context<'_>) {
-        budget::unconstrained(|| (0..BACKLOG).all(|_| self.poll_accept(cx).is_ready()));
+    /// Accepts the clients that the kernel has queued, which closing the listener would reset.
+    ///
+    /// While `accept` fails, the open connections are shut down, since it usually lacks
+    /// descriptors. It is given up when it has failed for the grace period with none left open.
+    async fn empty_queue(&mut self) {
+        let (mut tries, mut failed_for) = (0..BACKLOG, Duration::ZERO);
+        loop {
+            self.pause = None;
+            let accept_all = |cx: &mut Context<'_>| {
+                let mut accept = || self.poll_accept(cx).is_ready() && self.pause.is_none();
+                Poll::Ready(budget::unconstrained(|| tries.all(|_| accept())))
+            };
+            poll_fn(accept_all).await;
+            if self.pause.is_none() || failed_for >= self.server.grace_period {
+                return;
+            }
+            self.server.closing.cancel();
+            while self.open.try_join_next().is_some() {}
+            failed_for = match self.open.is_empty() {
+                true => failed_for + SHUTDOWN_PAUSE,
+                false => Duration::ZERO,
+            };
+            sleep(SHUTDOWN_PAUSE).await;
+        }
     }
 
     fn poll_accept(&mut self, cx: &mut Context<'_>) -> Poll<()> {
@@ -97,7 +116,10 @@ impl<L: Listener, F: FnMut(L::Io, L::Addr) -> BoxFuture<()>> Acceptor<'_, L, F> 
             ready!(Pin::new(pause).poll(cx));
             self.pause = None;
         }
-        match ready!(self.listener.poll_accept(cx)) {
+        let Some(listener) = &mut self.listener else {
+            return Poll::Pending;
+        };
+        match ready!(listener.poll_accept(cx)) {
             Ok((io, peer)) => {
                 self.next_pause = FIRST_PAUSE;
                 self.open.spawn((self.start)(io, peer));

@@ -1,45 +1,48 @@
 //! One connection, from its accept to its close.
 
 use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::task::{Context, Poll};
+use std::task::Poll;
 use std::time::Duration;
 
 use futures_io::{AsyncRead, AsyncWrite};
 use hyper::body::{Body, Incoming};
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
-use hyper::{Request, Response};
+use hyper::{Method, Request, Response};
 use tower_service::Service;
-use wakeline_core::budget;
 use wakeline_executor::Handle;
-use wakeline_sync::{CancellationToken, WaitForCancellationFuture};
-use wakeline_timer::{TimerFuture, sleep};
+use wakeline_sync::CancellationToken;
 
+use super::in_flight::{Counted, Guard, InFlight};
+use super::lent::{Lent, linger};
+use super::supervisor::{Served, Supervisor};
 use super::transport::{Protocol, Stream, Transport};
 use super::{BoxError, Options, ServeError};
 use crate::{HyperExecutor, HyperIo, HyperTimer};
 
-/// How long a shutdown waits for a connection's first request. A client that has just connected is
-/// about to send one and would not retry it; a browser's spare connection never sends any.
-const NEWCOMER_GRACE: Duration = Duration::from_secs(1);
+/// How long a shutdown waits for a request that may be on its way: a connection's first, or one that
+/// an HTTP/2 client sent before it saw `GOAWAY`. Its client would not retry it.
+const GRACE_PERIOD: Duration = Duration::from_secs(1);
 
 /// What the connections of one server share.
 pub(super) struct Server<A> {
     options: Options<A>,
     http1: http1::Builder,
     http2: http2::Builder<HyperExecutor>,
+    executor: Handle,
+    pub(super) grace_period: Duration,
     pub(super) closing: CancellationToken,
 }
 
-impl<A> Server<A> {
-    pub(super) fn new(options: Options<A>, executor: &Handle) -> Self {
+impl<A: Send + Sync + 'static> Server<A> {
+    pub(super) fn new(options: Options<A>, executor: Handle, shutdown_timeout: Duration) -> Self {
         let timeout = options.header_read_timeout;
         let mut http1 = http1::Builder::new();
         http1.timer(HyperTimer).header_read_timeout(timeout);
-        let mut http2 = http2::Builder::new(HyperExecutor::new(executor));
+        let mut http2 = http2::Builder::new(HyperExecutor::new(&executor));
         // No frame may interrupt a head, so a client that stalls in one cannot answer a ping.
         http2
             .timer(HyperTimer)
@@ -50,6 +53,8 @@ impl<A> Server<A> {
             options,
             http1,
             http2,
+            executor,
+            grace_period: GRACE_PERIOD.min(shutdown_timeout / 2),
             closing: CancellationToken::new(),
         }
     }
@@ -67,26 +72,52 @@ impl<A> Server<A> {
         S::Error: Into<BoxError>,
         B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
     {
-        let asked = AtomicBool::new(false);
-        let (server, asked) = (&*self, &asked);
-        let service = service_fn(move |mut request: Request<Incoming>| {
-            asked.store(true, Relaxed);
+        let has_request = Arc::new(AtomicBool::new(false));
+        let (server, seen) = (self.clone(), has_request.clone());
+        let prepare = move |mut request: Request<Incoming>| {
+            seen.store(true, Relaxed);
             if let Some(annotate) = &server.options.annotate {
                 annotate(&peer, request.extensions_mut());
             }
-            call(service.clone(), request)
-        });
-        let mut watch = Watch::start(server, asked).await;
-        let outcome = match watch.opening(pin!(self.open(io))).await {
+            request
+        };
+        let timeout = self.options.header_read_timeout;
+        let mut supervisor =
+            Supervisor::start(&self.closing, &has_request, timeout, self.grace_period).await;
+        let mut open = pin!(self.open(io));
+        let outcome = match poll_fn(|cx| supervisor.poll_open(cx, open.as_mut())).await {
             Ok(Some((io, Protocol::Http1))) => {
-                let connection = pin!(self.http1.serve_connection(io, service).with_upgrades());
-                watch.serving(connection, |it| it.graceful_shutdown()).await
+                let service = service_fn(move |request| call(service.clone(), prepare(request)));
+                let connection = self.http1.serve_connection(HyperIo::new(io), service);
+                let connection = pin!(connection.with_upgrades());
+                let served = supervisor.serve(connection, |it| it.graceful_shutdown(), None);
+                served.await.map(drop)
             }
             Ok(Some((io, Protocol::Http2))) => {
+                let in_flight = InFlight::new(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
+                let (io, returned) = Lent::new(io, in_flight.clone());
+                let counter = in_flight.clone();
+                let service = service_fn(move |request| {
+                    call_counted(service.clone(), prepare(request), counter.guard())
+                });
                 // Boxed, or every HTTP/1 connection would carry its size.
-                let mut connection = Box::pin(self.http2.serve_connection(io, service));
-                let connection = connection.as_mut();
-                watch.serving(connection, |it| it.graceful_shutdown()).await
+                let mut connection =
+                    Box::pin(self.http2.serve_connection(HyperIo::new(io), service));
+                let pinned = connection.as_mut();
+                let served = supervisor
+                    .serve(pinned, |it| it.graceful_shutdown(), Some(&in_flight))
+                    .await;
+                if matches!(served, Ok(Served::Drained)) && in_flight.has_upgrades() {
+                    // The upgraded streams belong to their handlers, and need the connection.
+                    drop(self.executor.spawn(connection));
+                } else if served.is_ok() && self.closing.is_cancelled() {
+                    drop(connection);
+                    let lingering = self
+                        .executor
+                        .spawn(wakeline_timer::timeout(timeout, linger(returned)));
+                    supervisor.wait_within_grace(lingering).await;
+                }
+                served.map(drop)
             }
             Ok(None) => Ok(()),
             Err(error) => Err(error),
@@ -96,7 +127,7 @@ impl<A> Server<A> {
         }
     }
 
-    async fn open<I>(&self, io: I) -> Result<(HyperIo<Transport<I>>, Protocol), ServeError>
+    async fn open<I>(&self, io: I) -> Result<(Transport<I>, Protocol), ServeError>
     where
         I: AsyncRead + AsyncWrite + Unpin,
     {
@@ -113,7 +144,7 @@ impl<A> Server<A> {
 
         let mut transport = Transport::new(stream);
         match transport.sniff().await {
-            Ok(protocol) => Ok((HyperIo::new(transport), protocol)),
+            Ok(protocol) => Ok((transport, protocol)),
             Err(error) => Err(ServeError::Connection(error.into())),
         }
     }
@@ -128,110 +159,19 @@ where
     service.call(request).await.map_err(Into::into)
 }
 
-/// Why a connection has to end before its client ends it.
-enum Interrupt {
-    /// The first request is overdue.
-    Overdue,
-    /// The server is shutting down.
-    Closing,
-}
-
-/// Watches for an [`Interrupt`]. After the first request, that costs two loads a poll.
-struct Watch<'a> {
-    timeout: Duration,
-    /// Whether a request has come. Only this task touches it.
-    asked: &'a AtomicBool,
-    first_request: Option<TimerFuture>,
-    grace: Option<TimerFuture>,
-    /// Taken once the shutdown has been passed on.
-    closing: Option<&'a CancellationToken>,
-    /// Polled only once, as the task's waker never changes: it takes a lock that all connections
-    /// share.
-    _wake_on_closing: WaitForCancellationFuture<'a>,
-}
-
-impl<'a> Watch<'a> {
-    async fn start<A>(server: &'a Server<A>, asked: &'a AtomicBool) -> Self {
-        let mut closed = server.closing.cancelled();
-        let _ = poll_fn(|cx| Poll::Ready(budget::unconstrained(|| Pin::new(&mut closed).poll(cx))))
-            .await;
-        let timeout = server.options.header_read_timeout;
-        Self {
-            timeout,
-            asked,
-            first_request: Some(sleep(timeout)),
-            grace: None,
-            closing: Some(&server.closing),
-            _wake_on_closing: closed,
-        }
+/// As [`call`], and keeps `guard` until the response has been written.
+async fn call_counted<S, B>(
+    service: S,
+    request: Request<Incoming>,
+    guard: Guard,
+) -> Result<Response<Counted<B>>, BoxError>
+where
+    S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>>,
+{
+    let is_connect = request.method() == Method::CONNECT;
+    let response = call(service, request).await?;
+    if is_connect && response.status().is_success() {
+        guard.note_upgrade();
     }
-
-    fn poll(&mut self, cx: &mut Context<'_>) -> Option<Interrupt> {
-        // A client that keeps the connection busy must not starve the timers of budget.
-        let mut is_due =
-            |timer: &mut TimerFuture| budget::unconstrained(|| Pin::new(timer).poll(cx).is_ready());
-        let asked = self.asked.load(Relaxed);
-        if asked {
-            self.first_request = None;
-        }
-        if self.first_request.as_mut().is_some_and(&mut is_due) {
-            return Some(Interrupt::Overdue);
-        }
-        let closing = self.closing?.is_cancelled()
-            && (asked || is_due(self.grace.get_or_insert_with(|| sleep(NEWCOMER_GRACE))));
-        closing.then(|| {
-            self.closing = None;
-            Interrupt::Closing
-        })
-    }
-
-    /// Runs what comes before HTTP. `None` means that the server closed first.
-    async fn opening<T>(
-        &mut self,
-        mut open: Pin<&mut impl Future<Output = Result<T, ServeError>>>,
-    ) -> Result<Option<T>, ServeError> {
-        poll_fn(|cx| {
-            if let Poll::Ready(opened) = open.as_mut().poll(cx) {
-                return Poll::Ready(opened.map(Some));
-            }
-            match self.poll(cx) {
-                Some(Interrupt::Overdue) => Poll::Ready(Err(self.timed_out())),
-                Some(Interrupt::Closing) => Poll::Ready(Ok(None)),
-                None => Poll::Pending,
-            }
-        })
-        .await
-    }
-
-    /// Runs hyper's connection. It reads what has arrived before it hears of a shutdown.
-    async fn serving<C: Future<Output = hyper::Result<()>>>(
-        &mut self,
-        mut connection: Pin<&mut C>,
-        shut_down: fn(Pin<&mut C>),
-    ) -> Result<(), ServeError> {
-        poll_fn(|cx| {
-            loop {
-                if let Poll::Ready(outcome) = connection.as_mut().poll(cx) {
-                    return Poll::Ready(outcome.map_err(|error| self.classify(error)));
-                }
-                match self.poll(cx) {
-                    Some(Interrupt::Overdue) => return Poll::Ready(Err(self.timed_out())),
-                    Some(Interrupt::Closing) => shut_down(connection.as_mut()),
-                    None => return Poll::Pending,
-                }
-            }
-        })
-        .await
-    }
-
-    fn classify(&self, error: hyper::Error) -> ServeError {
-        match error.is_timeout() {
-            true => self.timed_out(),
-            false => ServeError::Connection(error.into()),
-        }
-    }
-
-    fn timed_out(&self) -> ServeError {
-        ServeError::HeaderTimeout(self.timeout)
-    }
+    Ok(response.map(|body| Counted::new(body, guard)))
 }

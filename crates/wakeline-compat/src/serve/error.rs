@@ -9,7 +9,7 @@ use super::BoxError;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ServeError {
-    /// The listener failed, most often for want of descriptors. The server tries again.
+    /// The listener failed, most often for lack of descriptors. The server tries again.
     #[error("accept a connection: {0}")]
     Accept(io::Error),
     /// The TLS handshake failed.
@@ -18,7 +18,7 @@ pub enum ServeError {
     /// A client was too slow with the head of a request, or sat idle for as long.
     #[error("read the head of a request: timed out after {0:?}")]
     HeaderTimeout(Duration),
-    /// A connection ended in a fault of the socket, the protocol or the service.
+    /// A connection ended in an error of the socket, the protocol or the service.
     #[error("serve a connection")]
     Connection(#[source] BoxError),
 }

@@ -3,7 +3,10 @@
 mod accept;
 mod connection;
 mod error;
+mod in_flight;
+mod lent;
 mod listener;
+mod supervisor;
 mod transport;
 
 use std::future::pending;
@@ -157,14 +160,14 @@ where
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(async move {
             let executor = wakeline_executor::Handle::try_current().map_err(io::Error::other)?;
-            let server = Arc::new(connection::Server::new(self.options, &executor));
+            let server = connection::Server::new(self.options, executor, self.shutdown_timeout);
+            let server = Arc::new(server);
             let (shared, service) = (server.clone(), self.service);
             let start = move |io, peer| -> BoxFuture<()> {
                 Box::pin(shared.clone().serve(io, peer, service.clone()))
             };
-            let open = accept::until(self.signal, self.listener, &server, start).await;
-            server.closing.cancel();
-            accept::drain(open, self.shutdown_timeout).await
+            let acceptor = accept::Acceptor::new(self.listener, server, start);
+            acceptor.run(self.signal, self.shutdown_timeout).await
         })
     }
 }

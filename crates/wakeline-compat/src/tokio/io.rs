@@ -7,18 +7,18 @@ use std::task::{Context, Poll, ready};
 use futures_io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 use tokio::io::ReadBuf;
 
-use crate::wrapper::{Window, accessors, forward_writes};
+use crate::read_buffer::{MAX_ZEROED, check_count, read_indirectly, read_scattered};
+use crate::wrapper::{accessors, forward_writes};
 
 pin_project_lite::pin_project! {
     /// Gives a wakeline socket, file or pipe, or any `futures-io` type, tokio's I/O traits.
     ///
-    /// It needs no tokio runtime. Reads go straight into the caller's buffer, and vectored writes
+    /// It needs no tokio runtime. A read is offered all of the caller's room, and vectored writes
     /// stay vectored.
     #[derive(Debug)]
     pub struct IntoTokio<T> {
         #[pin]
         inner: T,
-        window: Window,
         // Started, and not yet complete.
         seek: Option<SeekFrom>,
     }
@@ -40,11 +40,7 @@ pin_project_lite::pin_project! {
 impl<T> IntoTokio<T> {
     /// Wraps `inner`.
     pub fn new(inner: T) -> Self {
-        Self {
-            inner,
-            window: Window::new(),
-            seek: None,
-        }
+        Self { inner, seek: None }
     }
 }
 
@@ -64,13 +60,14 @@ impl<T: AsyncRead> tokio::io::AsyncRead for IntoTokio<T> {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let this = self.project();
-        // What the caller has initialised costs nothing to offer.
-        let initialised = buf.initialized().len() - buf.filled().len();
-        let len = this.window.within(buf.remaining()).max(initialised);
-        let count = ready!(this.inner.poll_read(cx, buf.initialize_unfilled_to(len)))?;
+        let (inner, room) = (self.project().inner, buf.remaining());
+        if buf.capacity() - buf.initialized().len() > MAX_ZEROED {
+            let read = |zeros: &mut [u8]| inner.poll_read(cx, zeros);
+            return read_indirectly(room, read, |data| buf.put_slice(data)).map_ok(drop);
+        }
+        let count = ready!(inner.poll_read(cx, buf.initialize_unfilled()))?;
+        check_count(count, room)?;
         buf.advance(count);
-        this.window.record(count);
         Poll::Ready(Ok(()))
     }
 }
@@ -84,6 +81,14 @@ impl<T: tokio::io::AsyncRead> AsyncRead for FromTokio<T> {
         let mut buf = ReadBuf::new(buf);
         ready!(self.project().inner.poll_read(cx, &mut buf))?;
         Poll::Ready(Ok(buf.filled().len()))
+    }
+
+    fn poll_read_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &mut [io::IoSliceMut<'_>],
+    ) -> Poll<io::Result<usize>> {
+        read_scattered(bufs, |buf| AsyncRead::poll_read(self, cx, buf))
     }
 }
 

@@ -1,14 +1,14 @@
 //! hyper's traits, called by hand. The reads exercise all of the crate's unsafe code.
 
-use std::io::{self, IoSlice};
+use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 
 use hyper::rt::{Read, ReadBuf, Timer, Write};
 use wakeline::io::{AsyncRead, Cursor};
 use wakeline::time::{self, Duration, Instant};
-use wakeline_compat::{HyperIo, HyperTimer};
+use wakeline_compat::{FromTokio, HyperIo, HyperTimer, IntoTokio};
 
 use crate::support::run;
 
@@ -62,18 +62,42 @@ fn a_reader_that_claims_too_much_exposes_nothing() {
     assert!(buf.filled().is_empty());
 }
 
+/// Reads a packet of 1,500 bytes, and checks that it was offered `room` zeros.
+fn packets(room: usize) -> impl AsyncRead + Unpin {
+    Reader(move |buf: &mut [u8]| {
+        assert!(buf == vec![0; room], "offered {} of {room}", buf.len());
+        buf[..1500].fill(7);
+        1500
+    })
+}
+
 #[test]
-fn the_part_that_is_zeroed_follows_the_size_of_the_reads() {
-    let (mut storage, mut offers) = (vec![MaybeUninit::uninit(); 1 << 20], Vec::new());
-    let mut io = HyperIo::new(Reader(|buf: &mut [u8]| {
-        offers.push(buf.len() / 1024);
-        if offers.len() <= 5 { buf.len() } else { 10 }
-    }));
-    for _ in 0..15 {
-        read(&mut io, &mut ReadBuf::uninit(&mut storage)).unwrap();
+fn every_adapter_offers_all_of_its_callers_room() {
+    let cx = &mut Context::from_waker(Waker::noop());
+    for room in [1500, 64 << 10, 1 << 20, 1 << 20] {
+        let mut storage = vec![MaybeUninit::new(0xAA); room];
+        let mut buf = ReadBuf::uninit(&mut storage);
+        read(&mut HyperIo::new(packets(room)), &mut buf).unwrap();
+        assert!(buf.filled() == [7; 1500]);
+
+        let mut buf = tokio::io::ReadBuf::uninit(&mut storage);
+        let io = pin!(IntoTokio::new(packets(room)));
+        assert!(tokio::io::AsyncRead::poll_read(io, cx, &mut buf).is_ready());
+        assert!(buf.filled() == [7; 1500]);
+
+        let readers: [Pin<&mut dyn AsyncRead>; 2] = [
+            pin!(HyperIo::new(HyperIo::new(packets(room)))),
+            pin!(FromTokio::new(IntoTokio::new(packets(room)))),
+        ];
+        for reader in readers {
+            let mut storage = vec![0; room];
+            let (first, second) = storage.split_at_mut(100);
+            let slices = &mut [IoSliceMut::new(first), IoSliceMut::new(second)];
+            let count = reader.poll_read_vectored(cx, slices);
+            assert!(matches!(count, Poll::Ready(Ok(1500))));
+            assert!(storage[..1500] == [7; 1500]);
+        }
     }
-    let expected = [1, 4, 16, 64, 256, 256, 128, 64, 32, 16, 8, 4, 2, 1, 1];
-    assert_eq!(offers, expected);
 }
 
 #[test]
