@@ -23,7 +23,10 @@ const LAYERS: &[(&str, Below)] = &[
     ("reactor", Below::Only(&["core"])),
     ("timer", Below::Only(&["core", "reactor"])),
     ("io", Below::Only(&["core", "reactor"])),
-    ("http", Below::Only(&["core", "io", "timer", "sync"])),
+    (
+        "http",
+        Below::Only(&["core", "reactor?", "io", "timer", "sync"]),
+    ),
     ("combinators", Below::Only(&["core"])),
     ("sync", Below::Only(&["core", "timer?"])),
     ("trace", Below::Only(&["core"])),

@@ -33,7 +33,7 @@ enum Command {
     /// Measure wakeline beside other runtimes
     #[command(disable_help_flag = true)]
     Bench(bench::Args),
-    /// Test against nginx, httpbin, tinyproxy and PostgreSQL
+    /// Test against nginx, httpbin, tinyproxy, microsocks and PostgreSQL
     Interop,
     /// Run the tests that hold thousands of connections
     Load,

@@ -36,6 +36,8 @@ pub(crate) const ROWS: &[Row] = &[
     #[cfg(feature = "web")]
     row("http_get").one(1.8).two(1.5),
     #[cfg(feature = "web")]
+    row("http2_get").one(1.2).two(1.2),
+    #[cfg(feature = "web")]
     row("axum_rate")
         .unit(Unit::RequestRate)
         .one(LEVEL)

@@ -1,121 +1,168 @@
 //! The body of a response, as it arrives.
 
+use std::future::poll_fn;
 use std::mem;
+use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use bytes::Bytes;
+use http_body::{Body as _, Frame};
 use wakeline_core::budget;
+use wakeline_timer::TimerFuture;
 
+use crate::Body;
+use crate::background::{BackgroundTask, OnWake};
 use crate::error::{Error, Result};
-use crate::exchange::{Exchange, Received};
-use crate::proto::{Deframer, Inflater, Plan};
-use crate::watch::Phase;
+use crate::exchange::{Exchange, Remainder};
+use crate::proto::Decoder;
+use crate::timeouts::poll_unlabelled;
 
-/// Pulls a body from its connection through the deframer and the inflater.
+/// How long a complete response waits for an upload that does not move.
+const UPLOAD_STALL: Duration = Duration::from_millis(100);
+
+/// Pulls a body from its exchange through the decoder.
 pub(crate) struct Download {
-    wire: Wire,
-    deframer: Deframer,
-    inflater: Inflater,
-    keep_alive: bool,
-    declared_length: Option<u64>,
+    source: Source,
+    decoder: Decoder,
+    /// The size of the decoded body, if the head tells it.
+    pub(crate) length: Option<u64>,
+    pub(crate) remainder: Remainder,
 }
 
-enum Wire {
-    Open(Box<Exchange>),
+enum Source {
+    Open(Box<Open>),
+    /// The body of a response that the caller made.
+    Body(Body),
     Ended,
-    /// Reported after the data that came before it, and on every later call.
+    /// Reported on every later call.
     Failed(Error),
+}
+
+struct Open {
+    exchange: Exchange,
+    /// Set while a complete response waits for the upload: a timer, and the progress at its start.
+    stall: Option<(TimerFuture, u64)>,
 }
 
 impl Download {
     /// Takes what arrived with the head. If that is the whole body, the connection is free at
     /// once, whether or not the caller ever reads it.
-    pub(crate) fn new(exchange: Exchange, plan: Plan, mut input: Bytes) -> Self {
-        let mut download = Self {
-            wire: Wire::Ended,
-            declared_length: plan.length,
-            deframer: plan.deframer,
-            inflater: plan.inflater,
-            keep_alive: plan.keep_alive,
+    pub(crate) fn new(mut exchange: Exchange, mut decoder: Decoder, length: Option<u64>) -> Self {
+        decoder.feed(exchange.take_buffered());
+        let (source, remainder) = if exchange.is_complete() && !exchange.is_uploading() {
+            (Source::Ended, exchange.finish())
+        } else {
+            let stall = None;
+            let open = Box::new(Open { exchange, stall });
+            (Source::Open(open), Remainder::default())
         };
-        match download.deframe(&mut input) {
-            Err(error) => download.wire = Wire::Failed(error),
-            Ok(()) if download.deframer.is_done() && !exchange.is_uploading() => {
-                exchange.finish(download.keep_alive);
-            }
-            Ok(()) => download.wire = Wire::Open(Box::new(exchange)),
+        Self {
+            source,
+            length: length.filter(|_| decoder.is_identity()),
+            decoder,
+            remainder,
         }
-        download
     }
 
-    pub(crate) fn declared_length(&self) -> Option<u64> {
-        self.declared_length
+    pub(crate) fn from_body(body: Body) -> Self {
+        Self {
+            length: body.length(),
+            source: Source::Body(body),
+            decoder: Decoder::default(),
+            remainder: Remainder::default(),
+        }
     }
 
-    /// If the body is all here, sends the rest of the request and frees the connection.
+    /// If the response is complete, sends the rest of the request and frees the connection.
     ///
     /// A server may accept a request before it has read all of it, and must still get all of it.
-    pub(crate) fn poll_settle(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        if let Wire::Open(exchange) = &mut self.wire
-            && self.deframer.is_done()
-        {
-            ready!(exchange.poll_uploaded(cx))?;
-            if let Wire::Open(exchange) = mem::replace(&mut self.wire, Wire::Ended) {
-                exchange.finish(self.keep_alive);
+    /// The caller waits while the upload moves, so that a program does not exit in the middle of
+    /// it. An upload that stalls goes on in the background.
+    pub(crate) fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        let is_sent = match &mut self.source {
+            Source::Open(open) if open.exchange.is_complete() => ready!(open.poll_upload(cx))?,
+            _ => return Poll::Ready(Ok(())),
+        };
+        if let Source::Open(mut open) = mem::replace(&mut self.source, Source::Ended) {
+            if is_sent {
+                self.remainder = open.exchange.finish();
+            } else {
+                self.remainder.trailers = open.exchange.take_trailers();
+                finish_in_background(open.exchange);
             }
         }
         Poll::Ready(Ok(()))
     }
 
     pub(crate) fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
-        let next = ready!(self.poll_data(cx));
+        let next = ready!(self.poll_decoded(cx));
         if let Err(error) = &next {
-            self.wire = Wire::Failed(error.clone());
-            self.inflater = Inflater::default();
+            self.source = Source::Failed(error.clone());
+            self.decoder = Decoder::default();
         }
         Poll::Ready(next)
     }
 
-    fn poll_data(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
+    fn poll_decoded(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
         loop {
-            ready!(self.poll_settle(cx))?;
-            // Inflating is work without I/O, of which a little input can ask for a great deal.
-            if self.inflater.has_work() {
+            ready!(self.poll_finish(cx))?;
+            // Decompressing is work without I/O, of which a little input can ask for a great deal.
+            if self.decoder.has_work() {
                 ready!(budget::poll_proceed(cx));
                 budget::spend();
             }
-            match (self.inflater.step()?, &mut self.wire) {
+            match (self.decoder.step()?, &mut self.source) {
                 (Some(data), _) if data.is_empty() => {}
                 (Some(data), _) => return Poll::Ready(Ok(Some(data))),
-                (None, Wire::Open(exchange)) => {
-                    let received = ready!(exchange.poll_receive(cx, Phase::Body))?;
-                    if let Err(error) = self.accept(received) {
-                        self.wire = Wire::Failed(error);
+                (None, Source::Open(open)) => {
+                    self.decoder.feed(ready!(open.exchange.poll_data(cx))?);
+                }
+                (None, Source::Body(body)) => {
+                    match ready!(Pin::new(body).poll_frame(cx)?).map(Frame::into_data) {
+                        Some(Ok(data)) => self.decoder.feed(data),
+                        Some(Err(end)) => {
+                            self.remainder.trailers = end.into_trailers().ok().map(Box::new);
+                        }
+                        None => self.source = Source::Ended,
                     }
                 }
-                (None, Wire::Ended) => {
-                    return Poll::Ready(Ok(self.inflater.end().map(|()| None)?));
+                (None, Source::Ended) => {
+                    return Poll::Ready(Ok(self.decoder.end().map(|()| None)?));
                 }
-                (None, Wire::Failed(error)) => return Poll::Ready(Err(error.clone())),
+                (None, Source::Failed(error)) => return Poll::Ready(Err(error.clone())),
             }
         }
     }
+}
 
-    fn accept(&mut self, received: Received) -> Result<()> {
-        match received {
-            Received::Data(mut input) => self.deframe(&mut input),
-            Received::End { clean } => {
-                self.wire = Wire::Ended;
-                Ok(self.deframer.end(clean)?)
+impl Open {
+    /// Resolves to `true` when the upload has ended, and to `false` when it has stalled.
+    fn poll_upload(&mut self, cx: &mut Context<'_>) -> Poll<Result<bool>> {
+        if self.exchange.poll_upload(cx)?.is_ready() {
+            return Poll::Ready(Ok(true));
+        }
+        loop {
+            let (timer, before) = self.stall.get_or_insert_with(|| {
+                let timer = TimerFuture::real_time(UPLOAD_STALL);
+                (timer, self.exchange.upload_progress())
+            });
+            ready!(poll_unlabelled(timer, cx));
+            if *before == self.exchange.upload_progress() {
+                return Poll::Ready(Ok(false));
             }
+            self.stall = None;
         }
     }
+}
 
-    fn deframe(&mut self, input: &mut Bytes) -> Result<()> {
-        let (data, outcome) = self.deframer.take(input);
-        self.inflater.feed(data);
-        // RFC 9112 §6.3: bytes after the body must never be taken for the next response.
-        self.keep_alive &= input.is_empty();
-        Ok(outcome?)
-    }
+fn finish_in_background(mut exchange: Exchange) {
+    let upload = async move {
+        // Nobody is left to tell of an error. The server sees a request that was cut short.
+        if poll_fn(|cx| exchange.poll_upload(cx)).await.is_ok() {
+            exchange.finish();
+        }
+    };
+    // The caller's stream may call its waker under a lock.
+    BackgroundTask::new(OnWake::Deferred, upload).run();
 }

@@ -7,7 +7,7 @@ use std::{fmt, io};
 use http::StatusCode;
 use url::Url;
 
-use crate::proto::Fault;
+use crate::proto::ParseError;
 
 /// A `Result` whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -19,6 +19,14 @@ pub(crate) type BoxError = Box<dyn StdError + Send + Sync>;
 ///
 /// Its message is complete: it names the URL, without any password, what was being done, and the
 /// cause. [`source`](StdError::source) gives the cause as a value, such as an [`io::Error`].
+///
+/// ```
+/// use wakeline_http::{Client, ErrorKind};
+///
+/// let error = Client::new().get("example.test").build().unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Url);
+/// assert!(error.to_string().ends_with("it must start with http:// or https://"));
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Inner>);
 
@@ -27,6 +35,8 @@ struct Inner {
     kind: ErrorKind,
     url: Option<Url>,
     message: String,
+    /// Whether it came before the head of a response.
+    while_sending: bool,
     source: Option<Arc<dyn StdError + Send + Sync>>,
 }
 
@@ -60,6 +70,8 @@ pub enum ErrorKind {
     Decode,
     /// [`Response::error_for_status`](crate::Response::error_for_status) met this status.
     Status(StatusCode),
+    /// [`Response::upgrade`](crate::Response::upgrade) was called, but the server did not upgrade.
+    Upgrade,
 }
 
 impl Error {
@@ -68,6 +80,7 @@ impl Error {
             kind,
             url: None,
             message: message.into(),
+            while_sending: false,
             source: None,
         }))
     }
@@ -100,7 +113,17 @@ impl Error {
         Self::caused(ErrorKind::Network, doing, cause)
     }
 
-    /// What kind of fault this is.
+    pub(crate) fn while_sending(mut self) -> Self {
+        self.0.while_sending = true;
+        self
+    }
+
+    #[cfg(feature = "http2")]
+    pub(crate) fn is_network(&self) -> bool {
+        self.kind() == ErrorKind::Network
+    }
+
+    /// What kind of error this is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
@@ -108,6 +131,11 @@ impl Error {
     /// The URL that failed: after redirects, the last one. It has no password.
     pub fn url(&self) -> Option<&Url> {
         self.0.url.as_ref()
+    }
+
+    /// The URL, to change: to remove a secret from its query, say.
+    pub fn url_mut(&mut self) -> Option<&mut Url> {
+        self.0.url.as_mut()
     }
 
     /// Sets the URL that the error names. A password in it is removed.
@@ -144,6 +172,16 @@ impl Error {
         matches!(self.kind(), ErrorKind::Url | ErrorKind::Builder)
     }
 
+    /// Whether a valid request got no response: it failed while connecting, sending or waiting.
+    pub fn is_request(&self) -> bool {
+        self.0.while_sending && !self.is_builder() && !self.is_redirect()
+    }
+
+    /// Whether the kind is [`ErrorKind::Upgrade`].
+    pub fn is_upgrade(&self) -> bool {
+        self.kind() == ErrorKind::Upgrade
+    }
+
     /// Whether no usable connection was made: [`ErrorKind::Dns`], `Connect` or `Tls`.
     pub fn is_connect(&self) -> bool {
         use ErrorKind::{Connect, Dns, Tls};
@@ -176,19 +214,19 @@ impl Error {
     }
 }
 
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        use Fault::*;
-        let kind = match fault {
+impl From<ParseError> for Error {
+    fn from(error: ParseError) -> Self {
+        use ParseError::*;
+        let kind = match error {
             HeadTooLarge(_)
-            | Barren
+            | ExcessiveExpansion
             | TooManyHeaders
             | ChunkMetadataTooLarge(_)
             | TooManyCodings(_) => ErrorKind::Limit,
             Corrupt(..) | TruncatedCoding(_) => ErrorKind::Decode,
             _ => ErrorKind::Protocol,
         };
-        Self::new(kind, fault.to_string())
+        Self::new(kind, error.to_string())
     }
 }
 

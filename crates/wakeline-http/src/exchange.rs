@@ -1,143 +1,135 @@
-//! One request and its response, on one connection.
+//! One request and its response: all that the rest of the client knows of either protocol.
 
-use std::io;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use bytes::Bytes;
+use http::{HeaderMap, Version};
 
+use crate::client::Settings;
 use crate::error::{Error, ErrorKind, Result};
-use crate::pool::Slot;
-use crate::proto::{Fault, Head, HeadReader};
-use crate::transport::Connection;
-use crate::upload::{Stopped, Upload};
-use crate::watch::{Phase, Watch};
+use crate::http1::Http1Exchange;
+#[cfg(feature = "http2")]
+use crate::http2::Http2Exchange;
+use crate::outgoing::Outgoing;
+use crate::pool::{Checkout, Permit};
+use crate::proto::{BodyInfo, Head};
+use crate::timeouts::Timeouts;
+use crate::upgrade::Upgraded;
 
-/// Owns a connection while a request uses it.
-///
-/// Only [`finish`](Self::finish) gives the connection back. Every other way out, be it an error,
-/// a panic or a dropped future, closes it, so the pool never holds one in an unknown state.
-pub(crate) struct Exchange {
-    // Declared before `slot`, so that the socket is closed before another may be opened.
-    connection: Connection,
-    slot: Slot,
-    sending: Sending,
-    watch: Watch,
+/// Sends a request and receives its response, at the same time: a server may answer early, or echo
+/// as it reads. Dropping it cancels the request.
+#[allow(
+    clippy::large_enum_variant,
+    reason = "a box would cost an allocation per request"
+)]
+pub(crate) enum Exchange {
+    Http1(Http1Exchange),
+    #[cfg(feature = "http2")]
+    Http2(Http2Exchange),
 }
 
-enum Sending {
-    Busy(Upload),
-    Done,
-    /// The server has part of a request, so the connection cannot carry another.
-    Abandoned,
+/// What may follow a complete response.
+#[derive(Default)]
+pub(crate) struct Remainder {
+    pub(crate) trailers: Option<Box<HeaderMap>>,
+    pub(crate) upgraded: Option<Box<Upgraded>>,
 }
 
-/// What a read gave.
-pub(crate) enum Received {
-    Data(Bytes),
-    /// The end is not `clean` if TLS had no close_notify.
-    End {
-        clean: bool,
-    },
+/// What a failure before the response head means for a retry.
+pub(crate) enum Failure {
+    Final,
+    /// A reused connection closed before any response (RFC 9112 §9.3.1). The server may have acted.
+    /// An HTTP/1 connection leaves its permit, for a new one.
+    Stale(Option<Permit>),
+    /// The server has not processed the request (RFC 9113 §8.7).
+    #[cfg(feature = "http2")]
+    Refused(crate::http2::Refusal),
+}
+
+macro_rules! either {
+    ($exchange:expr, $inner:ident => $call:expr) => {
+        match $exchange {
+            Exchange::Http1($inner) => $call,
+            #[cfg(feature = "http2")]
+            Exchange::Http2($inner) => $call,
+        }
+    };
 }
 
 impl Exchange {
-    pub(crate) fn new(connection: Connection, slot: Slot, upload: Upload, watch: Watch) -> Self {
-        Self {
-            connection,
-            slot,
-            sending: Sending::Busy(upload),
-            watch,
+    pub(crate) fn new(
+        checkout: Checkout,
+        outgoing: &mut Outgoing,
+        settings: &Settings,
+        timeouts: Timeouts,
+    ) -> Result<Self> {
+        match checkout {
+            Checkout::Http1(..) if outgoing.request.version == Version::HTTP_2 => {
+                let message = "the request requires HTTP/2, but the connection uses HTTP/1.1";
+                Err(Error::new(ErrorKind::Connect, message))
+            }
+            Checkout::Http1(connection, permit) => {
+                Http1Exchange::new(connection, permit, outgoing, settings, timeouts)
+                    .map(Self::Http1)
+            }
+            #[cfg(feature = "http2")]
+            Checkout::Http2(lease) => {
+                Http2Exchange::new(lease, outgoing, settings, timeouts).map(Self::Http2)
+            }
         }
+    }
+
+    /// Waits for the head of the final response.
+    pub(crate) fn poll_head(&mut self, cx: &mut Context<'_>) -> Poll<Result<(Head, BodyInfo)>> {
+        either!(self, it => it.poll_head(cx))
+    }
+
+    /// Classifies an `error` from [`poll_head`](Self::poll_head).
+    pub(crate) fn into_failure(self, error: &Error) -> Failure {
+        either!(self, it => it.into_failure(error))
+    }
+
+    /// Takes the body data that arrived with the head.
+    pub(crate) fn take_buffered(&mut self) -> Bytes {
+        either!(self, it => it.take_buffered())
+    }
+
+    /// Waits for more of a body that is not complete. The data may be empty.
+    pub(crate) fn poll_data(&mut self, cx: &mut Context<'_>) -> Poll<Result<Bytes>> {
+        either!(self, it => it.poll_data(cx))
+    }
+
+    /// Whether the whole response has been received.
+    pub(crate) fn is_complete(&self) -> bool {
+        either!(self, it => it.is_complete())
     }
 
     pub(crate) fn is_uploading(&self) -> bool {
-        matches!(self.sending, Sending::Busy(_))
+        either!(self, it => it.is_uploading())
     }
 
-    /// Sends until the final head is here, and returns it with the bytes that followed it.
-    pub(crate) fn poll_head(
-        &mut self,
-        cx: &mut Context<'_>,
-        reader: &mut HeadReader,
-    ) -> Poll<Result<(Head, Bytes)>> {
-        loop {
-            let Received::Data(mut input) = ready!(self.poll_receive(cx, Phase::Head))? else {
-                return Poll::Ready(Err(if reader.has_started() {
-                    Fault::TruncatedHead.into()
-                } else {
-                    let message = "the connection closed before any response";
-                    Error::new(ErrorKind::Network, message)
-                }));
-            };
-            if let Some(head) = reader.read(&mut input)? {
-                // RFC 9112 §9.5: a server that has refused a request doesn't want the rest of it.
-                if self.is_uploading() && !head.status.is_success() {
-                    self.sending = Sending::Abandoned;
-                }
-                return Poll::Ready(Ok((head, input)));
-            }
-        }
+    /// Sends the rest of a request whose response is complete.
+    pub(crate) fn poll_upload(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        either!(self, it => it.poll_upload(cx))
     }
 
-    /// Reads, and keeps sending meanwhile: a server may answer early, or echo as it reads.
-    pub(crate) fn poll_receive(
-        &mut self,
-        cx: &mut Context<'_>,
-        phase: Phase<'static>,
-    ) -> Poll<Result<Received>> {
-        self.watch.check_total(phase)?;
-        let phase = match self.poll_send(cx)? {
-            Poll::Ready(()) => phase,
-            Poll::Pending => Phase::Upload,
+    /// A number that changes whenever the server takes more of the request.
+    pub(crate) fn upload_progress(&self) -> u64 {
+        either!(self, it => it.upload_progress())
+    }
+
+    pub(crate) fn take_trailers(&mut self) -> Option<Box<HeaderMap>> {
+        either!(self, it => it.take_trailers())
+    }
+
+    /// Ends a complete exchange, and frees its connection.
+    pub(crate) fn finish(mut self) -> Remainder {
+        let trailers = self.take_trailers();
+        let upgraded = match self {
+            Self::Http1(exchange) => exchange.finish(),
+            #[cfg(feature = "http2")]
+            Self::Http2(_) => None,
         };
-        let Poll::Ready(read) = self.connection.transport.poll_receive(cx) else {
-            return self.watch.poll_expired(cx, phase).map(Err);
-        };
-        self.watch.progress();
-        self.slot.progress();
-        Poll::Ready(match read {
-            Ok(input) if input.is_empty() => Ok(Received::End { clean: true }),
-            Ok(input) => Ok(Received::Data(input)),
-            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
-                Ok(Received::End { clean: false })
-            }
-            Err(cause) if matches!(phase, Phase::Body) => {
-                Err(Error::transport("the body is truncated", cause))
-            }
-            Err(cause) => Err(Error::transport("wait for the response", cause)),
-        })
-    }
-
-    /// Sends what is left of the request, under the time limits.
-    pub(crate) fn poll_uploaded(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        match self.poll_send(cx) {
-            Poll::Pending => self.watch.poll_expired(cx, Phase::Upload).map(Err),
-            sent => sent,
-        }
-    }
-
-    fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        if let Sending::Busy(upload) = &mut self.sending {
-            let transport = &mut self.connection.transport;
-            self.slot.progress();
-            self.sending = match ready!(upload.poll_send(cx, transport, &mut self.watch)) {
-                Ok(()) => Sending::Done,
-                Err(Stopped::Connection) => Sending::Abandoned,
-                Err(Stopped::Body(error)) => return Poll::Ready(Err(error)),
-            };
-        }
-        Poll::Ready(Ok(()))
-    }
-
-    /// Ends an exchange whose response was read to its end.
-    pub(crate) fn finish(self, keep_alive: bool) {
-        if keep_alive && matches!(self.sending, Sending::Done) {
-            self.slot.release(self.connection);
-        }
-    }
-
-    /// Closes the connection, and keeps its place in the pool for another.
-    pub(crate) fn into_slot(self) -> Slot {
-        self.slot
+        Remainder { trailers, upgraded }
     }
 }

@@ -1,21 +1,19 @@
-//! A request from start to response head: the pool, the retry and the redirects.
+//! A request from its start to the head of the final response: redirects and cookies.
 
 use std::fmt;
 use std::future::{poll_fn, ready};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use http::Method;
+use http::{Method, Version};
 
-use crate::client::{Client, Shared};
-use crate::download::Download;
-use crate::error::{ErrorKind, Result};
-use crate::exchange::Exchange;
+use crate::client::{Client, Settings};
+use crate::error::{Error, ErrorKind, Result};
 use crate::outgoing::Outgoing;
-use crate::proto::{HeadReader, Plan};
+use crate::redirect::Redirects;
 use crate::response::Reply;
-use crate::watch::{Deadline, Watch};
-use crate::{Request, Response, into_url, redirect};
+use crate::timeouts::{Deadline, TimeLimit, Timeouts};
+use crate::{Request, Response, into_url, round_trip};
 
 /// A request in flight. It resolves when the head of the final response has arrived.
 ///
@@ -24,8 +22,8 @@ use crate::{Request, Response, into_url, redirect};
 ///
 /// # Cancel safety
 ///
-/// Dropping it closes its connection at once, and leaves the client as good as before. The server
-/// may or may not have acted on the request.
+/// Dropping it closes its HTTP/1 connection, or resets its HTTP/2 stream, and affects no other
+/// request. The server may or may not have acted on it.
 #[must_use = "futures do nothing unless they are awaited"]
 pub struct HttpFuture(Pin<Box<dyn Future<Output = Result<Response>> + Send>>);
 
@@ -48,11 +46,11 @@ impl HttpFuture {
             Err(error) => return Self(Box::pin(ready(Err(error)))),
         };
         Self(Box::pin(async move {
-            let reply = follow_redirects(&client.0, &mut outgoing).await;
+            let reply = follow_redirects(&client, &mut outgoing).await;
             let url = outgoing.request.url;
             match reply {
                 Ok(reply) => Ok(Response { url, reply }),
-                Err(error) => Err(error.with_url(url)),
+                Err(error) => Err(error.while_sending().with_url(url)),
             }
         }))
     }
@@ -72,76 +70,35 @@ impl fmt::Debug for HttpFuture {
     }
 }
 
-async fn follow_redirects(client: &Shared, outgoing: &mut Outgoing) -> Result<Box<Reply>> {
-    into_url::check_scheme(&outgoing.request.url)?;
-    let total = outgoing.request.timeout.or(client.settings.timeout);
-    let total = total.and_then(Deadline::after);
-    let mut followed = 0;
+async fn follow_redirects(client: &Client, outgoing: &mut Outgoing) -> Result<Box<Reply>> {
+    let (settings, request) = (&client.0.settings, &mut outgoing.request);
+    request.move_credentials()?;
+    check(request, settings)?;
+    let timeouts = Timeouts {
+        total: (request.timeout.or(settings.timeout)).and_then(Deadline::after),
+        stall: (request.read_timeout).map_or(settings.read_timeout, TimeLimit::runtime),
+    };
+    let mut redirects = Redirects::new(settings);
     loop {
-        let mut reply = round_trip(client, outgoing, total).await?;
-        let policy = &client.settings.redirect;
-        let Some(target) = policy.target(&reply.head, &outgoing.request.url, followed)? else {
-            poll_fn(|cx| reply.body.poll_settle(cx)).await?;
+        let mut reply = round_trip::send(client, outgoing, timeouts).await?;
+        #[cfg(feature = "cookies")]
+        if let Some(cookies) = &settings.cookies {
+            cookies.store(&reply.head.headers, &outgoing.request.url);
+        }
+        if !redirects.follow(&reply.head, outgoing)? {
+            poll_fn(|cx| reply.body.poll_finish(cx)).await?;
             return Ok(reply);
-        };
-        redirect::follow(outgoing, reply.head.status, target)?;
-        followed += 1;
+        }
     }
 }
 
-/// Sends the request to its current URL, on a pooled connection if there is one.
-async fn round_trip(
-    client: &Shared,
-    outgoing: &mut Outgoing,
-    total: Option<Deadline>,
-) -> Result<Box<Reply>> {
-    let Shared {
-        settings,
-        pool,
-        connector,
-    } = client;
-    let watch = || Watch::new(total, settings.read_timeout);
-    let proxy = settings.proxy_for(&outgoing.request.url);
-    let can_retry = outgoing.can_retry();
-    let mut slot = pool.slot(&outgoing.request.url, watch).await?;
-    let mut pooled = slot.take_idle(can_retry);
-    loop {
-        let upload = outgoing.upload(settings, proxy)?;
-        let Request { method, url, .. } = &outgoing.request;
-        let may_be_stale = pooled.is_some();
-        let connection = match pooled.take() {
-            Some(connection) => connection,
-            None => {
-                let watch = Watch::new(total, settings.connect_timeout);
-                // Boxed, so that a request on a pooled connection doesn't carry this state.
-                Box::pin(connector.connect(url, proxy, settings.max_head_size, watch)).await?
-            }
-        };
-        let peer = connection.peer;
-        let mut exchange = Exchange::new(connection, slot, upload, watch());
-        let mut reader = HeadReader::new(settings.max_head_size);
-        match poll_fn(|cx| exchange.poll_head(cx, &mut reader)).await {
-            Ok((mut head, input)) => {
-                let mut plan =
-                    Plan::new(method, &mut head, settings.accepted, settings.max_head_size)?;
-                plan.keep_alive &= !outgoing.closes(&settings.headers);
-                return Ok(Box::new(Reply {
-                    head,
-                    body: Download::new(exchange, plan, input),
-                    peer,
-                    max_body_size: settings.max_body_size,
-                }));
-            }
-            // RFC 9112 §9.3.1: the server closed the idle connection just as it was reused.
-            Err(error)
-                if may_be_stale
-                    && can_retry
-                    && error.kind() == ErrorKind::Network
-                    && !reader.has_started() =>
-            {
-                slot = exchange.into_slot();
-            }
-            Err(error) => return Err(error),
-        }
-    }
+fn check(request: &Request, settings: &Settings) -> Result<()> {
+    into_url::check_target(&request.url, settings.https_only)?;
+    let message = match request.version {
+        Version::HTTP_10 | Version::HTTP_11 => return Ok(()),
+        Version::HTTP_2 if cfg!(feature = "http2") => return Ok(()),
+        Version::HTTP_2 => "HTTP/2 needs the feature `http2`".to_owned(),
+        other => format!("{other:?} is not supported"),
+    };
+    Err(Error::new(ErrorKind::Builder, message))
 }

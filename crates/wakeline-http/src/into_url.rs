@@ -97,6 +97,17 @@ pub(crate) fn from_parts(host: &str, path: &str, port: u16) -> Result<Url> {
     parse(&format!("{scheme}://{host}:{port}/{path}"))
 }
 
+/// Refuses a URL that this client may not request.
+pub(crate) fn check_target(url: &Url, https_only: bool) -> Result<()> {
+    if https_only && url.scheme() != "https" {
+        return Err(Error::new(
+            ErrorKind::Url,
+            "the client is set to `https_only`",
+        ));
+    }
+    check_scheme(url)
+}
+
 /// Refuses a URL that this build cannot request.
 pub(crate) fn check_scheme(url: &Url) -> Result<()> {
     match url.scheme() {

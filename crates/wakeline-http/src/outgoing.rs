@@ -1,16 +1,13 @@
-//! From a caller's request to the message that is sent for it, once for each hop or retry.
+//! The headers and the body that are sent for a request, at each redirect or retry.
 
-use bytes::Bytes;
 use http::Method;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
-use url::Position;
 
-use crate::body::Content;
 use crate::client::Settings;
 use crate::error::{Error, ErrorKind, Result};
-use crate::proto::{self, Length, RequestHead};
-use crate::upload::{Upload, wrong_length};
-use crate::{Proxy, Request, redirect};
+use crate::payload::{Payload, wrong_length};
+use crate::proto::{self, Length};
+use crate::{Body, Request, redirect};
 
 /// A request, with what has happened to it so far.
 ///
@@ -27,8 +24,7 @@ pub(crate) struct Outgoing {
 }
 
 impl Outgoing {
-    pub(crate) fn new(mut request: Request) -> Self {
-        request.move_credentials();
+    pub(crate) fn new(request: Request) -> Self {
         Self {
             request,
             body_spent: false,
@@ -39,10 +35,7 @@ impl Outgoing {
 
     /// Whether the request may be sent again when its fate is unknown (RFC 9110 §9.2.2).
     pub(crate) fn can_retry(&self) -> bool {
-        let body = self.request.body.as_ref();
-        self.request.method.is_idempotent()
-            && !self.body_spent
-            && body.is_none_or(|body| body.as_bytes().is_some())
+        self.request.method.is_idempotent() && !self.body_spent
     }
 
     /// Whether the request tells the server that it is the connection's last (RFC 9112 §9.6).
@@ -51,32 +44,38 @@ impl Outgoing {
         closes(&self.request.headers) || closes(defaults)
     }
 
-    pub(crate) fn upload(&mut self, settings: &Settings, proxy: Option<&Proxy>) -> Result<Upload> {
-        let head = self.head(settings, proxy);
+    /// A copy of the body, or the body itself if it is a stream.
+    pub(crate) fn payload(&mut self) -> Result<Payload> {
         let declared = self.declared_length()?;
-        let body = &mut self.request.body;
-        let copy = body.as_ref().and_then(crate::Body::try_clone);
-        let data = match copy.or_else(|| body.take()).map(|body| body.0) {
-            Some(Content::Stream(stream)) => {
+        let body = match self.request.body.as_ref().map(Body::try_clone) {
+            Some(None) => {
                 self.body_spent = true;
-                let length = declared.map_or(Length::Chunked, Length::Known);
-                let frame = head.finish(length, Bytes::new());
-                return Ok(Upload::new(frame, Some(stream), length));
+                self.request.body.take()
             }
-            Some(Content::Bytes(data)) => data,
-            None => Bytes::new(),
+            copy => copy.flatten(),
         };
+        let body = body.unwrap_or_default();
         // RFC 9110 §8.6: a length of zero is sent only where the method expects a body.
         let expects_body = matches!(
             self.request.method,
             Method::POST | Method::PUT | Method::PATCH
         );
-        let length = match (declared, data.len() as u64) {
-            (Some(declared), size) if declared != size => return Err(wrong_length(declared, size)),
-            (None, 0) if !expects_body => Length::NoBody,
-            (_, size) => Length::Known(size),
+        let length = match (declared, body.length()) {
+            (Some(declared), Some(size)) if declared != size => {
+                return Err(wrong_length(declared, size));
+            }
+            (None, Some(0)) if !expects_body && !self.body_spent => Length::NoBody,
+            (declared, size) => declared.or(size).map_or(Length::Unknown, Length::Known),
         };
-        Ok(Upload::new(head.finish(length, data), None, length))
+        Ok(Payload::new(body, length))
+    }
+
+    /// Takes back a stream that a refused attempt did not use.
+    #[cfg(feature = "http2")]
+    pub(crate) fn restore(&mut self, unused: Option<Body>) {
+        if self.body_spent && unused.is_some() {
+            (self.request.body, self.body_spent) = (unused, false);
+        }
     }
 
     fn declared_length(&self) -> Result<Option<u64>> {
@@ -84,50 +83,56 @@ impl Outgoing {
             return Ok(None);
         }
         proto::content_length(&self.request.headers)
-            .map_err(|fault| Error::new(ErrorKind::Builder, fault.to_string()))
+            .map_err(|error| Error::new(ErrorKind::Builder, error.to_string()))
     }
 
-    fn head(&self, settings: &Settings, proxy: Option<&Proxy>) -> RequestHead {
-        let Request {
-            method,
-            url,
-            headers,
-            ..
-        } = &self.request;
-        let forwarder = proxy.filter(|_| url.scheme() == "http");
-        // RFC 9112 §3.2.2: a proxy that forwards is given the whole URL.
-        let start = forwarder.map_or(Position::BeforePath, |_| Position::BeforeScheme);
-        let mut head = RequestHead::new(method, &url[start..Position::AfterQuery]);
+    /// The value that is sent for `name`, if the request or the client's defaults set one.
+    pub(crate) fn header<'a>(
+        &'a self,
+        settings: &'a Settings,
+        name: HeaderName,
+    ) -> Option<&'a HeaderValue> {
+        let own = self.request.headers.get(&name);
+        let value = own.or_else(|| settings.headers.get(&name));
+        value.filter(|value| self.may_send(&name, value))
+    }
 
-        let defaults = &settings.headers;
-        let has = |name: HeaderName| {
-            let value = headers.get(&name).or_else(|| defaults.get(&name));
-            value.is_some_and(|value| self.may_send(&name, value))
-        };
-        if !has(header::HOST) {
-            head.field("host", &url[Position::BeforeHost..Position::AfterPort]);
-        }
-        let defaults = defaults
-            .iter()
-            .filter(|(name, _)| !headers.contains_key(*name));
-        for (name, value) in headers.iter().chain(defaults) {
+    /// Calls `send` with each header, but for the framing and a `Host` that comes from the URL.
+    pub(crate) fn for_each_header(
+        &self,
+        settings: &Settings,
+        mut send: impl FnMut(&HeaderName, &HeaderValue),
+    ) {
+        let own = &self.request.headers;
+        for (name, value) in own {
             if self.may_send(name, value) {
-                head.field(name.as_str(), value);
+                send(name, value);
             }
         }
-        // A range of compressed bytes could not be decompressed.
-        if let Some(codings) = settings.accepted.header()
-            && !has(header::ACCEPT_ENCODING)
-            && !has(header::RANGE)
-        {
-            head.field("accept-encoding", codings);
+        // A range of compressed bytes could not be decompressed (RFC 9110 §14.1.2).
+        let has_range = self.header(settings, header::RANGE).is_some();
+        for (name, value) in &settings.headers {
+            if own.contains_key(name) || !self.may_send(name, value) {
+                continue;
+            }
+            match has_range && name == header::ACCEPT_ENCODING {
+                true => send(name, &HeaderValue::from_static("identity")),
+                false => send(name, value),
+            }
         }
-        if let Some(credentials) = forwarder.and_then(Proxy::credentials)
-            && !has(header::PROXY_AUTHORIZATION)
+        if let Some(codings) = &settings.accept_encoding
+            && !has_range
+            && self.header(settings, header::ACCEPT_ENCODING).is_none()
         {
-            head.field("proxy-authorization", credentials);
+            send(&header::ACCEPT_ENCODING, codings);
         }
-        head
+        #[cfg(feature = "cookies")]
+        if let Some(store) = &settings.cookies
+            && self.header(settings, header::COOKIE).is_none()
+            && let Some(cookies) = store.0.cookies(&self.request.url)
+        {
+            send(&header::COOKIE, &cookies);
+        }
     }
 
     fn may_send(&self, name: &HeaderName, value: &HeaderValue) -> bool {

@@ -5,25 +5,51 @@ use std::env;
 use http::HeaderValue;
 use url::Url;
 
+use crate::NoProxy;
+use crate::auth::{self, Credentials};
+use crate::connect::authority;
 use crate::error::{Error, ErrorKind, Result};
 use crate::into_url::{IntoUrl, check_scheme, redact};
-use crate::{NoProxy, auth};
 
-/// The port that curl assumes for a plain proxy whose variable names none.
+/// The port that curl assumes for a SOCKS proxy, and for a plain one whose variable names none.
 const CURL_PROXY_PORT: u16 = 1080;
 
-/// An HTTP proxy, and the requests that go through it.
+/// A proxy, and the requests that go through it. Its URL may hold credentials.
 ///
-/// It forwards `http` requests, and tunnels `https` ones with CONNECT. Its own URL may be `http`
-/// or `https`, and may hold credentials.
+/// | scheme | the proxy |
+/// |---|---|
+/// | `http`, `https` | forwards `http` requests, and tunnels `https` ones with CONNECT |
+/// | `socks5` | tunnels to an address that the client has resolved. Needs the feature `socks` |
+/// | `socks5h` | the same, but resolves the name itself |
+///
+/// ```
+/// use wakeline_http::{Client, NoProxy, Proxy};
+///
+/// let proxy = Proxy::all("http://proxy.test:3128")?
+///     .basic_auth("me", "secret")
+///     .no_proxy(NoProxy::from_string("localhost, 10.0.0.0/8"));
+/// let client = Client::builder().proxy(proxy).build()?;
+/// # Ok::<(), wakeline_http::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Proxy {
     /// The scheme of the requests that it takes. `None` for both.
     scheme: Option<&'static str>,
     /// An unusable variable fails the requests that it covers: they must not go out directly.
     url: Result<Url>,
-    credentials: Option<HeaderValue>,
+    /// Set for a SOCKS proxy, whose `url` then has the scheme `http`.
+    pub(crate) socks: Option<SocksDns>,
+    credentials: Option<Credentials>,
+    /// Sent in place of the credentials.
+    authorization: Option<HeaderValue>,
     except: Option<NoProxy>,
+}
+
+/// Who resolves a host's name.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum SocksDns {
+    Local,
+    Remote,
 }
 
 impl Proxy {
@@ -45,7 +71,15 @@ impl Proxy {
     /// Sets the credentials for the proxy. Servers behind it never see them.
     #[must_use]
     pub fn basic_auth(mut self, user: &str, password: &str) -> Self {
-        self.credentials = Some(auth::basic(user.as_bytes(), password.as_bytes()));
+        self.credentials = Some(Credentials::new(user, password));
+        self
+    }
+
+    /// Sets `Proxy-Authorization` for an HTTP proxy, in place of basic authentication.
+    #[must_use]
+    pub fn custom_http_auth(mut self, mut value: HeaderValue) -> Self {
+        value.set_sensitive(true);
+        self.authorization = Some(value);
         self
     }
 
@@ -57,10 +91,23 @@ impl Proxy {
     }
 
     fn new(scheme: Option<&'static str>, mut url: Result<Url>) -> Self {
+        let credentials = url.as_ref().ok().and_then(Credentials::of);
+        url.iter_mut().for_each(auth::remove_from);
+        let socks = match url.as_ref().map(Url::scheme) {
+            Ok("socks5") => Some(SocksDns::Local),
+            Ok("socks5h") => Some(SocksDns::Remote),
+            _ => None,
+        };
+        let url = url.and_then(|url| match socks {
+            Some(_) => socks_address(&url),
+            None => check_scheme(&url).map(|()| url),
+        });
         Self {
             scheme,
-            credentials: url.as_mut().ok().and_then(auth::take_from_url),
-            url: url.and_then(|url| check_scheme(&url).map(|()| url)),
+            url,
+            socks,
+            credentials,
+            authorization: None,
             except: None,
         }
     }
@@ -72,7 +119,6 @@ impl Proxy {
 
     /// The proxies that the environment names, most specific first.
     pub(crate) fn from_env() -> Vec<Self> {
-        // Like curl, not `HTTP_PROXY`: under CGI, a request's `Proxy` header sets it.
         let variables: [(_, &[_]); 3] = [
             (Some("http"), &["http_proxy"]),
             (Some("https"), &["https_proxy", "HTTPS_PROXY"]),
@@ -100,15 +146,55 @@ impl Proxy {
         self.url.as_ref().map_err(Error::clone)
     }
 
-    pub(crate) fn credentials(&self) -> Option<&HeaderValue> {
+    /// How errors name it.
+    pub(crate) fn name(&self) -> Result<String> {
+        Ok(format!("the proxy {}", authority(self.url()?)))
+    }
+
+    /// Whether an HTTP/1 request for `url` is given to the proxy, and not sent through a tunnel.
+    pub(crate) fn forwards(&self, url: &Url) -> bool {
+        self.socks.is_none() && url.scheme() == "http"
+    }
+
+    #[cfg(feature = "socks")]
+    pub(crate) fn credentials(&self) -> Option<&Credentials> {
         self.credentials.as_ref()
     }
+
+    /// The value of `Proxy-Authorization`.
+    pub(crate) fn authorization(&self) -> Result<Option<HeaderValue>> {
+        match &self.authorization {
+            Some(value) => Ok(Some(value.clone())),
+            None => self
+                .credentials
+                .as_ref()
+                .map(Credentials::basic)
+                .transpose(),
+        }
+    }
+}
+
+/// The host and port of a SOCKS URL, as an `http` URL: only those have their hosts parsed.
+fn socks_address(url: &Url) -> Result<Url> {
+    use crate::into_url::sealed::Parse;
+    if !cfg!(feature = "socks") {
+        let message = format!("a {} proxy needs the feature `socks`", url.scheme());
+        return Err(Error::new(ErrorKind::Url, message));
+    }
+    let (host, port) = (url.host_str().unwrap_or_default(), url.port());
+    format!("http://{host}:{}", port.unwrap_or(CURL_PROXY_PORT)).parse_url()
 }
 
 /// The name and value of the first of these variables that is set and not empty.
 pub(crate) fn first_variable(names: &[&'static str]) -> Option<(&'static str, String)> {
     names.iter().find_map(|&name| {
-        let value = env::var_os(name).filter(|value| !value.is_empty())?;
+        let value = match name {
+            // Like curl, never `HTTP_PROXY`: under CGI, a request's `Proxy` header sets it. Windows
+            // ignores case in a look-up, but keeps it in the list.
+            "http_proxy" => env::vars_os().find_map(|(key, value)| (key == name).then_some(value)),
+            _ => env::var_os(name),
+        };
+        let value = value.filter(|value| !value.is_empty())?;
         Some((name, value.to_string_lossy().into_owned()))
     })
 }

@@ -1,17 +1,28 @@
-//! Requests, and their builder.
+//! Requests.
 
-use std::fmt::Display;
 use std::time::Duration;
 
-use http::Method;
-use http::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use serde::Serialize;
-use url::Url;
+use http::header::{AUTHORIZATION, HeaderMap};
+use http::{Method, Version};
+use url::{Position, Url};
 
-use crate::error::{BoxError, Error, ErrorKind, Result};
-use crate::{Body, Client, HttpFuture, auth};
+use crate::Body;
+use crate::auth::{self, Credentials};
+use crate::error::{Error, ErrorKind, Result};
+use crate::into_url::sealed::Parse;
 
-/// A request that [`Client::execute`] can send.
+/// A request that [`Client::execute`](crate::Client::execute) can send.
+///
+/// It converts to and from the `http` crate's:
+///
+/// ```
+/// use wakeline_http::{Body, Request};
+///
+/// let request = Request::try_from(http::Request::put("http://db.test/key").body("value")?)?;
+/// assert_eq!(request.url().path(), "/key");
+/// assert_eq!(http::Request::<Body>::try_from(request)?.method(), "PUT");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Request {
     pub(crate) method: Method,
@@ -19,6 +30,8 @@ pub struct Request {
     pub(crate) headers: HeaderMap,
     pub(crate) body: Option<Body>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) read_timeout: Option<Duration>,
+    pub(crate) version: Version,
 }
 
 impl Request {
@@ -30,15 +43,20 @@ impl Request {
             headers: HeaderMap::new(),
             body: None,
             timeout: None,
+            read_timeout: None,
+            version: Version::HTTP_11,
         };
-        request.move_credentials();
+        // Invalid ones stay in the URL, and are reported when the request is sent.
+        let _ = request.move_credentials();
         request
     }
 
-    pub(crate) fn move_credentials(&mut self) {
-        if let Some(credentials) = auth::take_from_url(&mut self.url) {
-            self.headers.insert(AUTHORIZATION, credentials);
+    pub(crate) fn move_credentials(&mut self) -> Result<()> {
+        if let Some(credentials) = Credentials::of(&self.url) {
+            self.headers.insert(AUTHORIZATION, credentials.basic()?);
+            auth::remove_from(&mut self.url);
         }
+        Ok(())
     }
 
     /// The method.
@@ -91,6 +109,26 @@ impl Request {
         &mut self.timeout
     }
 
+    /// This request's own limit on a wait without progress.
+    pub fn read_timeout(&self) -> Option<&Duration> {
+        self.read_timeout.as_ref()
+    }
+
+    /// This request's own limit on a wait without progress, to change.
+    pub fn read_timeout_mut(&mut self) -> &mut Option<Duration> {
+        &mut self.read_timeout
+    }
+
+    /// See [`RequestBuilder::version`](crate::RequestBuilder::version).
+    pub fn version(&self) -> Version {
+        self.version
+    }
+
+    /// The version, to change.
+    pub fn version_mut(&mut self) -> &mut Version {
+        &mut self.version
+    }
+
     /// A copy, unless the body is a stream.
     pub fn try_clone(&self) -> Option<Self> {
         let body = match &self.body {
@@ -102,150 +140,36 @@ impl Request {
             url: self.url.clone(),
             headers: self.headers.clone(),
             body,
-            timeout: self.timeout,
+            ..*self
         })
     }
 }
 
-/// Builds a [`Request`]. The first invalid setting is reported by `send` or `build`.
-#[derive(Debug)]
-#[must_use = "a request does nothing until it is sent"]
-pub struct RequestBuilder {
-    client: Client,
-    request: Result<Request>,
-}
+/// The URI must be absolute. The extensions are dropped.
+impl<T: Into<Body>> TryFrom<http::Request<T>> for Request {
+    type Error = Error;
 
-impl RequestBuilder {
-    pub(crate) fn new(client: Client, request: Result<Request>) -> Self {
-        Self { client, request }
-    }
-
-    fn change(mut self, change: impl FnOnce(&mut Request) -> Result<()>) -> Self {
-        if let Ok(request) = &mut self.request
-            && let Err(error) = change(request)
-        {
-            self.request = Err(error.with_url(request.url.clone()));
-        }
-        self
-    }
-
-    fn set(mut self, set: impl FnOnce(&mut Request)) -> Self {
-        if let Ok(request) = &mut self.request {
-            set(request);
-        }
-        self
-    }
-
-    /// Adds a header, beside any of the same name. A line break in it is an error.
-    pub fn header<K, V>(self, name: K, value: V) -> Self
-    where
-        HeaderName: TryFrom<K, Error: Into<http::Error>>,
-        HeaderValue: TryFrom<V, Error: Into<http::Error>>,
-    {
-        self.change(|request| {
-            let name = HeaderName::try_from(name).map_err(|e| invalid("add a header", e.into()))?;
-            let value = header_value(&name, value)?;
-            let appended = request.headers.try_append(name, value);
-            appended.map(drop).map_err(|e| invalid("add a header", e))
-        })
-    }
-
-    /// Sets these headers, in place of any of the same names.
-    pub fn headers(self, headers: HeaderMap) -> Self {
-        self.set(|request| request.headers.extend(headers))
-    }
-
-    /// Sets `Authorization` for basic authentication.
-    pub fn basic_auth<U: Display, P: Display>(self, user: U, password: Option<P>) -> Self {
-        let password = password.map(|text| text.to_string()).unwrap_or_default();
-        let value = auth::basic(user.to_string().as_bytes(), password.as_bytes());
-        self.set(|request| drop(request.headers.insert(AUTHORIZATION, value)))
-    }
-
-    /// Sets `Authorization` to a bearer token.
-    pub fn bearer_auth<T: Display>(self, token: T) -> Self {
-        self.change(|request| {
-            let mut value = header_value(&AUTHORIZATION, format!("Bearer {token}"))?;
-            value.set_sensitive(true);
-            request.headers.insert(AUTHORIZATION, value);
-            Ok(())
-        })
-    }
-
-    /// Appends pairs to the URL's query: a slice of tuples, a map or a struct.
-    pub fn query<T: Serialize + ?Sized>(self, pairs: &T) -> Self {
-        self.change(|Request { url, .. }| {
-            let mut query = url.query_pairs_mut();
-            let written = pairs.serialize(serde_urlencoded::Serializer::new(&mut query));
-            written.map_err(|cause| invalid("encode the query", cause))?;
-            drop(query);
-            if url.query() == Some("") {
-                url.set_query(None);
-            }
-            Ok(())
-        })
-    }
-
-    /// Sets the body.
-    pub fn body<T: Into<Body>>(self, body: T) -> Self {
-        self.set(|request| request.body = Some(body.into()))
-    }
-
-    /// Sets the body to a URL-encoded form, and `Content-Type` unless it is set.
-    pub fn form<T: Serialize + ?Sized>(self, pairs: &T) -> Self {
-        let body = serde_urlencoded::to_string(pairs).map_err(|e| invalid("encode the form", e));
-        self.typed_body("application/x-www-form-urlencoded", body)
-    }
-
-    /// Sets the body to JSON, and `Content-Type` unless it is set.
-    #[cfg(feature = "json")]
-    pub fn json<T: Serialize + ?Sized>(self, value: &T) -> Self {
-        let body = serde_json::to_string(value).map_err(|e| invalid("encode the JSON", e));
-        self.typed_body("application/json", body)
-    }
-
-    fn typed_body(self, media_type: &'static str, body: Result<String>) -> Self {
-        self.change(|request| {
-            request.body = Some(body?.into());
-            let header = request.headers.entry(CONTENT_TYPE);
-            header.or_insert(HeaderValue::from_static(media_type));
-            Ok(())
-        })
-    }
-
-    /// Sets a total deadline in place of [the client's](crate::ClientBuilder::timeout).
-    pub fn timeout(self, timeout: Duration) -> Self {
-        self.set(|request| request.timeout = Some(timeout))
-    }
-
-    /// The request, to inspect or to send later.
-    pub fn build(self) -> Result<Request> {
-        self.request
-    }
-
-    /// Sends the request, once the future is polled. See [`HttpFuture`] for cancel safety.
-    pub fn send(self) -> HttpFuture {
-        HttpFuture::start(self.client, self.request)
-    }
-
-    /// A copy, unless the body is a stream or a setting was invalid.
-    pub fn try_clone(&self) -> Option<Self> {
-        let request = self.request.as_ref().ok()?.try_clone()?;
-        Some(Self::new(self.client.clone(), Ok(request)))
+    fn try_from(request: http::Request<T>) -> Result<Self> {
+        let (head, body) = request.into_parts();
+        let mut request = Self::new(head.method, head.uri.to_string().parse_url()?);
+        request.headers.extend(head.headers);
+        request.version = head.version;
+        request.body = Some(body.into());
+        Ok(request)
     }
 }
 
-/// Converts a value. The error names the header but not the value, which may be a secret.
-pub(crate) fn header_value<V>(name: &HeaderName, value: V) -> Result<HeaderValue>
-where
-    HeaderValue: TryFrom<V, Error: Into<http::Error>>,
-{
-    HeaderValue::try_from(value).map_err(|cause| {
-        let doing = format!("the header {name} holds a line break or another control character");
-        invalid(doing, cause.into())
-    })
-}
+/// The timeouts and the URL's fragment are dropped.
+impl TryFrom<Request> for http::Request<Body> {
+    type Error = Error;
 
-fn invalid(doing: impl Display, cause: impl Into<BoxError>) -> Error {
-    Error::caused(ErrorKind::Builder, doing, cause)
+    fn try_from(request: Request) -> Result<Self> {
+        let mut converted = Self::new(request.body.unwrap_or_default());
+        *converted.uri_mut() = (request.url[..Position::AfterQuery].parse::<http::Uri>())
+            .map_err(|cause| Error::caused(ErrorKind::Url, "convert the URL to a URI", cause))?;
+        *converted.method_mut() = request.method;
+        *converted.version_mut() = request.version;
+        *converted.headers_mut() = request.headers;
+        Ok(converted)
+    }
 }

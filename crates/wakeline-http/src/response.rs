@@ -10,16 +10,29 @@ use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
 use futures_core::Stream;
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, StatusCode, Version};
+use http::{Extensions, HeaderMap, StatusCode, Version};
 use url::Url;
 
 use crate::download::Download;
 use crate::error::{Error, ErrorKind, Result};
 use crate::proto::Head;
+use crate::upgrade::Upgraded;
 
 /// A response whose head has arrived. The body is read as it is asked for.
 ///
-/// Dropping it before the body has arrived closes the connection.
+/// Dropping it before the body has arrived closes its HTTP/1 connection, or resets its HTTP/2
+/// stream.
+///
+/// It converts to and from the `http` crate's, which is a way to make one in a test:
+///
+/// ```
+/// use wakeline_http::Response;
+///
+/// let response = Response::from(http::Response::new("hello"));
+/// assert_eq!(response.content_length(), Some(5));
+/// assert_eq!(futures::executor::block_on(response.text())?, "hello");
+/// # Ok::<(), wakeline_http::Error>(())
+/// ```
 pub struct Response {
     pub(crate) url: Url,
     /// Boxed, because a response is moved many times on its way to the caller.
@@ -30,6 +43,7 @@ pub struct Response {
 pub(crate) struct Reply {
     pub(crate) head: Head,
     pub(crate) body: Download,
+    pub(crate) extensions: Extensions,
     pub(crate) peer: Option<SocketAddr>,
     pub(crate) max_body_size: usize,
 }
@@ -55,6 +69,28 @@ impl Response {
         &mut self.reply.head.headers
     }
 
+    /// The trailers, once [`chunk`](Self::chunk) has returned `None`.
+    pub fn trailers(&self) -> Option<&HeaderMap> {
+        self.reply.body.remainder.trailers.as_deref()
+    }
+
+    /// The cookies that this response sets, without those that do not parse.
+    #[cfg(feature = "cookies")]
+    pub fn cookies(&self) -> impl Iterator<Item = crate::cookie::Cookie<'_>> {
+        let values = self.headers().get_all(http::header::SET_COOKIE).iter();
+        values.filter_map(crate::cookie::Cookie::parse)
+    }
+
+    /// Values that middleware has attached. The client attaches none.
+    pub fn extensions(&self) -> &Extensions {
+        &self.reply.extensions
+    }
+
+    /// The extensions, to change.
+    pub fn extensions_mut(&mut self) -> &mut Extensions {
+        &mut self.reply.extensions
+    }
+
     /// The URL that answered: after redirects, the last one.
     pub fn url(&self) -> &Url {
         &self.url
@@ -67,7 +103,7 @@ impl Response {
 
     /// The size that the body was declared to have. `None` if it is chunked or compressed.
     pub fn content_length(&self) -> Option<u64> {
-        self.reply.body.declared_length()
+        self.reply.body.length
     }
 
     /// Turns a status from 400 to 599 into an error.
@@ -88,7 +124,20 @@ impl Response {
 
     /// The next piece of the body, which is never empty, or `None` at its end.
     ///
-    /// There is no limit on the total, and nothing is read ahead of the caller.
+    /// There is no limit on the total. HTTP/1 reads nothing ahead of the caller, and HTTP/2 at most
+    /// the stream's window.
+    ///
+    /// ```no_run
+    /// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+    /// use std::io::Write;
+    ///
+    /// let mut response = wakeline_http::get("http://localhost/large").await?.error_for_status()?;
+    /// while let Some(chunk) = response.chunk().await? {
+    ///     std::io::stdout().write_all(&chunk)?;
+    /// }
+    /// # Ok(())
+    /// # }
+    /// ```
     ///
     /// # Cancel safety
     ///
@@ -138,6 +187,17 @@ impl Response {
             .map_err(|cause| self.named(Error::caused(ErrorKind::Decode, "decode JSON", cause)))
     }
 
+    /// The connection, after an HTTP/1.1 server has answered 101, or has accepted a `CONNECT`.
+    pub async fn upgrade(mut self) -> Result<Upgraded> {
+        let upgraded = self.reply.body.remainder.upgraded.take();
+        upgraded.map(|upgraded| *upgraded).ok_or_else(|| {
+            let (status, version) = (self.status(), self.version());
+            let message =
+                format!("the connection was not upgraded: the answer is {version:?} {status}");
+            self.named(Error::new(ErrorKind::Upgrade, message))
+        })
+    }
+
     fn charset(&self) -> Option<&'static Encoding> {
         let media_type = self.headers().get(CONTENT_TYPE)?.as_bytes();
         // Split by hand: media-type parsers refuse the spacing that servers send.
@@ -183,7 +243,7 @@ impl Response {
         Ok(())
     }
 
-    fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
+    pub(crate) fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
         self.reply
             .body
             .poll_chunk(cx)

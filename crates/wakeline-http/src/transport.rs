@@ -1,4 +1,4 @@
-//! The byte stream under a request: TCP, with any number of layers of TLS.
+//! The byte stream under a request: TCP or a Unix socket, with any number of layers of TLS.
 
 use std::cell::Cell;
 use std::io::{self, IoSlice};
@@ -11,6 +11,7 @@ use futures_io::{AsyncRead, AsyncWrite};
 use wakeline_io::net::TcpStream;
 
 use crate::proto::Frame;
+use crate::send_queue;
 
 /// The most that one read takes.
 const READ_SIZE: usize = 64 * 1024;
@@ -21,14 +22,10 @@ thread_local! {
     static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
-/// An open connection that is ready for requests.
-pub(crate) struct Connection {
-    pub(crate) transport: Box<Transport>,
-    pub(crate) peer: Option<SocketAddr>,
-}
-
 pub(crate) enum Transport {
     Tcp(TcpStream),
+    #[cfg(unix)]
+    Unix(wakeline_io::net::UnixStream),
     #[cfg(feature = "__tls")]
     Tls(Box<futures_rustls::client::TlsStream<Transport>>),
 }
@@ -38,6 +35,11 @@ macro_rules! outermost {
     ($transport:expr, $stream:ident => $call:expr) => {
         match $transport {
             Transport::Tcp(stream) => {
+                let $stream = Pin::new(stream);
+                $call
+            }
+            #[cfg(unix)]
+            Transport::Unix(stream) => {
                 let $stream = Pin::new(stream);
                 $call
             }
@@ -62,12 +64,12 @@ impl Transport {
         read
     }
 
-    /// Sends all of `frame`, and calls `progress` after each write.
+    /// Sends all of `frame`, and calls `progress` with the size of each write.
     pub(crate) fn poll_send(
         &mut self,
         cx: &mut Context<'_>,
         frame: &mut Frame,
-        mut progress: impl FnMut(),
+        mut progress: impl FnMut(usize),
     ) -> Poll<io::Result<()>> {
         while !frame.is_sent() {
             let sent = ready!(frame.with_unsent(|parts| match parts {
@@ -78,37 +80,97 @@ impl Transport {
                 return Poll::Ready(Err(io::ErrorKind::WriteZero.into()));
             }
             frame.advance(sent);
-            progress();
+            progress(sent);
         }
         Pin::new(self).poll_flush(cx)
     }
 
     /// Whether TLS has already read the server's close, or data that nobody has asked for.
     pub(crate) fn has_unread_input(&mut self) -> bool {
-        match self {
-            Self::Tcp(_) => false,
+        #[cfg(feature = "__tls")]
+        if let Self::Tls(stream) = self {
+            let (inner, session) = stream.get_mut();
+            return !session.wants_read() || inner.has_unread_input();
+        }
+        false
+    }
+
+    /// Whether the server has neither closed nor sent anything since its last response.
+    ///
+    /// This asks the kernel, because no reactor need have run while the connection was idle. It
+    /// may consume a byte, but such a connection is never used again.
+    pub(crate) fn is_idle(&self) -> bool {
+        let read = match self {
+            Self::Tcp(stream) => stream.try_read(&mut [0]),
+            #[cfg(unix)]
+            Self::Unix(stream) => stream.try_read(&mut [0]),
             #[cfg(feature = "__tls")]
-            Self::Tls(stream) => {
-                let (inner, session) = stream.get_mut();
-                !session.wants_read() || inner.has_unread_input()
-            }
+            Self::Tls(stream) => return stream.get_ref().0.is_idle(),
+        };
+        read.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+    }
+
+    pub(crate) fn send_queue_length(&self) -> u64 {
+        match self {
+            Self::Tcp(stream) => send_queue::length(stream),
+            #[cfg(unix)]
+            Self::Unix(stream) => send_queue::length(stream),
+            #[cfg(feature = "__tls")]
+            Self::Tls(stream) => stream.get_ref().0.send_queue_length(),
         }
     }
 
-    /// Whether the server has neither closed nor spoken since its last response.
-    ///
-    /// This asks the kernel, because no driver need have run while the connection was idle.
-    pub(crate) fn is_quiet(&self) -> bool {
+    pub(crate) fn peer_addr(&self) -> Option<SocketAddr> {
         match self {
-            Self::Tcp(stream) => {
-                // A byte that this takes is not missed: such a connection is never used again.
-                stream
-                    .try_read(&mut [0])
-                    .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
-            }
+            Self::Tcp(stream) => stream.peer_addr().ok(),
+            #[cfg(unix)]
+            Self::Unix(_) => None,
             #[cfg(feature = "__tls")]
-            Self::Tls(stream) => stream.get_ref().0.is_quiet(),
+            Self::Tls(stream) => stream.get_ref().0.peer_addr(),
         }
+    }
+
+    /// Whether ALPN chose HTTP/2.
+    #[cfg(feature = "http2")]
+    pub(crate) fn negotiated_http2(&self) -> bool {
+        #[cfg(feature = "__tls")]
+        if let Self::Tls(stream) = self {
+            return stream.get_ref().1.alpn_protocol() == Some(b"h2");
+        }
+        false
+    }
+}
+
+/// RFC 9112 §9.8: a client sends close_notify before it closes. It does not wait for room.
+#[cfg(feature = "__tls")]
+impl Drop for Transport {
+    fn drop(&mut self) {
+        if let Self::Tls(stream) = self {
+            let (inner, session) = stream.get_mut();
+            session.send_close_notify();
+            let mut inner = WithoutWaiting(inner);
+            while session.wants_write() && matches!(session.write_tls(&mut inner), Ok(1..)) {}
+        }
+    }
+}
+
+#[cfg(feature = "__tls")]
+struct WithoutWaiting<'a>(&'a mut Transport);
+
+#[cfg(feature = "__tls")]
+impl io::Write for WithoutWaiting<'_> {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        match self.0 {
+            Transport::Tcp(stream) => stream.try_write(data),
+            #[cfg(unix)]
+            Transport::Unix(stream) => stream.try_write(data),
+            // That layer sends it when it is dropped, which is next.
+            Transport::Tls(stream) => stream.get_mut().1.writer().write(data),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

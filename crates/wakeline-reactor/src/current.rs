@@ -59,6 +59,20 @@ pub(crate) fn with_entered<R>(access: impl FnOnce(&Arc<Driver>) -> R) -> Option<
     scope::with(|Entered(driver)| (!driver.is_closed()).then(|| access(driver)))?
 }
 
+/// Identifies the reactor that this thread has entered, for a leaf that several executors share.
+pub fn entered_id() -> Option<usize> {
+    with_entered(|driver| Arc::as_ptr(driver).addr())
+}
+
+/// Until the guard is dropped, leaves polled on this thread bind to the background driver.
+pub fn leave() -> Guard {
+    struct Left;
+    impl Current for Left {
+        const SLOT: Slot = Slot::Driver;
+    }
+    scope::Scope::default().with(Left).enter()
+}
+
 /// Lends `access` the driver that serves this thread. It must not call or drop a waker.
 #[inline]
 pub(crate) fn with_driver<R>(mut access: impl FnMut(&Arc<Driver>) -> R) -> io::Result<R> {

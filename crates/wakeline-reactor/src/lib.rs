@@ -34,6 +34,8 @@ mod time;
 
 pub use blocking::{BlockingPool, spawn_blocking, spawn_mandatory};
 pub use current::{EnterGuard, ExternalWait, is_entered};
+#[doc(hidden)]
+pub use current::{entered_id, leave};
 pub use reactor::Reactor;
 pub use source::{Direction, Events, Pollable, Snapshot, Source};
 #[doc(hidden)]

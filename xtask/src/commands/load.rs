@@ -14,6 +14,6 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     run_some_tests(cmd!(
         workspace.sh,
         "sh -c {WITH_ALL_DESCRIPTORS} sh cargo test --release {everything...} --no-fail-fast
-            -- load::load_ --ignored --test-threads=1 --nocapture"
+            -- load::load_ the_default_time_limits --ignored --test-threads=1 --nocapture"
     ))
 }

@@ -1,8 +1,10 @@
-//! A server and a load generator that speak just enough HTTP/1.1, on one thread each.
+//! A server and a load generator that speak just enough HTTP, on one thread each.
 
 use std::net::{self, SocketAddr};
 use std::time::Instant;
 
+use axum::http::header::CONTENT_LENGTH;
+use axum::http::{Response, Version};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -27,23 +29,38 @@ async fn read_through(stream: &mut TcpStream, message: &mut Vec<u8>, ending: &[u
     true
 }
 
-/// Answers every request with [`BODY`], until `stop` completes.
-pub(crate) fn serve(listener: &net::TcpListener, stop: impl Future) {
+/// Answers every request in `version` with [`BODY`], until `stop` completes.
+pub(crate) fn serve(listener: &net::TcpListener, version: Version, stop: impl Future) {
     let listener = listener.try_clone().unwrap();
     listener.set_nonblocking(true).unwrap();
     on_this_thread(async {
         let listener = TcpListener::from_std(listener).unwrap();
         tokio::spawn(async move {
             loop {
-                tokio::spawn(answer(listener.accept().await.unwrap().0));
+                let stream = listener.accept().await.unwrap().0;
+                stream.set_nodelay(true).unwrap();
+                match version {
+                    Version::HTTP_2 => tokio::spawn(answer_http2(stream)),
+                    _ => tokio::spawn(answer(stream)),
+                };
             }
         });
         stop.await;
     });
 }
 
+async fn answer_http2(stream: TcpStream) {
+    let mut connection = h2::server::handshake(stream).await.unwrap();
+    while let Some(Ok((_, mut respond))) = connection.accept().await {
+        let head = Response::builder()
+            .header(CONTENT_LENGTH, BODY.len())
+            .body(());
+        let mut body = respond.send_response(head.unwrap(), false).unwrap();
+        body.send_data(BODY[..].into(), true).unwrap();
+    }
+}
+
 async fn answer(mut stream: TcpStream) {
-    stream.set_nodelay(true).unwrap();
     let head = format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", BODY.len());
     let response = [head.as_bytes(), &BODY].concat();
     let mut request = Vec::with_capacity(4096);

@@ -6,6 +6,7 @@ use std::thread;
 use std::time::Instant;
 
 use axum::Router;
+use axum::http::Version;
 use axum::routing::get;
 use futures::channel::oneshot;
 use futures::future::{Either, select};
@@ -20,7 +21,8 @@ use crate::sample::Setup;
 use crate::series::Series;
 
 pub(super) const GROUP: Group = &[
-    ("http_get", http_get),
+    ("http_get", |setup| http_get(setup, Version::HTTP_11, 32)),
+    ("http2_get", |setup| http_get(setup, Version::HTTP_2, 64)),
     ("axum_rate", |setup| {
         measure!(setup, async move { axum(setup).await.nanos_each })
     }),
@@ -29,40 +31,49 @@ pub(super) const GROUP: Group = &[
     }),
 ];
 
-const GETTERS: usize = 32;
 const CALLERS: usize = 64;
 
 /// The client's processor time for a request.
-fn http_get(setup: Setup) -> f64 {
+fn http_get(setup: Setup, version: Version, getters: usize) -> f64 {
     if setup.threads == 1 {
         pin_to_one_core();
     }
-    let each = setup.items_or(12_800) / GETTERS;
+    let each = setup.items_or(12_800) / getters;
     let runtime = Runtime::new(setup);
     let listener = TcpListener::bind(LOOPBACK).unwrap();
     let url = format!("http://{}/", listener.local_addr().unwrap());
     warmed(|| {
         let (running, stopped) = oneshot::channel::<()>();
         let client = || {
-            assert_eq!(runtime.run(get_all(url.clone(), each)), GETTERS * each);
+            assert_eq!(
+                runtime.run(get_all(url.clone(), version, getters, each)),
+                getters * each
+            );
             drop(running);
         };
-        let cpu = cpu_without(|| http::serve(&listener, stopped), client);
-        nanos_each(cpu, GETTERS * each)
+        let cpu = cpu_without(|| http::serve(&listener, version, stopped), client);
+        nanos_each(cpu, getters * each)
     })
 }
 
-async fn get_all(url: String, each: usize) -> usize {
-    let client = Client::builder().no_proxy().build().unwrap();
+async fn get_all(url: String, version: Version, getters: usize, each: usize) -> usize {
+    let mut client = Client::builder().no_proxy();
+    if version == Version::HTTP_2 {
+        client = client.http2_prior_knowledge();
+    }
+    let client = client.build().unwrap();
     let getter = |client: Client, url: String| async move {
         for _ in 0..each {
             let response = client.get(&url).send().await.unwrap();
-            assert_eq!(response.status(), 200);
+            assert_eq!(
+                (response.status().as_u16(), response.version()),
+                (200, version)
+            );
             assert!(response.bytes().await.unwrap() == BODY[..]);
         }
         each
     };
-    let getters: Vec<_> = (0..GETTERS)
+    let getters: Vec<_> = (0..getters)
         .map(|_| spawn(getter(client.clone(), url.clone())))
         .collect();
     sum_of!(getters)

@@ -1,10 +1,10 @@
 //! The chunked transfer coding (§7.1).
 //!
-//! Extensions and trailers are skipped as they pass, so nothing is buffered.
+//! Extensions are skipped as they pass. Only the trailers are buffered.
 
 use bytes::{Buf, Bytes};
 
-use super::Fault;
+use super::ParseError;
 
 /// Where in a chunked body the next byte falls.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +28,7 @@ pub(crate) struct Chunked {
     /// The bytes since the last data, which `limit` bounds.
     metadata: usize,
     limit: usize,
+    pub(super) trailers: Vec<u8>,
 }
 
 impl Chunked {
@@ -36,6 +37,7 @@ impl Chunked {
             state: State::BeforeSize,
             metadata: 0,
             limit,
+            trailers: Vec::new(),
         }
     }
 
@@ -43,16 +45,19 @@ impl Chunked {
         self.state == State::Done
     }
 
-    /// §8: the body is complete once the chunk of size zero has been received.
-    pub(super) fn has_last_chunk(&self) -> bool {
-        matches!(
-            self.state,
-            State::BeforeTrailer | State::Trailer | State::Done
-        )
+    /// The input has ended. §8: the body is complete if the chunk of size zero was received.
+    pub(super) fn end(&mut self) -> Result<(), ParseError> {
+        match self.state {
+            State::BeforeTrailer | State::Done => {}
+            State::Trailer => self.trailers.clear(),
+            _ => return Err(ParseError::TruncatedChunks),
+        }
+        self.state = State::Done;
+        Ok(())
     }
 
     /// The next run of data in `input`. `None` when the input or the body has ended.
-    pub(super) fn next(&mut self, input: &mut Bytes) -> Result<Option<Bytes>, Fault> {
+    pub(super) fn next(&mut self, input: &mut Bytes) -> Result<Option<Bytes>, ParseError> {
         while !input.is_empty() && !self.is_done() {
             if let State::Data(left) = self.state {
                 let data = split_up_to(input, left);
@@ -65,9 +70,14 @@ impl Chunked {
             }
             self.metadata += 1;
             if self.metadata > self.limit {
-                return Err(Fault::ChunkMetadataTooLarge(self.limit));
+                return Err(ParseError::ChunkMetadataTooLarge(self.limit));
             }
-            self.state = self.state.after(input.get_u8())?;
+            let byte = input.get_u8();
+            let next = self.state.after(byte)?;
+            if self.state == State::Trailer || next == State::Trailer {
+                self.trailers.push(byte);
+            }
+            self.state = next;
         }
         Ok(None)
     }
@@ -75,13 +85,13 @@ impl Chunked {
 
 impl State {
     /// A line ends at its LF. A CR counts as white space, as §2.2 allows.
-    fn after(self, byte: u8) -> Result<Self, Fault> {
+    fn after(self, byte: u8) -> Result<Self, ParseError> {
         use State::*;
         let digit = char::from(byte).to_digit(16).map(u64::from);
         Ok(match (self, byte, digit) {
             (BeforeSize, _, Some(digit)) => Size(digit),
             (Size(size), _, Some(digit)) => {
-                Size(size.checked_mul(16).ok_or(Fault::ChunkOverflow)? + digit)
+                Size(size.checked_mul(16).ok_or(ParseError::ChunkOverflow)? + digit)
             }
             (BeforeSize, b' ' | b'\t', _) => BeforeSize,
             (Size(size) | AfterSize(size), b' ' | b'\t' | b'\r', _) => AfterSize(size),
@@ -89,12 +99,12 @@ impl State {
             (Size(size) | AfterSize(size) | Extension(size), b'\n', _) => Data(size),
             (Size(size) | AfterSize(size), b';', _) | (Extension(size), ..) => Extension(size),
             (BeforeSize | Size(_) | AfterSize(_), ..) => {
-                return Err(Fault::ChunkSize([byte].as_slice().into()));
+                return Err(ParseError::ChunkSize([byte].as_slice().into()));
             }
             // No space is skipped here: it could be data that the size left out.
             (AfterData, b'\r', _) => AfterData,
             (AfterData, b'\n', _) => BeforeSize,
-            (AfterData, ..) => return Err(Fault::ChunkEnd),
+            (AfterData, ..) => return Err(ParseError::ChunkEnd),
             (BeforeTrailer, b'\r', _) | (Trailer, b'\n', _) => BeforeTrailer,
             (BeforeTrailer, b'\n', _) => Done,
             (BeforeTrailer | Trailer, ..) => Trailer,

@@ -2,7 +2,7 @@
 
 use http::header::{CONTENT_LENGTH, HeaderMap, HeaderName};
 
-use super::Fault;
+use super::ParseError;
 
 /// The members of a list, over all lines of the field. Empty members are skipped.
 ///
@@ -21,17 +21,19 @@ pub(crate) fn has_token(headers: &HeaderMap, name: HeaderName, token: &str) -> b
 }
 
 /// The `Content-Length`, which may be repeated as long as the values agree (RFC 9110 §8.6).
-pub(crate) fn content_length(headers: &HeaderMap) -> Result<Option<u64>, Fault> {
+pub(crate) fn content_length(headers: &HeaderMap) -> Result<Option<u64>, ParseError> {
     let mut agreed = None;
     for member in members(headers, CONTENT_LENGTH) {
-        let length = decimal(member).ok_or_else(|| Fault::ContentLength(member.into()))?;
+        let length = decimal(member).ok_or_else(|| ParseError::ContentLength(member.into()))?;
         match agreed.replace(length) {
-            Some(other) if other != length => return Err(Fault::ConflictingLengths(other, length)),
+            Some(other) if other != length => {
+                return Err(ParseError::ConflictingLengths(other, length));
+            }
             _ => {}
         }
     }
     if agreed.is_none() && headers.contains_key(CONTENT_LENGTH) {
-        return Err(Fault::ContentLength([].as_slice().into()));
+        return Err(ParseError::ContentLength([].as_slice().into()));
     }
     Ok(agreed)
 }

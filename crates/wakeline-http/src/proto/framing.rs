@@ -3,77 +3,138 @@
 use std::mem;
 
 use bytes::{Bytes, BytesMut};
-use http::header::{CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, TRANSFER_ENCODING};
+use http::header::{CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING};
 use http::{HeaderMap, Method, StatusCode, Version};
 
 use super::chunked::{Chunked, split_up_to};
+use super::decode::{Coding, is_identity};
 use super::fields::{content_length, has_token, members};
-use super::inflate::{Accepted, Coding, Inflater};
-use super::{Fault, Head};
+use super::head::parse_sloppy_fields;
+use super::{Head, HeadReader, ParseError};
 
-/// How to read the body that follows a head.
+/// What a head says of its body, in either protocol.
 #[derive(Debug)]
-pub(crate) struct Plan {
-    pub(crate) deframer: Deframer,
-    pub(crate) inflater: Inflater,
-    /// Whether the connection can carry another request after this body.
-    pub(crate) keep_alive: bool,
-    /// The size of the decoded body, if the head tells it.
+pub(crate) struct BodyInfo {
+    /// The size before any content coding is undone.
     pub(crate) length: Option<u64>,
+    /// `false` if the headers describe a body that is not sent.
+    pub(super) exists: bool,
+    /// In the order in which they were applied.
+    pub(super) transfer_codings: Vec<Coding>,
 }
 
-impl Plan {
-    /// Applies the rules of §6.3 in their order. `limit` bounds chunk extensions and trailers.
-    ///
-    /// If the content will be decompressed, the headers that describe it compressed are removed.
+impl BodyInfo {
+    const NONE: Self = Self {
+        length: Some(0),
+        exists: false,
+        transfer_codings: Vec::new(),
+    };
+
+    #[cfg(feature = "http2")]
+    pub(crate) fn for_http2(is_head_request: bool, head: &Head) -> Result<Self, ParseError> {
+        if is_head_request || has_no_content(head.status) {
+            return Ok(Self::NONE);
+        }
+        Ok(Self {
+            length: content_length(&head.headers)?,
+            exists: true,
+            transfer_codings: Vec::new(),
+        })
+    }
+}
+
+/// What becomes of a connection after a response. Of two, the greater applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Persistence {
+    Reuse,
+    /// The response declared the chunks of a body that it does not have, as §6.1 allows. Some
+    /// servers then send the last chunk all the same.
+    ReuseSkippingLastChunk,
+    /// The client closes it.
+    Discard,
+    /// The server closes it.
+    Close,
+    /// It has left HTTP.
+    Upgrade,
+}
+
+/// How to read the body that follows an HTTP/1 head.
+#[derive(Debug)]
+pub(crate) struct Framing {
+    pub(crate) deframer: Deframer,
+    pub(crate) persistence: Persistence,
+    pub(crate) body: BodyInfo,
+}
+
+impl Framing {
+    /// Applies the rules of §6.3 in their order, to the `head` that `reader` has read.
     pub(crate) fn new(
         method: &Method,
         head: &mut Head,
-        accepted: Accepted,
-        limit: usize,
-    ) -> Result<Self, Fault> {
+        reader: &HeadReader,
+    ) -> Result<Self, ParseError> {
         let leaves_http = head.status == StatusCode::SWITCHING_PROTOCOLS
             || (method == Method::CONNECT && head.status.is_success());
-        let mut keep_alive = !leaves_http && is_persistent(head);
-        if leaves_http || method == Method::HEAD || matches!(head.status.as_u16(), 204 | 304) {
+        let mut persistence = match () {
+            () if leaves_http => Persistence::Upgrade,
+            () if !is_persistent(head) => Persistence::Close,
+            () if reader.has_skipped_lines => Persistence::Discard,
+            () => Persistence::Reuse,
+        };
+        let is_coded = head.headers.contains_key(TRANSFER_ENCODING);
+        if leaves_http || method == Method::HEAD || has_no_content(head.status) {
+            if is_coded {
+                // §6.1 forbids the field in a 204, so there is no telling what follows one.
+                persistence = persistence.max(match head.status {
+                    StatusCode::NO_CONTENT => Persistence::Discard,
+                    _ => Persistence::ReuseSkippingLastChunk,
+                });
+            }
             return Ok(Self {
                 deframer: Deframer::Length(0),
-                inflater: Inflater::default(),
-                keep_alive,
-                length: Some(0),
+                persistence,
+                body: BodyInfo::NONE,
             });
         }
 
-        let (mut codings, mut chunked) = (Vec::new(), false);
-        if head.headers.contains_key(TRANSFER_ENCODING) {
+        let (mut codings, mut times_chunked) = (Vec::new(), 0);
+        if is_coded {
             if head.version == Version::HTTP_10 {
-                return Err(Fault::TransferCodingInHttp10);
+                return Err(ParseError::TransferCodingInHttp10);
             }
-            (codings, chunked) = transfer_codings(&head.headers)?;
-            // Something on the path may have believed the length, and lost its place.
-            keep_alive &= !head.headers.contains_key(CONTENT_LENGTH);
+            (codings, times_chunked) = transfer_codings(&head.headers)?;
+            // An intermediary may have framed this message differently.
+            if times_chunked > 1 || head.headers.contains_key(CONTENT_LENGTH) {
+                persistence = persistence.max(Persistence::Discard);
+            }
         }
-        let deframer = if chunked || !codings.is_empty() {
+        if times_chunked > 0 || !codings.is_empty() {
             head.headers.remove(CONTENT_LENGTH);
-            chunked.then(|| Deframer::Chunked(Chunked::new(limit)))
-        } else {
-            content_length(&head.headers)?.map(Deframer::Length)
+        }
+        let length = content_length(&head.headers)?;
+        let deframer = match length {
+            Some(length) => Deframer::Length(length),
+            None if times_chunked > 0 => Deframer::Chunked(Chunked::new(reader.limit)),
+            None => {
+                persistence = Persistence::Close;
+                Deframer::UntilClose
+            }
         };
-        keep_alive &= deframer.is_some();
-
-        // Content codings were applied first.
-        let transfer = mem::replace(&mut codings, take_content_codings(head, accepted));
-        codings.extend(transfer);
+        let body = BodyInfo {
+            length,
+            exists: true,
+            transfer_codings: codings,
+        };
         Ok(Self {
-            length: match deframer {
-                Some(Deframer::Length(length)) if codings.is_empty() => Some(length),
-                _ => None,
-            },
-            deframer: deframer.unwrap_or(Deframer::UntilClose),
-            inflater: Inflater::new(&codings)?,
-            keep_alive,
+            deframer,
+            persistence,
+            body,
         })
     }
+}
+
+fn has_no_content(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 204 | 304)
 }
 
 fn is_persistent(head: &Head) -> bool {
@@ -81,40 +142,20 @@ fn is_persistent(head: &Head) -> bool {
         && (head.version == Version::HTTP_11 || has_token(&head.headers, CONNECTION, "keep-alive"))
 }
 
-/// The compressions in `Transfer-Encoding`, as applied, and whether `chunked` follows them.
-fn transfer_codings(headers: &HeaderMap) -> Result<(Vec<Coding>, bool), Fault> {
-    let (mut codings, mut chunked) = (Vec::new(), false);
+/// The compressions in `Transfer-Encoding`, as applied, and how many times `chunked` follows them.
+/// §6.1 lets a body be chunked only once, so a repeat is a proxy's copy of the field.
+fn transfer_codings(headers: &HeaderMap) -> Result<(Vec<Coding>, usize), ParseError> {
+    let (mut codings, mut times_chunked) = (Vec::new(), 0);
     for name in members(headers, TRANSFER_ENCODING).filter(|name| !is_identity(name)) {
         match Coding::named(name) {
-            Some(coding) if !chunked => codings.push(coding),
-            None if !chunked && name.eq_ignore_ascii_case(b"chunked") => chunked = true,
-            _ => return Err(Fault::TransferCoding(name.into())),
+            Some(coding @ (Coding::Gzip | Coding::Deflate)) if times_chunked == 0 => {
+                codings.push(coding)
+            }
+            None if name.eq_ignore_ascii_case(b"chunked") => times_chunked += 1,
+            _ => return Err(ParseError::TransferCoding(name.into())),
         }
     }
-    Ok((codings, chunked))
-}
-
-/// The codings in `Content-Encoding`, if all can be undone. Otherwise that is left to the caller.
-fn take_content_codings(head: &mut Head, accepted: Accepted) -> Vec<Coding> {
-    // RFC 9110 §14.1.2: a range is a slice of the compressed bytes.
-    if head.status == StatusCode::PARTIAL_CONTENT || !head.headers.contains_key(CONTENT_ENCODING) {
-        return Vec::new();
-    }
-    let codings: Vec<_> = members(&head.headers, CONTENT_ENCODING)
-        .filter(|name| !is_identity(name))
-        .map(|name| Coding::named(name).filter(|&coding| accepted.includes(coding)))
-        .collect::<Option<_>>()
-        .unwrap_or_default();
-    if !codings.is_empty() {
-        head.headers.remove(CONTENT_ENCODING);
-        head.headers.remove(CONTENT_LENGTH);
-    }
-    codings
-}
-
-/// RFC 2616's name for no coding, which old servers still send.
-fn is_identity(name: &[u8]) -> bool {
-    name.eq_ignore_ascii_case(b"identity")
+    Ok((codings, times_chunked))
 }
 
 /// Separates a body from its framing, and from whatever follows it.
@@ -137,8 +178,8 @@ impl Deframer {
 
     /// Takes all of the body that `input` holds, and leaves only what follows the body's end.
     ///
-    /// The data that came before a fault is returned with it.
-    pub(crate) fn take(&mut self, input: &mut Bytes) -> (Bytes, Result<(), Fault>) {
+    /// The data that came before an error is returned with it.
+    pub(crate) fn take(&mut self, input: &mut Bytes) -> (Bytes, Result<(), ParseError>) {
         match self {
             Self::Length(left) => {
                 let data = split_up_to(input, *left);
@@ -150,21 +191,32 @@ impl Deframer {
         }
     }
 
-    /// Says whether the body is whole, now that the connection has ended (§8).
+    /// Ends the body with the connection, or says that it is truncated (§8).
     ///
     /// An end is not `clean` if TLS had no close_notify: anybody could have forged it (§9.8).
-    pub(crate) fn end(&self, clean: bool) -> Result<(), Fault> {
+    pub(crate) fn end(&mut self, clean: bool) -> Result<(), ParseError> {
         match self {
-            Self::Length(left @ 1..) => Err(Fault::TruncatedBody(*left)),
-            Self::Chunked(chunked) if !chunked.has_last_chunk() => Err(Fault::TruncatedChunks),
-            Self::UntilClose if !clean => Err(Fault::TruncatedTls),
-            _ => Ok(()),
+            Self::Length(left @ 1..) => return Err(ParseError::TruncatedBody(*left)),
+            Self::Chunked(chunked) => chunked.end()?,
+            Self::UntilClose if !clean => return Err(ParseError::TruncatedTls),
+            _ => *self = Self::Length(0),
+        }
+        Ok(())
+    }
+
+    /// The trailers of a complete body, if there are any and they can be read.
+    pub(crate) fn take_trailers(&mut self) -> Option<HeaderMap> {
+        match self {
+            Self::Chunked(chunked) if !chunked.trailers.is_empty() => {
+                parse_sloppy_fields(&mem::take(&mut chunked.trailers), &mut false).ok()
+            }
+            _ => None,
         }
     }
 }
 
 /// One chunk is handed on as it is. Several are joined, so that tiny chunks cost no poll each.
-fn take_chunks(chunked: &mut Chunked, input: &mut Bytes) -> (Bytes, Result<(), Fault>) {
+fn take_chunks(chunked: &mut Chunked, input: &mut Bytes) -> (Bytes, Result<(), ParseError>) {
     let (mut first, mut joined) = (Bytes::new(), BytesMut::new());
     let outcome = loop {
         match chunked.next(input) {

@@ -5,7 +5,7 @@ use std::mem;
 use bytes::{Buf, Bytes};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Version};
 
-use super::Fault;
+use super::ParseError;
 
 /// Heads with up to this many fields are parsed on the stack.
 const USUAL_FIELDS: usize = 32;
@@ -21,7 +21,11 @@ pub(crate) struct Head {
 /// Collects input until it holds the head of the final response.
 #[derive(Debug)]
 pub(crate) struct HeadReader {
-    limit: usize,
+    pub(super) limit: usize,
+    /// Whether to skip a last chunk, which the previous response may have left.
+    pub(crate) skips_last_chunk: bool,
+    /// Whether a header line was malformed, and was left out.
+    pub(super) has_skipped_lines: bool,
     /// Counts interim responses and blank lines too, so that neither can go on for ever.
     consumed: usize,
     /// The start of a head that did not arrive in one piece.
@@ -34,6 +38,8 @@ impl HeadReader {
     pub(crate) fn new(limit: usize) -> Self {
         Self {
             limit,
+            skips_last_chunk: false,
+            has_skipped_lines: false,
             consumed: 0,
             partial: Vec::new(),
             lines: 0,
@@ -46,9 +52,13 @@ impl HeadReader {
     }
 
     /// Consumes `input` up to the end of the final head, or all of it if more is needed.
-    pub(crate) fn read(&mut self, input: &mut Bytes) -> Result<Option<Head>, Fault> {
+    pub(crate) fn read(&mut self, input: &mut Bytes) -> Result<Option<Head>, ParseError> {
         while let Some(raw) = self.next_raw_head(input)? {
-            let head = parse(&raw, mem::take(&mut self.lines))?;
+            let head = parse(
+                &raw,
+                mem::take(&mut self.lines),
+                &mut self.has_skipped_lines,
+            )?;
             // RFC 9110 §15.2: any number of interim responses may come first. After a 101 the
             // connection no longer speaks HTTP, so that one is final.
             if !head.status.is_informational() || head.status == StatusCode::SWITCHING_PROTOCOLS {
@@ -58,17 +68,18 @@ impl HeadReader {
         Ok(None)
     }
 
-    fn next_raw_head(&mut self, input: &mut Bytes) -> Result<Option<Bytes>, Fault> {
+    fn next_raw_head(&mut self, input: &mut Bytes) -> Result<Option<Bytes>, ParseError> {
         if self.partial.is_empty() {
             // §2.2 and §4: blank lines and white space before the status line mean nothing.
-            let blank = input.iter().take_while(|&&byte| is_space(byte)).count();
-            self.charge(blank)?;
+            let is_blank = |&&byte: &&u8| is_space(byte) || (self.skips_last_chunk && byte == b'0');
+            let blank = input.iter().take_while(is_blank).count();
+            self.count(blank)?;
             input.advance(blank);
         }
         self.check_start(input)?;
         let end = self.find_end(input);
         let length = end.unwrap_or(input.len());
-        self.charge(length)?;
+        self.count(length)?;
         let piece = input.split_to(length);
         if end.is_some() && self.partial.is_empty() {
             return Ok(Some(piece));
@@ -77,22 +88,22 @@ impl HeadReader {
         Ok(end.map(|_| mem::take(&mut self.partial).into()))
     }
 
-    fn charge(&mut self, bytes: usize) -> Result<(), Fault> {
+    fn count(&mut self, bytes: usize) -> Result<(), ParseError> {
         self.consumed = self.consumed.saturating_add(bytes);
         if self.consumed > self.limit {
-            return Err(Fault::HeadTooLarge(self.limit));
+            return Err(ParseError::HeadTooLarge(self.limit));
         }
         Ok(())
     }
 
     /// Refuses another protocol's greeting at once: it may never send a blank line.
-    fn check_start(&self, input: &[u8]) -> Result<(), Fault> {
+    fn check_start(&self, input: &[u8]) -> Result<(), ParseError> {
         let start = self.partial.iter().chain(input);
         if start.zip(b"HTTP/").all(|(got, wanted)| got == wanted) {
             return Ok(());
         }
         let start = [&self.partial, input].concat();
-        Err(Fault::StatusLine(start.as_slice().into()))
+        Err(ParseError::StatusLine(start.as_slice().into()))
     }
 
     /// The offset in `input` just past the first empty line. A line may end in a bare LF (§2.2).
@@ -113,16 +124,16 @@ fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
 
-fn parse(raw: &Bytes, lines: usize) -> Result<Head, Fault> {
-    let line_end = memchr::memchr(b'\n', raw).ok_or(Fault::TruncatedHead)?;
+fn parse(raw: &Bytes, lines: usize, has_skipped: &mut bool) -> Result<Head, ParseError> {
+    let line_end = memchr::memchr(b'\n', raw).ok_or(ParseError::TruncatedHead)?;
     let line = &raw[..line_end];
     let (version, status) =
-        parse_status_line(line).ok_or_else(|| Fault::StatusLine(line.trim_ascii().into()))?;
+        parse_status_line(line).ok_or_else(|| ParseError::StatusLine(line.trim_ascii().into()))?;
     let fields = raw.slice(line_end + 1..);
     let count = lines.saturating_sub(2);
     let headers = match parse_fields(&fields, count) {
-        Err(Fault::HeaderLine) => parse_fields(&tidy(&fields), count),
-        strict => strict,
+        Some(strict) => strict,
+        None => parse_sloppy_fields(&fields, has_skipped),
     }?;
     Ok(Head {
         version,
@@ -144,8 +155,8 @@ fn parse_status_line(line: &[u8]) -> Option<(Version, StatusCode)> {
     Some((version, StatusCode::from_bytes(words.next()?).ok()?))
 }
 
-/// Parses up to `count` well-formed fields. The values share `raw`'s allocation.
-fn parse_fields(raw: &Bytes, count: usize) -> Result<HeaderMap, Fault> {
+/// Parses up to `count` fields, if all are well-formed. The values share `raw`'s allocation.
+fn parse_fields(raw: &Bytes, count: usize) -> Option<Result<HeaderMap, ParseError>> {
     let (mut on_stack, mut on_heap);
     let slots: &mut [_] = if count <= USUAL_FIELDS {
         on_stack = [httparse::EMPTY_HEADER; USUAL_FIELDS];
@@ -155,50 +166,71 @@ fn parse_fields(raw: &Bytes, count: usize) -> Result<HeaderMap, Fault> {
         &mut on_heap
     };
     let Ok(httparse::Status::Complete((_, fields))) = httparse::parse_headers(raw, slots) else {
-        return Err(Fault::HeaderLine);
+        return None;
     };
     let mut headers = HeaderMap::with_capacity(fields.len().min(USUAL_FIELDS));
     for field in fields {
-        let name = HeaderName::from_bytes(field.name.as_bytes());
-        let value = HeaderValue::from_maybe_shared(raw.slice_ref(field.value));
-        let (Ok(name), Ok(value)) = (name, value) else {
-            return Err(Fault::HeaderLine);
-        };
-        let appended = headers.try_append(name, value);
-        appended.map_err(|_| Fault::TooManyHeaders)?;
+        let name = HeaderName::from_bytes(field.name.as_bytes()).ok()?;
+        let value = HeaderValue::from_maybe_shared(raw.slice_ref(field.value)).ok()?;
+        if headers.try_append(name, value).is_err() {
+            return Some(Err(ParseError::TooManyHeaders));
+        }
     }
-    Ok(headers)
+    Some(Ok(headers))
 }
 
-/// Rewrites the sloppy forms that a user agent may accept as well-formed fields.
-fn tidy(raw: &[u8]) -> Bytes {
+/// Also reads the malformed lines that a user agent may accept.
+///
+/// A line whose name is not a token is left out, which sets `has_skipped`. As in curl, a line with
+/// no colon or with a NUL in its name is an error. So is one that another reader might take for
+/// the body's framing.
+pub(super) fn parse_sloppy_fields(
+    raw: &[u8],
+    has_skipped: &mut bool,
+) -> Result<HeaderMap, ParseError> {
     // §2.2, RFC 9110 §5.5: a bare CR or a NUL becomes a space. So do the other control
     // characters, which a `HeaderValue` cannot hold.
     let printable = |&byte: &u8| match byte {
         ..=0x08 | 0x0a..=0x1f | 0x7f => b' ',
         _ => byte,
     };
-    let mut fields = Vec::with_capacity(raw.len());
+    let mut headers = HeaderMap::new();
+    for line in unfold(raw) {
+        let malformed = || ParseError::HeaderLine(line.as_slice().into());
+        let colon = memchr::memchr(b':', &line).ok_or_else(malformed)?;
+        // §5.1: space before the colon is removed.
+        let (name, value) = (line[..colon].trim_ascii_end(), &line[colon + 1..]);
+        let Ok(name) = HeaderName::from_bytes(name) else {
+            if name.contains(&0) || resembles_framing(name) {
+                return Err(malformed());
+            }
+            *has_skipped = true;
+            continue;
+        };
+        let value = Vec::from_iter(value.iter().map(printable));
+        let value = HeaderValue::from_bytes(value.trim_ascii()).map_err(|_| malformed())?;
+        (headers.try_append(name, value)).map_err(|_| ParseError::TooManyHeaders)?;
+    }
+    Ok(headers)
+}
+
+/// §5.2: a folded line continues the one before it. §2.2: with none before it, it is skipped.
+fn unfold(raw: &[u8]) -> Vec<Vec<u8>> {
+    let mut lines = Vec::<Vec<u8>>::new();
     for line in raw.split(|&byte| byte == b'\n') {
         let text = line.trim_ascii();
-        if text.is_empty() {
-            continue;
+        match (line.first(), lines.last_mut()) {
+            _ if text.is_empty() => {}
+            (Some(b' ' | b'\t'), Some(before)) => before.extend(b" ".iter().chain(text)),
+            (Some(b' ' | b'\t'), None) => {}
+            _ => lines.push(text.to_vec()),
         }
-        if matches!(line[0], b' ' | b'\t') {
-            // §5.2: a folded line continues the field before it. §2.2: with none, it is skipped.
-            if fields.pop().is_some() {
-                fields.push(b' ');
-                fields.extend(text.iter().map(printable));
-                fields.push(b'\n');
-            }
-            continue;
-        }
-        // §5.1: space before the colon is removed.
-        let (name, rest) = text.split_at(memchr::memchr(b':', text).unwrap_or(text.len()));
-        fields.extend_from_slice(name.trim_ascii_end());
-        fields.extend(rest.iter().map(printable));
-        fields.push(b'\n');
     }
-    fields.push(b'\n');
-    fields.into()
+    lines
+}
+
+fn resembles_framing(name: &[u8]) -> bool {
+    let letters = name.iter().filter(|byte| byte.is_ascii_alphabetic());
+    let letters = String::from_iter(letters.map(|byte| char::from(byte.to_ascii_lowercase())));
+    letters.contains("contentlength") || letters.contains("transferencoding")
 }

@@ -7,14 +7,15 @@ use std::io::{Cursor, IoSlice, Write};
 
 use bytes::buf::Chain;
 use bytes::{Buf, Bytes};
-use http::Method;
+use http::{HeaderMap, Method};
 
 /// How a request's body is delimited.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Length {
     NoBody,
     Known(u64),
-    Chunked,
+    /// Chunked, in HTTP/1.1.
+    Unknown,
 }
 
 /// A request head that is being written.
@@ -37,7 +38,7 @@ impl RequestHead {
         match length {
             Length::NoBody => {}
             Length::Known(length) => self.field("content-length", length.to_string()),
-            Length::Chunked => self.field("transfer-encoding", "chunked"),
+            Length::Unknown => self.field("transfer-encoding", "chunked"),
         }
         self.put([b"\r\n"]);
         Frame::new(self.0, data, b"")
@@ -64,11 +65,20 @@ impl Frame {
         Self::new(Vec::new(), data, b"")
     }
 
-    /// One chunk. An empty one ends the body.
+    /// One chunk, which must not be empty.
     pub(crate) fn chunk(data: Bytes) -> Self {
         let mut size = Vec::new();
         write!(size, "{:x}\r\n", data.len()).expect("a Vec takes any write");
         Self::new(size, data, b"\r\n")
+    }
+
+    /// The end of a chunked body.
+    pub(crate) fn last_chunk(trailers: Option<&HeaderMap>) -> Self {
+        let mut end = RequestHead(b"0\r\n".into());
+        for (name, value) in trailers.into_iter().flatten() {
+            end.field(name.as_str(), value);
+        }
+        end.finish(Length::NoBody, Bytes::new())
     }
 
     pub(crate) fn is_sent(&self) -> bool {

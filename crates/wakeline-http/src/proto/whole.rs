@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::Method;
 
-use super::{Accepted, Fault, Head, HeadReader, Plan};
+use super::{Accepted, Decoder, Framing, Head, HeadReader, ParseError, Persistence};
 
 /// A response that was read to its end.
 #[derive(Debug, PartialEq)]
@@ -20,38 +20,39 @@ pub(crate) fn read<'a>(
     method: &Method,
     limit: usize,
     pieces: impl IntoIterator<Item = &'a [u8]>,
-) -> Result<Whole, Fault> {
+) -> Result<Whole, ParseError> {
     let mut pieces = pieces.into_iter().map(Bytes::copy_from_slice);
     let mut reader = HeadReader::new(limit);
     let (mut head, mut input) = loop {
-        let mut input = pieces.next().ok_or(Fault::TruncatedHead)?;
+        let mut input = pieces.next().ok_or(ParseError::TruncatedHead)?;
         if let Some(head) = reader.read(&mut input)? {
             break (head, input);
         }
     };
-    let mut plan = Plan::new(method, &mut head, Accepted::ALL, limit)?;
+    let mut framing = Framing::new(method, &mut head, &reader)?;
+    let mut decoder = Decoder::for_response(&mut head, &framing.body, Accepted::ALL)?;
     let mut body = Vec::new();
     let rest = loop {
-        let (data, outcome) = plan.deframer.take(&mut input);
-        plan.inflater.feed(data);
-        while let Some(data) = plan.inflater.step()? {
+        let (data, outcome) = framing.deframer.take(&mut input);
+        decoder.feed(data);
+        while let Some(data) = decoder.step()? {
             body.extend_from_slice(&data);
         }
         outcome?;
-        if plan.deframer.is_done() {
+        if framing.deframer.is_done() {
             break Some(input.into_iter().chain(pieces.flatten()).collect());
         }
         assert!(input.is_empty(), "input was left inside the body");
         match pieces.next() {
             Some(piece) => input = piece,
-            None => break plan.deframer.end(true).map(|()| None)?,
+            None => break framing.deframer.end(true).map(|()| None)?,
         }
     };
-    plan.inflater.end()?;
+    decoder.end()?;
     Ok(Whole {
         head,
         body,
-        keep_alive: plan.keep_alive,
+        keep_alive: framing.persistence < Persistence::Discard,
         rest,
     })
 }

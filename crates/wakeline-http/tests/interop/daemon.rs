@@ -44,6 +44,11 @@ impl Daemon {
         daemon
     }
 
+    pub(crate) fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        let _ = Command::new("sh").args(["-c", &kill]).status();
+    }
+
     pub(crate) fn url(&self, path: &str) -> String {
         format!("http://{}{path}", self.address)
     }
@@ -53,8 +58,7 @@ impl Drop for Daemon {
     fn drop(&mut self) {
         // Not SIGKILL, which would leave gunicorn's worker behind.
         if let Ok(None) = self.child.try_wait() {
-            let terminate = format!("kill -TERM {}", self.child.id());
-            let _ = Command::new("sh").args(["-c", &terminate]).status();
+            self.signal("TERM");
             let _ = self.child.wait();
         }
     }

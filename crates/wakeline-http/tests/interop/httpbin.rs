@@ -126,3 +126,63 @@ fn redirects_statuses_and_delays_are_handled() {
         Ok(())
     });
 }
+
+#[cfg(feature = "cookies")]
+#[test]
+#[ignore = "needs gunicorn and httpbin"]
+fn cookies_that_a_redirect_sets_and_deletes_are_followed() {
+    crate::run_everywhere(async || {
+        let (server, client) = (httpbin(), builder().cookie_store(true).build()?);
+        let cookies = async |path| {
+            Result::<_>::Ok(echo(client.get(server.url(path))).await?["cookies"].take())
+        };
+        assert_eq!(
+            cookies("/cookies/set?a=1&b=x%20y").await?,
+            json!({"a": "1", "b": "x y"})
+        );
+        assert_eq!(cookies("/cookies/delete?b").await?, json!({"a": "1"}));
+        Ok(())
+    });
+}
+
+#[cfg(feature = "multipart")]
+#[test]
+#[ignore = "needs gunicorn and httpbin"]
+fn a_multipart_form_is_understood_with_and_without_a_length() {
+    use wakeline_http::multipart::{Form, Part};
+    crate::run_everywhere(async || {
+        let (server, client) = (httpbin(), builder().build()?);
+        let (file, content) = (
+            tempfile::NamedTempFile::new().unwrap(),
+            crate::nginx::page(),
+        );
+        std::fs::write(&file, &content).unwrap();
+        let streamed = Body::wrap_stream(stream::iter(["x", "y"].map(Ok::<_, std::io::Error>)));
+        for last in [Part::text("xy"), Part::stream(streamed)] {
+            let form = Form::new()
+                .text("é b", "1\r\n--2")
+                .file("file", &file)
+                .await
+                .unwrap();
+            let form = form.part("last", last.file_name("a\"; name=\"b\r\n\r\nc\\"));
+            let seen = echo(client.post(server.url("/post")).multipart(form)).await?;
+            assert_eq!(seen["form"], json!({"é b": "1\r\n--2"}));
+            assert!(seen["files"] == json!({"file": content, "last": "xy"}));
+        }
+        Ok(())
+    });
+}
+
+#[cfg(feature = "brotli")]
+#[test]
+#[ignore = "needs gunicorn and httpbin"]
+fn brotli_is_read() {
+    crate::run_everywhere(async || {
+        let (server, client) = (httpbin(), builder().build()?);
+        assert_eq!(
+            echo(client.get(server.url("/brotli"))).await?["brotli"],
+            true
+        );
+        Ok(())
+    });
+}

@@ -1,6 +1,7 @@
 //! nginx: static files, gzip, chunks, TLS and idle closes.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use futures::future::try_join_all;
@@ -16,7 +17,19 @@ pub(crate) fn page() -> String {
 
 /// Serves `/page.txt` and `/folder/`, with TLS if there is an authority.
 pub(crate) fn nginx(directives: &str, tls: Option<&Authority>) -> Daemon {
+    nginx_with("master_process off;", "", directives, tls)
+}
+
+/// As [`nginx`], with directives for the whole process, and options for `listen`.
+pub(crate) fn nginx_with(
+    main: &str,
+    listen: &str,
+    directives: &str,
+    tls: Option<&Authority>,
+) -> Daemon {
     Daemon::start("nginx", |command, folder, port| {
+        // Under root, the workers run as another user.
+        fs::set_permissions(folder, PermissionsExt::from_mode(0o755)).unwrap();
         let write = |name, content: &str| fs::write(folder.join(name), content).unwrap();
         fs::create_dir_all(folder.join("www/folder")).unwrap();
         write("www/page.txt", &page());
@@ -31,9 +44,9 @@ pub(crate) fn nginx(directives: &str, tls: Option<&Authority>) -> Daemon {
             .map(|kind| format!("{kind}_temp_path tmp;"))
             .concat();
         let config = format!(
-            "daemon off; master_process off; pid nginx.pid; events {{}}
+            "daemon off; {main} pid nginx.pid; events {{}}
              http {{ access_log off; {temporary} server {{
-                 listen 127.0.0.1:{port} {ssl}; root www; {directives}
+                 listen 127.0.0.1:{port} {listen} {ssl}; root www; {directives}
                  add_header X-Connection $connection always;
                  location = /ok {{ return 200 ok; }}
              }} }}"
@@ -47,7 +60,7 @@ pub(crate) fn nginx(directives: &str, tls: Option<&Authority>) -> Daemon {
 }
 
 /// nginx's serial number for the connection that carried `response`.
-fn connection(response: &Response) -> String {
+pub(crate) fn connection(response: &Response) -> String {
     response.headers()["x-connection"].to_str().unwrap().into()
 }
 

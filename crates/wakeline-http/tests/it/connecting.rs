@@ -110,3 +110,54 @@ fn https_without_tls_names_the_feature() {
         assert_eq!(server.connections(), 0);
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_connection_comes_from_the_local_address() {
+    run(async {
+        let server = Server::start(|peer| {
+            let from = peer.stream.get_ref().peer_addr()?.ip().to_string();
+            peer.serve(|_| crate::server::reply("", &from))
+        });
+        let from = |address: &str| {
+            let client = builder().local_address(address.parse::<std::net::IpAddr>().unwrap());
+            text(client.build().unwrap().get(server.url("/")))
+        };
+        assert_eq!(from("127.0.0.2").await.unwrap(), "127.0.0.2");
+        fails(
+            from("::1").await,
+            ErrorKind::Connect,
+            "family of the local address",
+        );
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_unix_socket_takes_every_request_in_place_of_dns_and_proxies() {
+    use std::io::{BufRead, BufReader, Write};
+    run(async {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("socket");
+        let proxy = Server::always(OK);
+        let client = builder().dns_resolver(Fake(vec![])).unix_socket(&path);
+        let client = client.proxy(wakeline_http::Proxy::all(proxy.url("")).unwrap());
+        let client = client.build().unwrap();
+        let get = || text(client.get("http://missing.test/a"));
+        fails(get().await, ErrorKind::Connect, path.to_str().unwrap());
+
+        let listener = std::os::unix::net::UnixListener::bind(&path).unwrap();
+        std::thread::spawn(move || {
+            let socket = listener.accept().unwrap().0;
+            let mut lines = BufReader::new(&socket).lines().map_while(Result::ok);
+            while let (Some(target), Some(host)) = (lines.next(), lines.next()) {
+                lines.find(String::is_empty);
+                let answer = crate::server::reply("", format!("{target} {host}"));
+                (&socket).write_all(&answer).unwrap();
+            }
+        });
+        for _ in 0..2 {
+            assert_eq!(get().await.unwrap(), "GET /a HTTP/1.1 host: missing.test");
+        }
+    });
+}

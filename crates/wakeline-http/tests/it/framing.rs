@@ -267,3 +267,106 @@ fn json_is_sent_and_parsed() {
         );
     });
 }
+
+#[test]
+fn a_sloppy_response_is_read_and_its_connection_is_not_reused() {
+    run(async {
+        let twice =
+            CHUNKED.replace("OK", "OK\r\nTransfer-Encoding: chunked") + "2\r\nok\r\n0\r\n\r\n";
+        assert_eq!(connections_for_two(&twice).await, 2);
+        let notice = OK.replace("OK", "OK\r\nScript Notice: no module");
+        assert_eq!(connections_for_two(&notice).await, 2);
+    });
+}
+
+#[test]
+fn a_malformed_line_that_could_be_framing_is_an_error_that_quotes_it() {
+    run(async {
+        for line in [
+            "Content Length: 1",
+            "Transfer-Encoding chunked",
+            "\"Content-Length\": 1",
+        ] {
+            let server = Server::always(OK.replace("OK", &format!("OK\r\n{line}")));
+            let quoted = format!("{line:?}");
+            fails(
+                text(client().get(server.url("/"))).await,
+                ErrorKind::Protocol,
+                &quoted,
+            );
+        }
+    });
+}
+
+#[test]
+fn a_late_last_chunk_after_a_bodiless_response_is_not_the_next_response() {
+    run(async {
+        let cases = [
+            (Method::GET, "204", 2),
+            (Method::GET, "304", 1),
+            (Method::HEAD, "200", 1),
+        ];
+        for (method, status, connections) in cases {
+            let server = Server::start(move |mut peer| {
+                if peer.index == 0 {
+                    peer.request()?;
+                    peer.send(CHUNKED.replace("200", status))?;
+                }
+                let late = if peer.index == 0 { "0\r\n\r\n" } else { "" };
+                peer.serve(|_| format!("{late}{OK}"))
+            });
+            let client = client();
+            assert_eq!(
+                text(client.request(method, server.url("/"))).await.unwrap(),
+                ""
+            );
+            assert_eq!(text(client.post(server.url("/"))).await.unwrap(), "ok");
+            assert_eq!(server.connections(), connections, "{status}");
+        }
+    });
+}
+
+#[test]
+fn trailers_follow_the_last_chunk() {
+    run(async {
+        let server = Server::always(format!(
+            "{CHUNKED}2\r\nok\r\n0\r\nA: 1\r\nB: 2\r\n 3\r\n\r\n"
+        ));
+        let mut response = client().get(server.url("/")).send().await.unwrap();
+        while response.chunk().await.unwrap().is_some() {}
+        let trailers = response.trailers().unwrap();
+        assert_eq!([&trailers["a"], &trailers["b"]], ["1", "2 3"]);
+    });
+}
+
+#[test]
+fn the_codings_of_enabled_features_are_asked_for() {
+    run(async {
+        let (server, client) = (
+            Server::always(OK),
+            wakeline_http::Client::builder().no_proxy(),
+        );
+        text(client.build().unwrap().get(server.url("/")))
+            .await
+            .unwrap();
+        let seen = server.last();
+        let asked = Vec::from_iter(seen.header("accept-encoding").unwrap().split(", "));
+        assert_eq!(asked.contains(&"br"), cfg!(feature = "brotli"));
+        assert_eq!(asked.contains(&"zstd"), cfg!(feature = "zstd"));
+    });
+}
+
+#[cfg(feature = "zstd")]
+#[test]
+fn the_body_limit_counts_what_zstd_yields() {
+    run(async {
+        let packed = zstd::encode_all(&vec![0; 2 << 20][..], 1).unwrap();
+        let server = Server::always(reply("Content-Encoding: zstd\r\n", packed));
+        let client = builder().zstd(true).max_body_size(1 << 20).build().unwrap();
+        fails(
+            text(client.get(server.url("/"))).await,
+            ErrorKind::Limit,
+            "1048576",
+        );
+    });
+}

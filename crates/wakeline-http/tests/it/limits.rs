@@ -6,7 +6,7 @@ use wakeline_http::ErrorKind;
 
 use crate::framing::gzip;
 use crate::server::{CHUNKED, OK, Server, reply};
-use crate::{SHORT, builder, client, fails, run, text};
+use crate::{SHORT, builder, client, fails, longer_limits, run, text};
 
 /// Sends `start`, and then `repeated` after each `pause` until the client leaves.
 fn endless(start: &'static str, repeated: Vec<u8>, pause: Duration) -> Server {
@@ -117,7 +117,7 @@ fn silence_is_a_timeout_that_names_the_phase() {
 /// Repeats a request with ever longer limits until one is reached in `phase`. On a loaded machine
 /// a short limit may be reached in an earlier phase.
 async fn times_out_in(phase: &str, request: impl Fn(Duration) -> wakeline_http::RequestBuilder) {
-    for limit in (0..).map(|doublings| SHORT * (1 << doublings)) {
+    for limit in longer_limits() {
         let error = fails(
             text(request(limit)).await,
             ErrorKind::Timeout,
@@ -127,6 +127,7 @@ async fn times_out_in(phase: &str, request: impl Fn(Duration) -> wakeline_http::
             return;
         }
     }
+    panic!("no timeout ended with {phase:?}");
 }
 
 #[test]
@@ -196,7 +197,7 @@ fn the_total_deadline_spans_redirects() {
 fn progress_renews_the_time_limit() {
     run(async {
         // Under load a pause may overrun the limit, so try longer ones. Without renewal, none works.
-        for limit in (0..).map(|doublings| SHORT * (1 << doublings)) {
+        for limit in longer_limits() {
             let server = Server::start(move |mut peer| {
                 peer.request()?;
                 OK.bytes().try_for_each(|byte| {
@@ -209,6 +210,7 @@ fn progress_renews_the_time_limit() {
                 return;
             }
         }
+        panic!("a response timed out while it was arriving");
     });
 }
 
@@ -228,5 +230,22 @@ fn the_largest_limits_mean_none() {
             assert_eq!(text(client.get(server.url("/"))).await.unwrap(), "ok");
         }
         assert_eq!(server.connections(), 1);
+    });
+}
+
+#[test]
+fn one_request_can_lift_or_tighten_the_read_timeout() {
+    run(async {
+        let slow = Server::answering(|_| {
+            std::thread::sleep(SHORT * 3);
+            OK
+        });
+        let impatient = builder().read_timeout(SHORT).build().unwrap();
+        let lifted = impatient.get(slow.url("/")).read_timeout(Duration::MAX);
+        assert_eq!(text(lifted.try_clone().unwrap()).await.unwrap(), "ok");
+
+        let silent = Server::always("");
+        let tightened = text(client().get(silent.url("/")).read_timeout(SHORT)).await;
+        assert!(fails(tightened, ErrorKind::Timeout, "after 30ms").is_request());
     });
 }

@@ -2,18 +2,28 @@
 
 mod bodies;
 mod connecting;
+mod conversions;
+#[cfg(feature = "cookies")]
+mod cookies;
 mod executors;
 mod framing;
+#[cfg(feature = "http2")]
+mod http2;
 mod limits;
 mod load;
+#[cfg(feature = "multipart")]
+mod multipart;
 mod pool;
 mod proxies;
 mod redirects;
 mod requests;
 mod runtimes;
 mod server;
+#[cfg(feature = "socks")]
+mod socks;
 #[cfg(feature = "__tls")]
 mod tls;
+mod uploads;
 
 #[cfg(feature = "__tls")]
 #[path = "../support/authority.rs"]
@@ -40,6 +50,11 @@ assert_impl_all!(Error: Send, Sync, std::error::Error);
 /// A limit for tests in which it is sure to be reached.
 const SHORT: Duration = Duration::from_millis(30);
 
+/// Ever longer limits, for a test in which a loaded machine may overrun a short one.
+fn longer_limits() -> impl Iterator<Item = Duration> {
+    (0..4).map(|doublings| SHORT * (1 << (2 * doublings)))
+}
+
 /// Runs a test under the watchdog.
 #[track_caller]
 fn run(test: impl Future<Output = ()> + Send + 'static) {
@@ -47,7 +62,7 @@ fn run(test: impl Future<Output = ()> + Send + 'static) {
 }
 
 fn builder() -> ClientBuilder {
-    Client::builder().no_proxy()
+    Client::builder().no_proxy().no_brotli().no_zstd()
 }
 
 fn client() -> Client {

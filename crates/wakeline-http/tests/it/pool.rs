@@ -1,7 +1,6 @@
 //! Reuse, retries, the limit on connections, and expiry.
 
 use std::sync::Barrier;
-use std::time::Duration;
 
 use futures::future::join_all;
 use wakeline_http::{ErrorKind, Method};
@@ -9,7 +8,7 @@ use wakeline_testkit::{WakeCount, eventually};
 
 use crate::bodies::streamed;
 use crate::server::{OK, Server, reply};
-use crate::{SHORT, builder, client, fails, run, text};
+use crate::{SHORT, builder, client, fails, longer_limits, run, text};
 
 /// Answers a connection's first request, and closes on reading its second.
 fn closes_on_reuse(last_words: &'static str) -> Server {
@@ -104,7 +103,6 @@ fn what_a_server_says_while_idle_is_not_taken_for_a_response() {
         text(client.get(server.url("/"))).await.unwrap();
         TURN.wait();
         TURN.wait();
-        std::thread::sleep(Duration::from_millis(2));
         assert_eq!(
             client.get(server.url("/")).send().await.unwrap().status(),
             200
@@ -152,7 +150,7 @@ fn a_full_host_delays_no_other_and_its_timeout_says_what_to_do() {
 fn a_queue_that_moves_is_not_a_timeout() {
     run(async {
         // Under load one answer may overrun the limit, so try longer ones.
-        for limit in (0..).map(|doublings| SHORT * (1 << doublings)) {
+        for limit in longer_limits() {
             let server = Server::answering(move |_| {
                 std::thread::sleep(limit / 10);
                 OK
@@ -167,6 +165,7 @@ fn a_queue_that_moves_is_not_a_timeout() {
                 return;
             }
         }
+        panic!("requests timed out in a queue that was moving");
     });
 }
 

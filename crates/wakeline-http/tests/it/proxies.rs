@@ -51,7 +51,9 @@ fn a_proxy_that_is_down_or_unusable_is_named() {
         let client = builder().proxy(Proxy::all(format!("http://{address}")).unwrap());
         let outcome = text(client.build().unwrap().get("http://far.test/")).await;
         fails(outcome, ErrorKind::Connect, &format!("the proxy {address}"));
+        #[cfg(not(feature = "socks"))]
         fails(Proxy::all("socks5://proxy.test"), ErrorKind::Url, "socks5");
+        fails(Proxy::all("socks4://proxy.test"), ErrorKind::Url, "socks4");
     });
 }
 
@@ -87,7 +89,6 @@ fn no_proxy_picks_the_route_of_a_request() {
     });
 }
 
-#[cfg(unix)]
 #[test]
 fn the_variables_are_read_as_curl_reads_them() {
     in_own_process(|| {
@@ -128,12 +129,46 @@ fn the_variables_are_read_as_curl_reads_them() {
         for (variables, route) in cases {
             assert_eq!(fetch(variables).unwrap(), route, "{variables:?}");
         }
-        let outcome = fetch(&[("all_proxy", "socks5://me:secret@proxy.test")]);
+        let unusable = if cfg!(feature = "socks") {
+            "socks4"
+        } else {
+            "socks5"
+        };
+        let outcome = fetch(&[("all_proxy", &format!("{unusable}://me:secret@proxy.test"))]);
         let error = fails(
             outcome,
             ErrorKind::Connect,
-            "all_proxy=socks5://me:***@proxy.test",
+            &format!("all_proxy={unusable}://me:***@proxy.test"),
         );
         assert!(!error.to_string().contains("secret"));
+    });
+}
+
+#[test]
+fn a_proxy_takes_any_authorization_but_no_colon_in_a_user_name() {
+    run(async {
+        let server = Server::always(OK);
+        let proxy = || Proxy::all(server.url("")).unwrap();
+        let through = |proxy| {
+            text(
+                builder()
+                    .proxy(proxy)
+                    .build()
+                    .unwrap()
+                    .get("http://far.test/"),
+            )
+        };
+        through(proxy().custom_http_auth("Bearer t".parse().unwrap()))
+            .await
+            .unwrap();
+        assert_eq!(
+            server.last().header("proxy-authorization"),
+            Some("Bearer t")
+        );
+        fails(
+            through(proxy().basic_auth("a:b", "c")).await,
+            ErrorKind::Builder,
+            "colon",
+        );
     });
 }

@@ -198,3 +198,25 @@ fn a_redirects_own_body_is_not_waited_for() {
         assert_eq!(text(client.get(server.url("/from"))).await.unwrap(), "ok");
     });
 }
+
+#[test]
+fn a_custom_policy_sees_each_redirect_and_may_stop_or_fail() {
+    run(async {
+        let server = Server::answering(|request| moved(302, format!("{}x", request.target())));
+        let policy = Policy::custom(|attempt| match (attempt.url().path(), attempt.previous()) {
+            ("/stopxx", [first, _]) if first.path() == "/stop" => attempt.stop(),
+            ("/failx", _) => attempt.error("not there"),
+            _ => Policy::limited(3).redirect(attempt),
+        });
+        let client = builder().redirect(policy).referer(true).build().unwrap();
+        let get = |path| client.get(server.url(path)).send();
+        let stopped = get("/stop#secret").await.unwrap();
+        assert_eq!(
+            (stopped.status().as_u16(), stopped.url().path()),
+            (302, "/stopx")
+        );
+        assert_eq!(server.last().header("referer"), Some(&*server.url("/stop")));
+        fails(get("/fail").await, ErrorKind::Redirect, "not there");
+        fails(get("/on").await, ErrorKind::Redirect, "gave up after 3");
+    });
+}

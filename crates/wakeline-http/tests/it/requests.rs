@@ -280,3 +280,68 @@ fn a_request_header_replaces_the_default_and_the_automatic_one() {
         assert_eq!(names.map(|name| seen.header(name)), sent);
     });
 }
+
+#[test]
+fn connect_names_a_host_and_port_and_yields_the_connection() {
+    use futures::{AsyncReadExt, AsyncWriteExt};
+    run(async {
+        let server = Server::start(|mut peer| {
+            peer.request()?;
+            peer.send("HTTP/1.1 200 OK\r\n\r\nhello ")?;
+            let said = peer.head()?.head;
+            peer.send(said.trim())?;
+            peer.stream.get_ref().shutdown(std::net::Shutdown::Write)
+        });
+        let request = client().request(Method::CONNECT, server.url("/path"));
+        let mut tunnel = request.send().await.unwrap().upgrade().await.unwrap();
+        assert_eq!(server.last().line(), format!("CONNECT {}", server.address));
+        tunnel.write_all(b"you\r\n\r\n").await.unwrap();
+        let mut heard = String::new();
+        tunnel.read_to_string(&mut heard).await.unwrap();
+        assert_eq!(heard, "hello you");
+
+        let server = Server::always(OK);
+        let plain = client().get(server.url("/")).send().await.unwrap();
+        assert!(fails(plain.upgrade().await, ErrorKind::Upgrade, "200 OK").is_upgrade());
+    });
+}
+
+#[test]
+fn a_range_is_asked_for_without_compression() {
+    run(async {
+        let server = Server::always(OK);
+        let gzip = [(
+            "accept-encoding".parse().unwrap(),
+            HeaderValue::from_static("gzip"),
+        )];
+        let client = builder()
+            .default_headers(HeaderMap::from_iter(gzip))
+            .build()
+            .unwrap();
+        let range = || client.get(server.url("/")).header("range", "bytes=0-1");
+        text(range()).await.unwrap();
+        assert_eq!(server.last().header("accept-encoding"), Some("identity"));
+        text(range().header("accept-encoding", "gzip"))
+            .await
+            .unwrap();
+        assert_eq!(server.last().header("accept-encoding"), Some("gzip"));
+    });
+}
+
+#[test]
+fn a_colon_in_a_basic_user_name_is_an_error() {
+    run(async {
+        let server = Server::always(OK);
+        let in_url = client().get(format!("http://a%3Ab:secret@{}/", server.address));
+        for request in [
+            in_url,
+            client()
+                .get(server.url("/"))
+                .basic_auth("a:b", Some("secret")),
+        ] {
+            let error = fails(text(request).await, ErrorKind::Builder, "colon");
+            assert!(!error.to_string().contains("secret") && !error.is_request());
+        }
+        assert_eq!(server.connections(), 0);
+    });
+}

@@ -1,18 +1,20 @@
 //! On wakeline's own executor, whose reactor can stop, close, or pause its clock.
 
+use std::time::Duration;
+
 use futures::executor::block_on;
 use wakeline_executor::{Config, Executor, yield_now};
 use wakeline_http::ErrorKind;
 use wakeline_reactor::Reactor;
 use wakeline_testkit::{WakeCount, watchdog};
-use wakeline_timer::pause;
+use wakeline_timer::{Instant, pause};
 
 use crate::connecting::Fake;
 use crate::server::{OK, Server};
 use crate::{SHORT, builder, client, fails, text};
 
 /// Runs `future` on a new executor that drives `reactor`.
-fn on<F: Future>(reactor: &Reactor, future: F) -> F::Output {
+pub(crate) fn on<F: Future>(reactor: &Reactor, future: F) -> F::Output {
     let _entered = reactor.enter();
     let executor = Executor::with_config(Config::new().park(reactor.clone()));
     executor.unwrap().block_on(future)
@@ -91,6 +93,42 @@ fn idle_connections_still_expire_after_their_runtime_has_closed() {
 }
 
 #[test]
+fn a_paused_clock_fires_the_limits_that_were_set_and_no_default() {
+    watchdog(|| {
+        let server = Server::answering(|request| {
+            std::thread::sleep(SHORT);
+            if request.target() == "/" { OK } else { "" }
+        });
+        let (reactor, hour) = (Reactor::new().unwrap(), Duration::from_secs(3600));
+        reactor.allow_pausing();
+        on(&reactor, async {
+            pause();
+            let (start, default) = (Instant::now(), client());
+            for _ in 0..2 {
+                assert_eq!(text(default.get(server.url("/"))).await.unwrap(), "ok");
+            }
+            assert_eq!((start.elapsed(), server.connections()), (Duration::ZERO, 1));
+
+            let silent = || default.get(server.url("/silent"));
+            fails(
+                text(silent().read_timeout(hour)).await,
+                ErrorKind::Timeout,
+                "3600s",
+            );
+            fails(
+                text(silent().timeout(hour)).await,
+                ErrorKind::Timeout,
+                "3600s",
+            );
+            let client = builder().dns_resolver(Fake(vec![])).connect_timeout(hour);
+            let slow = text(client.build().unwrap().get("http://slow.test/")).await;
+            fails(slow, ErrorKind::Timeout, "3600s");
+        });
+    });
+}
+
+#[test]
+#[ignore = "waits for 40 s of real time; `cargo xtask load` runs it"]
 fn the_default_time_limits_are_10_and_30_seconds() {
     watchdog(|| {
         let server = Server::answering(|request| if request.target() == "/" { OK } else { "" });

@@ -353,3 +353,94 @@ fn a_refused_tunnel_is_an_error_and_never_the_sites_response() {
         }
     });
 }
+
+#[test]
+fn the_client_sends_close_notify_before_it_closes() {
+    run(async {
+        for wire in [OK.to_owned(), OK.replace("OK", "OK\r\nConnection: close")] {
+            let (tell, told) = std::sync::mpsc::channel();
+            let (_server, client) = site(move |mut peer| {
+                peer.request()?;
+                peer.send(&wire)?;
+                // rustls reports an end with no close_notify as an error.
+                tell.send(peer.drain()).map_err(io::Error::other)
+            });
+            fetch(client).await.unwrap();
+            told.recv().unwrap().unwrap();
+        }
+    });
+}
+
+#[test]
+fn versions_can_be_bounded_and_verification_turned_off() {
+    use wakeline_http::tls::Version;
+    run(async {
+        let (server, client) = site(|mut peer| {
+            peer.request()?;
+            let version = peer.stream.get_ref().conn.protocol_version();
+            peer.send(reply("", format!("{:?}", version.unwrap())))
+        });
+        assert_eq!(
+            fetch(client.tls_version_max(Version::TLS_1_2))
+                .await
+                .unwrap(),
+            "TLSv1_2"
+        );
+        let stranger =
+            || trusting(&Authority::new("stranger")).resolve("site.test", server.address);
+        fails(fetch(stranger()).await, ErrorKind::Tls, "issuer");
+        assert_eq!(
+            fetch(stranger().danger_accept_invalid_certs(true))
+                .await
+                .unwrap(),
+            "TLSv1_3"
+        );
+        fails(
+            builder().tls_version_max(Version::TLS_1_1).build(),
+            ErrorKind::Builder,
+            "TLS 1.2",
+        );
+    });
+}
+
+#[test]
+fn https_only_refuses_a_plain_url_and_a_redirect_to_one() {
+    run(async {
+        let plain = Server::always(OK);
+        let target = plain.url("/");
+        let (_server, client) = site(move |peer| peer.serve(|_| moved(302, &target)));
+        let client = client.https_only(true).build().unwrap();
+        fails(
+            text(client.get(plain.url("/"))).await,
+            ErrorKind::Url,
+            "https_only",
+        );
+        fails(
+            text(client.get("https://site.test/")).await,
+            ErrorKind::Redirect,
+            "https_only",
+        );
+        assert_eq!(plain.connections(), 0);
+    });
+}
+
+#[cfg(feature = "http2")]
+#[test]
+fn requests_to_a_server_without_http2_still_run_side_by_side() {
+    static ALL_HERE: std::sync::Barrier = std::sync::Barrier::new(4);
+    run(async {
+        let (_server, client) = site(|peer| {
+            peer.serve(|_| {
+                ALL_HERE.wait();
+                OK
+            })
+        });
+        let client = client.build().unwrap();
+        let get = || client.get("https://site.test/");
+        futures::future::try_join_all((0..4).map(|_| text(get())))
+            .await
+            .unwrap();
+        let required = get().version(wakeline_http::Version::HTTP_2);
+        fails(text(required).await, ErrorKind::Connect, "requires HTTP/2");
+    });
+}

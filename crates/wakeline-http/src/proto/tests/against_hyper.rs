@@ -19,8 +19,9 @@ const SEEDS: u64 = 3000;
 const PLAIN: &str =
     "HTTP/1.1 200 OK\r\nX: a\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n";
 
-/// We read these, as the RFCs allow, and hyper refuses them. The same goes for over 100 fields.
-const ONLY_WE_READ: [(&str, &str, &str); 8] = [
+/// We read these, as the RFCs allow or as curl does, and hyper refuses them. The same goes for over 100 fields.
+const ONLY_WE_READ: [(&str, &str, &str); 9] = [
+    ("a line whose name is not a token", "X:", "X Y:"),
     ("a spaced status line", " 200 ", "\t200  "),
     ("a higher minor version", "1.1", "1.2"),
     ("a folded field", "X: a", "X: a\r\n b"),
@@ -117,7 +118,10 @@ fn generate(rng: &mut Rng) -> Vec<u8> {
         head += &format!("{name}:{value}{end}");
     }
     if rng.u8(..30) == 0 {
-        head += &format!("{}{end}", pick(rng, &["no colon", "a b: c", ": a"]));
+        head += &format!(
+            "{}{end}",
+            pick(rng, &["no colon", "content length: 1", "\0: a"])
+        );
     }
 
     let size = if rng.bool() {

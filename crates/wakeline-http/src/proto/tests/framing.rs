@@ -3,7 +3,7 @@
 use http::Method;
 
 use super::{LIMIT, is_refused, read, read_as, reads_ok};
-use crate::proto::{Fault, whole};
+use crate::proto::{ParseError, whole};
 
 const CHUNKED: &str = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
 
@@ -22,7 +22,11 @@ fn some_responses_have_no_body_whatever_their_fields_say() {
             let wire =
                 format!("HTTP/1.1 {status} X\r\n{field}\r\nContent-Encoding: gzip\r\n\r\nnext");
             let whole = read_as(method.clone(), wire).unwrap();
-            assert!(whole.body.is_empty() && whole.keep_alive);
+            assert!(whole.body.is_empty());
+            assert_eq!(
+                whole.keep_alive,
+                !(status == 204 && field.ends_with("chunked"))
+            );
             assert_eq!(whole.rest.unwrap(), b"next");
             assert_eq!(whole.head.headers.len(), 2);
         }
@@ -128,7 +132,7 @@ fn nothing_between_chunks_can_go_on_for_ever() {
             .into_iter()
             .chain(std::iter::repeat(repeated));
         let outcome = whole::read(&Method::GET, 4096, pieces.map(str::as_bytes));
-        assert_eq!(outcome, Err(Fault::ChunkMetadataTooLarge(4096)));
+        assert_eq!(outcome, Err(ParseError::ChunkMetadataTooLarge(4096)));
     }
 }
 
@@ -143,12 +147,7 @@ fn chunked_wins_over_any_length_and_ends_the_connection() {
 
 #[test]
 fn transfer_codings_that_cannot_be_undone_are_refused() {
-    for names in [
-        "br, chunked",
-        "chunked, chunked",
-        "chunked, gzip",
-        "xchunked",
-    ] {
+    for names in ["br, chunked", "chunked, gzip", "xchunked"] {
         is_refused(
             CHUNKED.replace("chunked", names),
             "unsupported Transfer-Encoding",

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use http::{Method, Version};
 
 use super::{LIMIT, is_refused, read, reads_ok};
-use crate::proto::{Fault, HeadReader, whole};
+use crate::proto::{HeadReader, ParseError, whole};
 
 #[test]
 fn lines_may_end_in_a_bare_lf() {
@@ -103,8 +103,28 @@ fn a_field_cannot_hide_inside_another() {
 
 #[test]
 fn broken_fields_are_refused() {
-    for field in ["no colon", ": a", "a b: c", "caf\u{e9}: a", "a\0: b"] {
+    for field in [
+        "no colon",
+        "a\0: b",
+        "Content Length: 2",
+        "Transfer-Encoding\x01: chunked",
+    ] {
         is_refused(format!("HTTP/1.1 200 OK\r\n{field}\r\n\r\n"), "header line");
+    }
+}
+
+#[test]
+fn a_line_with_an_invalid_name_is_left_out_with_its_continuation() {
+    for field in [
+        ": a",
+        "a b: c",
+        "caf\u{e9}: a",
+        "a b: c\r\n Content-Length: 1",
+    ] {
+        let whole = reads_ok(format!(
+            "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n{field}\r\n\r\nok"
+        ));
+        assert!(whole.head.headers.len() == 1 && !whole.keep_alive);
     }
 }
 
@@ -126,7 +146,7 @@ fn more_names_than_a_map_holds_are_refused() {
     let fields: String = (0..33_000).map(|n| format!("{n:x}:\n")).collect();
     let wire = format!("HTTP/1.1 204 None\n{fields}\n");
     let outcome = whole::read(&Method::GET, LIMIT, [wire.as_bytes()]);
-    assert_eq!(outcome.unwrap_err(), Fault::TooManyHeaders);
+    assert_eq!(outcome.unwrap_err(), ParseError::TooManyHeaders);
 }
 
 #[test]
@@ -145,7 +165,7 @@ fn the_limit_is_exact() {
     let wire = b"HTTP/1.1 204 None\r\n\r\n";
     assert!(whole::read(&Method::GET, wire.len(), wire.chunks(3)).is_ok());
     let outcome = whole::read(&Method::GET, wire.len() - 1, wire.chunks(3));
-    assert_eq!(outcome, Err(Fault::HeadTooLarge(wire.len() - 1)));
+    assert_eq!(outcome, Err(ParseError::HeadTooLarge(wire.len() - 1)));
 }
 
 #[test]
@@ -159,6 +179,6 @@ fn nothing_before_the_body_can_go_on_for_ever() {
     for (start, repeated) in endless {
         let pieces = [start].into_iter().chain(std::iter::repeat(repeated));
         let outcome = whole::read(&Method::GET, 4096, pieces.map(str::as_bytes));
-        assert_eq!(outcome, Err(Fault::HeadTooLarge(4096)));
+        assert_eq!(outcome, Err(ParseError::HeadTooLarge(4096)));
     }
 }

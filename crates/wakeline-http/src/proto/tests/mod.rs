@@ -7,14 +7,14 @@ mod head;
 
 use http::Method;
 
-use super::Fault;
+use super::ParseError;
 use super::whole::{self, Whole};
 
 const LIMIT: usize = 256 * 1024;
 
 /// Reads `wire` in one piece, a byte at a time, and cut in two at every byte. All must agree.
 #[track_caller]
-fn read_as(method: Method, wire: impl AsRef<[u8]>) -> Result<Whole, Fault> {
+fn read_as(method: Method, wire: impl AsRef<[u8]>) -> Result<Whole, ParseError> {
     let wire = wire.as_ref();
     let shown = wire.escape_ascii();
     let whole = whole::read(&method, LIMIT, [wire]);
@@ -28,7 +28,7 @@ fn read_as(method: Method, wire: impl AsRef<[u8]>) -> Result<Whole, Fault> {
 }
 
 #[track_caller]
-fn read(wire: impl AsRef<[u8]>) -> Result<Whole, Fault> {
+fn read(wire: impl AsRef<[u8]>) -> Result<Whole, ParseError> {
     read_as(Method::GET, wire)
 }
 
@@ -36,7 +36,7 @@ fn read(wire: impl AsRef<[u8]>) -> Result<Whole, Fault> {
 #[track_caller]
 fn reads_ok(wire: impl AsRef<[u8]>) -> Whole {
     let shown = wire.as_ref().escape_ascii();
-    let whole = read(&wire).unwrap_or_else(|fault| panic!("{shown}: {fault}"));
+    let whole = read(&wire).unwrap_or_else(|error| panic!("{shown}: {error}"));
     assert_eq!(whole.body, b"ok", "{shown}");
     assert_eq!(whole.rest, Some(Vec::new()), "{shown}");
     whole
@@ -45,6 +45,6 @@ fn reads_ok(wire: impl AsRef<[u8]>) -> Whole {
 #[track_caller]
 fn is_refused(wire: impl AsRef<[u8]>, cause: &str) {
     let shown = wire.as_ref().escape_ascii();
-    let fault = read(&wire).expect_err(&shown.to_string()).to_string();
-    assert!(fault.contains(cause), "{shown}: {fault}");
+    let error = read(&wire).expect_err(&shown.to_string()).to_string();
+    assert!(error.contains(cause), "{shown}: {error}");
 }

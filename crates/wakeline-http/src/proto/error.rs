@@ -2,11 +2,11 @@
 
 /// Why a response cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Fault {
+pub(crate) enum ParseError {
     #[error("the response does not start with an HTTP/1 status line: {0}")]
     StatusLine(Excerpt),
-    #[error("the response has a malformed header line")]
-    HeaderLine,
+    #[error("the response has a malformed header line: {0}")]
+    HeaderLine(Excerpt),
     #[error("invalid Content-Length {0}")]
     ContentLength(Excerpt),
     #[error("conflicting Content-Length values {0} and {1}")]
@@ -40,7 +40,7 @@ pub(crate) enum Fault {
     #[error("the body is compressed more times than the limit of {0}")]
     TooManyCodings(usize),
     #[error("the body is compressed in layers that inflate far beyond what they yield")]
-    Barren,
+    ExcessiveExpansion,
 
     #[error("the {0} body is corrupt: {1}")]
     Corrupt(&'static str, String),

@@ -1,10 +1,13 @@
 //! Certificates and client identities for HTTPS.
 
+mod unverified;
+
 use std::sync::Arc;
 use std::{fmt, io};
 
 use futures_rustls::TlsConnector;
 use once_cell::sync::OnceCell;
+use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
@@ -13,6 +16,7 @@ use rustls::{CertificateError, ClientConfig, RootCertStore};
 use rustls_platform_verifier::Verifier;
 use url::{Host, Url};
 
+use crate::connect::Protocols;
 use crate::error::{BoxError, Error, ErrorKind, Result};
 use crate::transport::Transport;
 
@@ -62,6 +66,21 @@ impl fmt::Debug for Identity {
     }
 }
 
+/// A version of TLS. Those before 1.2 are never used, and serve only as a lower bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(u16);
+
+impl Version {
+    /// TLS 1.0.
+    pub const TLS_1_0: Self = Self(0x0301);
+    /// TLS 1.1.
+    pub const TLS_1_1: Self = Self(0x0302);
+    /// TLS 1.2.
+    pub const TLS_1_2: Self = Self(0x0303);
+    /// TLS 1.3.
+    pub const TLS_1_3: Self = Self(0x0304);
+}
+
 fn certificates_in(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>> {
     match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
         Ok(none) if none.is_empty() => Err(invalid("certificate", "the PEM holds none")),
@@ -84,24 +103,38 @@ fn provider() -> CryptoProvider {
 
 /// A client's TLS settings.
 #[derive(Default)]
-pub(crate) struct Tls {
+pub(crate) struct TlsSettings {
     pub(crate) roots: Vec<Certificate>,
     pub(crate) without_system_roots: bool,
+    pub(crate) accepts_invalid_certs: bool,
     pub(crate) identity: Option<Identity>,
+    pub(crate) min_version: Option<Version>,
+    pub(crate) max_version: Option<Version>,
     /// Made at the first handshake, because it reads and parses the system's roots.
-    connector: OnceCell<TlsConnector>,
+    config: OnceCell<ClientConfig>,
 }
 
-impl Tls {
+impl TlsSettings {
     pub(crate) async fn handshake(
         &self,
         plain: Transport,
         url: &Url,
+        protocols: Protocols,
         peer: &str,
     ) -> Result<Transport> {
         let doing = format!("TLS handshake with {peer}");
-        let connector = self.connector.get_or_try_init(|| self.configure());
-        let connector = connector.map_err(|e| Error::caused(ErrorKind::Tls, "set up TLS", e))?;
+        let config = self.config.get_or_try_init(|| self.configure());
+        let config = config.map_err(|e| Error::caused(ErrorKind::Tls, "set up TLS", e))?;
+        // The copy shares the verifier and the session cache.
+        let mut config = config.clone();
+        config.alpn_protocols = match protocols {
+            Protocols::Http1 => vec![b"http/1.1".into()],
+            #[cfg(feature = "http2")]
+            Protocols::Either => vec![b"h2".into(), b"http/1.1".into()],
+            #[cfg(feature = "http2")]
+            Protocols::Http2 => vec![b"h2".into()],
+        };
+        let connector = TlsConnector::from(Arc::new(config));
         let name = match url.host().expect("an HTTP URL has a host") {
             Host::Ipv4(address) => address.into(),
             Host::Ipv6(address) => address.into(),
@@ -113,30 +146,39 @@ impl Tls {
         Ok(Transport::Tls(Box::new(stream)))
     }
 
-    fn configure(&self) -> Result<TlsConnector, rustls::Error> {
+    pub(crate) fn versions(&self) -> Vec<&'static rustls::SupportedProtocolVersion> {
+        let allowed = self.min_version.unwrap_or(Version::TLS_1_0)
+            ..=self.max_version.unwrap_or(Version(u16::MAX));
+        let all = rustls::ALL_VERSIONS.iter().copied();
+        all.filter(|it| allowed.contains(&Version(it.version.into())))
+            .collect()
+    }
+
+    fn configure(&self) -> Result<ClientConfig, rustls::Error> {
         let provider = Arc::new(provider());
         let builder = ClientConfig::builder_with_provider(provider.clone());
-        let builder = builder.with_safe_default_protocol_versions()?;
+        let builder = builder.with_protocol_versions(&self.versions())?;
         let mut roots = self.roots.iter().map(|root| root.0.clone());
-        let builder = if self.without_system_roots {
+        let builder = if self.without_system_roots && !self.accepts_invalid_certs {
             let mut store = RootCertStore::empty();
             roots.try_for_each(|root| store.add(root))?;
             builder.with_root_certificates(store)
         } else {
-            // `dangerous` only because rustls cannot vouch for a verifier that is not its own.
-            let verifier = Arc::new(Verifier::new_with_extra_roots(roots, provider)?);
+            let verifier: Arc<dyn ServerCertVerifier> = match self.accepts_invalid_certs {
+                true => Arc::new(unverified::AnyCertificate(provider)),
+                false => Arc::new(Verifier::new_with_extra_roots(roots, provider)?),
+            };
+            // rustls calls any verifier but its own `dangerous`.
             builder
                 .dangerous()
                 .with_custom_certificate_verifier(verifier)
         };
-        let mut config = match self.identity.clone() {
+        Ok(match self.identity.clone() {
             Some(Identity(pair)) => {
                 builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(pair)))
             }
             None => builder.with_no_client_auth(),
-        };
-        config.alpn_protocols = vec![b"http/1.1".to_vec()];
-        Ok(Arc::new(config).into())
+        })
     }
 }
 
@@ -149,7 +191,7 @@ pub(crate) fn cause_of(error: &io::Error) -> Option<&rustls::Error> {
 pub(crate) fn failure(doing: &str, cause: io::Error) -> Error {
     use CertificateError::*;
     let plain = match cause_of(&cause) {
-        Some(rustls::Error::InvalidCertificate(fault)) => match fault {
+        Some(rustls::Error::InvalidCertificate(error)) => match error {
             Expired | ExpiredContext { .. } => ": the certificate has expired",
             NotValidYet | NotValidYetContext { .. } => ": the certificate is not valid yet",
             NotValidForName | NotValidForNameContext { .. } => {

@@ -1,9 +1,18 @@
-//! The gzip and deflate codings (RFC 9110 §8.4.1), undone a bounded step at a time.
+//! Content codings (RFC 9110 §8.4.1), undone a bounded step at a time.
 
-use bytes::{Buf, Bytes};
-use flate2::{Decompress, FlushDecompress, Status};
+mod coding;
+mod stream;
 
-use super::Fault;
+use bytes::Bytes;
+use http::StatusCode;
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
+
+pub(crate) use coding::Accepted;
+pub(super) use coding::{Coding, is_identity};
+
+use self::stream::Stream;
+use super::fields::members;
+use super::{BodyInfo, Head, ParseError};
 
 /// The most that one step produces, however well its input is compressed.
 const STEP: usize = 64 * 1024;
@@ -13,73 +22,33 @@ const MAX_CODINGS: usize = 4;
 const INNER_SLACK: u64 = 1 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Coding {
-    Gzip,
-    Deflate,
-}
-
-impl Coding {
-    pub(super) fn named(name: &[u8]) -> Option<Self> {
-        if name.eq_ignore_ascii_case(b"gzip") || name.eq_ignore_ascii_case(b"x-gzip") {
-            return Some(Self::Gzip);
-        }
-        let is_deflate = name.eq_ignore_ascii_case(b"deflate");
-        is_deflate.then_some(Self::Deflate)
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Gzip => "gzip",
-            Self::Deflate => "deflate",
-        }
-    }
-}
-
-/// The content codings that a client asks for and undoes.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Accepted {
-    pub(crate) gzip: bool,
-    pub(crate) deflate: bool,
-}
-
-impl Accepted {
-    pub(crate) const ALL: Self = Self {
-        gzip: true,
-        deflate: true,
-    };
-
-    pub(super) fn includes(self, coding: Coding) -> bool {
-        match coding {
-            Coding::Gzip => self.gzip,
-            Coding::Deflate => self.deflate,
-        }
-    }
-
-    /// The value of `Accept-Encoding`.
-    pub(crate) fn header(self) -> Option<&'static str> {
-        match (self.gzip, self.deflate) {
-            (true, true) => Some("gzip, deflate"),
-            (true, false) => Some("gzip"),
-            (false, true) => Some("deflate"),
-            (false, false) => None,
-        }
-    }
-}
-
 /// Undoes a body's codings. With none, it hands its input through.
 #[derive(Debug, Default)]
-pub(crate) struct Inflater {
+pub(crate) struct Decoder {
     /// In the order of undoing: each layer feeds the next.
     layers: Vec<Layer>,
     output: Bytes,
 }
 
-impl Inflater {
+impl Decoder {
+    /// If the content will be decompressed, the headers that describe it compressed are removed.
+    pub(crate) fn for_response(
+        head: &mut Head,
+        body: &BodyInfo,
+        accepted: Accepted,
+    ) -> Result<Self, ParseError> {
+        if !body.exists {
+            return Ok(Self::default());
+        }
+        let mut codings = take_content_codings(head, accepted);
+        codings.extend(&body.transfer_codings);
+        Self::new(&codings)
+    }
+
     /// For `codings` in the order in which they were applied.
-    pub(super) fn new(codings: &[Coding]) -> Result<Self, Fault> {
+    pub(super) fn new(codings: &[Coding]) -> Result<Self, ParseError> {
         if codings.len() > MAX_CODINGS {
-            return Err(Fault::TooManyCodings(MAX_CODINGS));
+            return Err(ParseError::TooManyCodings(MAX_CODINGS));
         }
         Ok(Self {
             layers: codings.iter().rev().copied().map(Layer::new).collect(),
@@ -87,18 +56,22 @@ impl Inflater {
         })
     }
 
+    pub(crate) fn is_identity(&self) -> bool {
+        self.layers.is_empty()
+    }
+
     /// Adds input. Call it only when [`step`](Self::step) has asked for some.
     pub(crate) fn feed(&mut self, input: Bytes) {
         self.feed_layer(0, input);
     }
 
-    /// Whether the next step will inflate.
+    /// Whether the next step will decompress.
     pub(crate) fn has_work(&self) -> bool {
         self.layers.iter().any(Layer::has_work)
     }
 
     /// Does a bounded piece of work, whose output may be empty. `None` asks for input.
-    pub(crate) fn step(&mut self) -> Result<Option<Bytes>, Fault> {
+    pub(crate) fn step(&mut self) -> Result<Option<Bytes>, ParseError> {
         // The last layer that can work goes first, so that no layer is fed before it is empty.
         if let Some(index) = self.layers.iter().rposition(Layer::has_work) {
             let layer = &mut self.layers[index];
@@ -109,7 +82,7 @@ impl Inflater {
             // An inner layer's input is inflated data, which neither the network nor the limit on
             // the body bounds. As padding or empty blocks, it could keep us busy for hours.
             if index > 0 && layer.consumed > 2 * layer.produced + INNER_SLACK {
-                return Err(Fault::Barren);
+                return Err(ParseError::ExcessiveExpansion);
             }
             self.feed_layer(index + 1, output);
         } else if self.output.is_empty() {
@@ -119,9 +92,9 @@ impl Inflater {
     }
 
     /// Says whether the compressed data was whole, now that there is no more.
-    pub(crate) fn end(&self) -> Result<(), Fault> {
+    pub(crate) fn end(&self) -> Result<(), ParseError> {
         match self.layers.iter().find(|layer| !layer.may_end()) {
-            Some(layer) => Err(Fault::TruncatedCoding(layer.coding.name())),
+            Some(layer) => Err(ParseError::TruncatedCoding(layer.coding.name())),
             None => Ok(()),
         }
     }
@@ -134,6 +107,24 @@ impl Inflater {
             None => self.output = input,
         }
     }
+}
+
+/// The codings in `Content-Encoding`, if all can be undone. Otherwise that is left to the caller.
+fn take_content_codings(head: &mut Head, accepted: Accepted) -> Vec<Coding> {
+    // RFC 9110 §14.1.2: a range is a slice of the compressed bytes.
+    if head.status == StatusCode::PARTIAL_CONTENT || !head.headers.contains_key(CONTENT_ENCODING) {
+        return Vec::new();
+    }
+    let codings: Vec<_> = members(&head.headers, CONTENT_ENCODING)
+        .filter(|name| !is_identity(name))
+        .map(|name| Coding::named(name).filter(|&coding| accepted.includes(coding)))
+        .collect::<Option<_>>()
+        .unwrap_or_default();
+    if !codings.is_empty() {
+        head.headers.remove(CONTENT_ENCODING);
+        head.headers.remove(CONTENT_LENGTH);
+    }
+    codings
 }
 
 #[derive(Debug)]
@@ -149,11 +140,11 @@ struct Layer {
 enum State {
     Start,
     /// If the last step `filled` its output, more may come without any input.
-    Inflating {
-        stream: Decompress,
+    Running {
+        stream: Stream,
         filled: bool,
     },
-    /// RFC 1952 §2.2: another gzip member may follow.
+    /// Another gzip member (RFC 1952 §2.2) or zstd frame (RFC 8878 §3.1) may follow.
     AfterMember,
     /// Padding after the data is ignored, as gzip(1) ignores it.
     Padding,
@@ -172,8 +163,8 @@ impl Layer {
 
     fn has_work(&self) -> bool {
         match self.state {
-            State::Start | State::AfterMember => self.input.len() >= 2,
-            State::Inflating { filled, .. } => filled || !self.input.is_empty(),
+            State::Start | State::AfterMember => self.input.len() >= self.coding.lookahead(),
+            State::Running { filled, .. } => filled || !self.input.is_empty(),
             State::Padding => !self.input.is_empty(),
         }
     }
@@ -182,57 +173,48 @@ impl Layer {
         match self.state {
             // Servers label empty bodies as compressed too.
             State::Start => self.input.is_empty(),
-            State::Inflating { .. } => false,
+            State::Running { .. } => false,
             State::AfterMember => self.input != GZIP_MAGIC[..1],
             State::Padding => true,
         }
     }
 
-    fn step(&mut self) -> Result<Bytes, Fault> {
+    fn step(&mut self) -> Result<Bytes, ParseError> {
+        let corrupt = |cause| ParseError::Corrupt(self.coding.name(), cause);
         match &mut self.state {
-            State::Inflating { stream, filled } => {
-                let (output, status) = inflate(stream, &mut self.input)
-                    .map_err(|cause| Fault::Corrupt(self.coding.name(), cause.to_string()))?;
+            State::Running { stream, filled } => {
+                // Sized by the input, so that a trickle of small pieces doesn't pin 64 KiB each.
+                let wanted = if *filled {
+                    STEP
+                } else {
+                    self.input.len().saturating_mul(16)
+                };
+                let mut output = Vec::with_capacity(wanted.clamp(1024, STEP));
+                let has_ended = stream
+                    .decompress(&mut self.input, &mut output)
+                    .map_err(corrupt)?;
                 *filled = output.len() == output.capacity();
-                if status == Status::StreamEnd {
+                if has_ended {
                     self.state = State::AfterMember;
+                }
+                if output.len() < output.capacity() / 16 {
+                    output.shrink_to_fit();
                 }
                 return Ok(output.into());
             }
-            State::Start => self.begin(),
-            State::AfterMember if self.input.starts_with(&GZIP_MAGIC) => self.begin(),
-            State::AfterMember | State::Padding => {
-                self.state = State::Padding;
-                self.input.clear();
+            State::AfterMember if !self.coding.starts_member(&self.input) => self.skip_padding(),
+            State::Padding => self.skip_padding(),
+            State::Start | State::AfterMember => {
+                let stream = Stream::new(self.coding, &self.input).map_err(corrupt)?;
+                let filled = false;
+                self.state = State::Running { stream, filled };
             }
         }
         Ok(Bytes::new())
     }
 
-    fn begin(&mut self) {
-        let stream = match self.coding {
-            Coding::Gzip => Decompress::new_gzip(15),
-            // RFC 9110 §8.4.1.2: some servers leave out the zlib wrapper.
-            Coding::Deflate => Decompress::new(is_zlib_header([self.input[0], self.input[1]])),
-        };
-        let filled = false;
-        self.state = State::Inflating { stream, filled };
+    fn skip_padding(&mut self) {
+        self.state = State::Padding;
+        self.input.clear();
     }
-}
-
-/// RFC 1950 §2.2: method 8, a window of at most 32 KiB, and a check on both bytes.
-fn is_zlib_header(bytes: [u8; 2]) -> bool {
-    bytes[0] & 0x8f == 8 && u16::from_be_bytes(bytes).is_multiple_of(31)
-}
-
-fn inflate(
-    stream: &mut Decompress,
-    input: &mut Bytes,
-) -> Result<(Vec<u8>, Status), flate2::DecompressError> {
-    // Sized by the input, so that a trickle of small pieces doesn't pin 64 KiB each.
-    let mut output = Vec::with_capacity(input.len().saturating_mul(16).clamp(1024, STEP));
-    let before = stream.total_in();
-    let status = stream.decompress_vec(input, &mut output, FlushDecompress::None)?;
-    input.advance((stream.total_in() - before) as usize);
-    Ok((output, status))
 }

@@ -1,8 +1,12 @@
 //! Configuring a client.
 
-use std::collections::HashMap;
+mod connections;
+#[cfg(feature = "http2")]
+mod http2;
+#[cfg(feature = "__tls")]
+mod tls;
+
 use std::fmt;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,25 +14,36 @@ use http::header::{ACCEPT, HeaderMap, HeaderValue, USER_AGENT};
 
 use crate::client::{Client, Settings, Shared};
 use crate::connect::Connector;
-use crate::dns::{self, Resolve};
 use crate::error::{Error, ErrorKind, Result};
-use crate::pool::{Limits, Pool};
+use crate::pool::{ConnectionPool, PoolLimits};
 use crate::proto::Accepted;
-use crate::request::header_value;
-#[cfg(feature = "__tls")]
-use crate::tls::{Certificate, Identity};
+use crate::request_builder::header_value;
+use crate::timeouts::TimeLimit;
 use crate::{Proxy, redirect};
 
 const DEFAULT_USER_AGENT: &str = concat!("wakeline/", env!("CARGO_PKG_VERSION"));
+pub(crate) const MAX_BODY_SIZE: usize = 256 << 20;
 
 /// Configures a [`Client`]. Each method names its default.
 ///
-/// `Duration::MAX` turns a time limit off, and `usize::MAX` any other limit.
+/// `Duration::MAX` turns a time limit off, and `usize::MAX` any other limit. A time limit that is
+/// set here follows a paused clock, and a default one does not.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let client = wakeline_http::Client::builder()
+///     .user_agent("reporter/1.0")
+///     .timeout(Duration::from_secs(60))
+///     .max_body_size(1 << 20)
+///     .build()?;
+/// # Ok::<(), wakeline_http::Error>(())
+/// ```
 #[must_use = "a builder does nothing until `build` is called"]
 pub struct ClientBuilder {
     settings: Settings,
     connector: Connector,
-    pool: Limits,
+    pool: PoolLimits,
     proxies_from_env: bool,
     error: Option<Error>,
 }
@@ -42,27 +57,26 @@ impl ClientBuilder {
             settings: Settings {
                 headers: HeaderMap::from_iter(headers),
                 accepted: Accepted::ALL,
+                accept_encoding: None,
+                #[cfg(feature = "cookies")]
+                cookies: None,
                 redirect: redirect::Policy::default(),
+                sends_referer: false,
+                https_only: false,
                 proxies: Vec::new(),
-                connect_timeout: Duration::from_secs(10),
-                read_timeout: Duration::from_secs(30),
+                connect_timeout: TimeLimit::real_time(Duration::from_secs(10)),
+                read_timeout: TimeLimit::real_time(Duration::from_secs(30)),
                 timeout: None,
                 max_head_size: 256 << 10,
-                max_body_size: 256 << 20,
+                max_body_size: MAX_BODY_SIZE,
             },
-            connector: Connector {
-                resolver: Box::new(dns::System),
-                overrides: HashMap::new(),
-                nodelay: true,
-                #[cfg(feature = "__tls")]
-                tls: Default::default(),
-            },
+            connector: Connector::new(),
             // A busy host and the idle list together take half of the usual 1,024 descriptors.
-            pool: Limits {
+            pool: PoolLimits {
                 per_host: 256,
                 idle_per_host: usize::MAX,
                 idle: 256,
-                idle_timeout: Some(Duration::from_secs(90)),
+                idle_timeout: TimeLimit::real_time(Duration::from_secs(90)),
             },
             proxies_from_env: true,
             error: None,
@@ -71,6 +85,11 @@ impl ClientBuilder {
 
     /// The client, or the first invalid setting.
     pub fn build(mut self) -> Result<Client> {
+        #[cfg(feature = "__tls")]
+        self.require(
+            !self.connector.tls.versions().is_empty(),
+            "neither TLS 1.2 nor 1.3 is allowed",
+        );
         match self.error.take() {
             Some(error) => Err(error),
             None => Ok(self.finish()),
@@ -81,11 +100,22 @@ impl ClientBuilder {
         if self.proxies_from_env {
             self.settings.proxies = Proxy::from_env();
         }
+        #[cfg(unix)]
+        if self.connector.unix_socket.is_some() {
+            self.settings.proxies.clear();
+        }
+        self.settings.accept_encoding = self.settings.accepted.header();
         Client(Arc::new(Shared {
             settings: self.settings,
             connector: self.connector,
-            pool: Pool::new(self.pool),
+            pool: ConnectionPool::new(self.pool),
         }))
+    }
+
+    fn require(&mut self, is_valid: bool, message: &str) {
+        if !is_valid {
+            (self.error).get_or_insert_with(|| Error::new(ErrorKind::Builder, message));
+        }
     }
 
     /// Sets `User-Agent`. Default: `wakeline/` and the version.
@@ -107,18 +137,83 @@ impl ClientBuilder {
     }
 
     /// Whether to ask for gzip, and decompress it. Default: yes.
-    pub fn gzip(mut self, enable: bool) -> Self {
-        self.settings.accepted.gzip = enable;
-        self
+    pub fn gzip(self, enable: bool) -> Self {
+        self.accept("gzip", enable)
+    }
+
+    /// Turns gzip off.
+    pub fn no_gzip(self) -> Self {
+        self.accept("gzip", false)
     }
 
     /// Whether to ask for deflate, and decompress it. Default: yes.
-    pub fn deflate(mut self, enable: bool) -> Self {
-        self.settings.accepted.deflate = enable;
+    pub fn deflate(self, enable: bool) -> Self {
+        self.accept("deflate", enable)
+    }
+
+    /// Turns deflate off.
+    pub fn no_deflate(self) -> Self {
+        self.accept("deflate", false)
+    }
+
+    /// Whether to ask for brotli, and decompress it. Default: yes.
+    #[cfg(feature = "brotli")]
+    pub fn brotli(self, enable: bool) -> Self {
+        self.accept("br", enable)
+    }
+
+    /// Turns brotli off, whether or not its feature is on.
+    pub fn no_brotli(self) -> Self {
+        self.accept("br", false)
+    }
+
+    /// Whether to ask for zstd, and decompress it. Default: yes.
+    #[cfg(feature = "zstd")]
+    pub fn zstd(self, enable: bool) -> Self {
+        self.accept("zstd", enable)
+    }
+
+    /// Turns zstd off, whether or not its feature is on.
+    pub fn no_zstd(self) -> Self {
+        self.accept("zstd", false)
+    }
+
+    fn accept(mut self, coding: &str, enable: bool) -> Self {
+        self.settings.accepted.set(coding, enable);
         self
     }
 
-    /// Sets how many redirects are followed. Default: 10.
+    /// Whether to keep cookies, in a [`Jar`](crate::cookie::Jar) of the client's own. Default: no.
+    #[cfg(feature = "cookies")]
+    pub fn cookie_store(mut self, enable: bool) -> Self {
+        use crate::cookie::{Jar, Provider};
+        self.settings.cookies = enable.then(|| Provider(Arc::new(Jar::default())));
+        self
+    }
+
+    /// Keeps cookies in `store`, which the caller and other clients may share.
+    #[cfg(feature = "cookies")]
+    pub fn cookie_provider<C: crate::cookie::CookieStore + 'static>(
+        mut self,
+        store: Arc<C>,
+    ) -> Self {
+        self.settings.cookies = Some(crate::cookie::Provider(store));
+        self
+    }
+
+    /// Whether to refuse `http` URLs, also as the targets of redirects. Default: no.
+    pub fn https_only(mut self, enable: bool) -> Self {
+        self.settings.https_only = enable;
+        self
+    }
+
+    /// Whether a redirected request names the previous URL in `Referer`. Default: no.
+    pub fn referer(mut self, enable: bool) -> Self {
+        self.settings.sends_referer = enable;
+        self
+    }
+
+    /// Sets which redirects are followed. Default: up to 10.
     pub fn redirect(mut self, policy: redirect::Policy) -> Self {
         self.settings.redirect = policy;
         self
@@ -142,13 +237,13 @@ impl ClientBuilder {
 
     /// Limits the time to open a connection: DNS, TCP, a tunnel and TLS together. Default: 10 s.
     pub fn connect_timeout(mut self, timeout: Duration) -> Self {
-        self.settings.connect_timeout = timeout;
+        self.settings.connect_timeout = TimeLimit::runtime(timeout);
         self
     }
 
     /// Limits each wait in which no byte is sent or received. Default: 30 s.
     pub fn read_timeout(mut self, timeout: Duration) -> Self {
-        self.settings.read_timeout = timeout;
+        self.settings.read_timeout = TimeLimit::runtime(timeout);
         self
     }
 
@@ -171,85 +266,6 @@ impl ClientBuilder {
     /// no limit. Default: 256 MiB.
     pub fn max_body_size(mut self, bytes: usize) -> Self {
         self.settings.max_body_size = bytes;
-        self
-    }
-
-    /// Limits the connections to one scheme, host and port. Further requests wait in order.
-    /// Zero is an error. Default: 256.
-    pub fn pool_max_per_host(mut self, connections: usize) -> Self {
-        if connections == 0 {
-            let error = Error::new(ErrorKind::Builder, "`pool_max_per_host` must be at least 1");
-            self.error.get_or_insert(error);
-        }
-        self.pool.per_host = connections;
-        self
-    }
-
-    /// Limits the idle connections to one host. Zero turns reuse off. Default: no limit of its own.
-    pub fn pool_max_idle_per_host(mut self, connections: usize) -> Self {
-        self.pool.idle_per_host = connections;
-        self
-    }
-
-    /// Limits the idle connections to all hosts together. The oldest is closed. Default: 256.
-    pub fn pool_max_idle(mut self, connections: usize) -> Self {
-        self.pool.idle = connections;
-        self
-    }
-
-    /// Sets how long a connection may be idle before it is closed. Default: 90 s.
-    pub fn pool_idle_timeout<D: Into<Option<Duration>>>(mut self, timeout: D) -> Self {
-        self.pool.idle_timeout = timeout.into();
-        self
-    }
-
-    /// Whether to set `TCP_NODELAY`. Default: yes.
-    pub fn tcp_nodelay(mut self, enable: bool) -> Self {
-        self.connector.nodelay = enable;
-        self
-    }
-
-    /// Replaces the resolver. Default: the system's.
-    pub fn dns_resolver<R: Resolve + 'static>(mut self, resolver: R) -> Self {
-        self.connector.resolver = Box::new(resolver);
-        self
-    }
-
-    /// Fixes the address of one name. Its port counts as in [`Resolve::resolve`].
-    pub fn resolve(self, name: &str, address: SocketAddr) -> Self {
-        self.resolve_to_addrs(name, &[address])
-    }
-
-    /// Fixes the addresses of one name. Their ports count as in [`Resolve::resolve`].
-    pub fn resolve_to_addrs(mut self, name: &str, addresses: &[SocketAddr]) -> Self {
-        let name = name.to_ascii_lowercase();
-        self.connector.overrides.insert(name, addresses.to_vec());
-        self
-    }
-}
-
-#[cfg(feature = "__tls")]
-impl ClientBuilder {
-    /// Trusts one more root, beside the system's.
-    pub fn add_root_certificate(self, root: Certificate) -> Self {
-        self.tls_certs_merge([root])
-    }
-
-    /// Trusts more roots, beside the system's.
-    pub fn tls_certs_merge(mut self, roots: impl IntoIterator<Item = Certificate>) -> Self {
-        self.connector.tls.roots.extend(roots);
-        self
-    }
-
-    /// Trusts these roots, and the others given to this builder, in place of the system's.
-    pub fn tls_certs_only(mut self, roots: impl IntoIterator<Item = Certificate>) -> Self {
-        self.connector.tls.without_system_roots = true;
-        self.tls_certs_merge(roots)
-    }
-
-    /// Sets the certificate to show to servers that ask for one.
-    pub fn identity(mut self, identity: Identity) -> Self {
-        self.connector.tls.identity = Some(identity);
         self
     }
 }

@@ -1,0 +1,55 @@
+//! One request to one URL, from finding a connection to the response head, with its retries.
+
+use std::future::poll_fn;
+
+use http::Extensions;
+
+use crate::Client;
+use crate::download::Download;
+use crate::error::Result;
+use crate::exchange::{Exchange, Failure};
+use crate::outgoing::Outgoing;
+use crate::pool;
+use crate::proto::Decoder;
+use crate::response::Reply;
+use crate::timeouts::Timeouts;
+
+pub(crate) async fn send(
+    client: &Client,
+    outgoing: &mut Outgoing,
+    timeouts: Timeouts,
+) -> Result<Box<Reply>> {
+    let settings = &client.0.settings;
+    let (mut was_stale, mut permit) = (false, None);
+    #[cfg(feature = "http2")]
+    let mut refusals = crate::http2::Refusals::default();
+    loop {
+        let checkout =
+            pool::checkout(client, &outgoing.request.url, permit.take(), timeouts).await?;
+        let peer = checkout.peer();
+        let mut exchange = Exchange::new(checkout, outgoing, settings, timeouts)?;
+        let error = match poll_fn(|cx| exchange.poll_head(cx)).await {
+            Ok((mut head, body)) => {
+                let decoder = Decoder::for_response(&mut head, &body, settings.accepted)?;
+                return Ok(Box::new(Reply {
+                    head,
+                    body: Download::new(exchange, decoder, body.length),
+                    extensions: Extensions::new(),
+                    peer,
+                    max_body_size: settings.max_body_size,
+                }));
+            }
+            Err(error) => error,
+        };
+        match exchange.into_failure(&error) {
+            Failure::Stale(kept) if !was_stale && outgoing.can_retry() => {
+                (was_stale, permit) = (true, kept);
+            }
+            #[cfg(feature = "http2")]
+            Failure::Refused(refusal) => {
+                Box::pin(refusals.prepare_retry(refusal, error, outgoing, timeouts)).await?;
+            }
+            _ => return Err(error),
+        }
+    }
+}
