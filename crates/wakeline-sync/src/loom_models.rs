@@ -251,6 +251,23 @@ fn the_last_broadcast_is_seen_before_the_close() {
 }
 
 #[test]
+fn a_broadcast_that_is_pushed_out_while_it_is_read_is_received_or_missed() {
+    use broadcast::error::TryRecvError::Lagged;
+    model(|| {
+        let (sender, mut receiver) = broadcast::channel(2);
+        let _slow = sender.subscribe();
+        (1..=2).for_each(|number| drop(sender.send(number)));
+        assert_eq!(receiver.try_recv(), Ok(1));
+        sender.send(3).unwrap();
+        let (_, received) = race(
+            move || sender.send(4).unwrap(),
+            || [receiver.try_recv(), receiver.try_recv()],
+        );
+        assert!(matches!(received, [Ok(2) | Err(Lagged(1)), Ok(3)]));
+    });
+}
+
+#[test]
 fn the_last_watched_value_is_seen_before_the_close() {
     model(|| {
         let (sender, mut receiver) = watch::channel(0);

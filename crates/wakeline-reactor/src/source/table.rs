@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Waker;
 
+use crossbeam_utils::CachePadded;
 use mio::{Registry, Token};
 use wakeline_core::util::{lock, shrink_target};
 
@@ -14,24 +15,26 @@ use super::Events;
 use super::readiness::{Readiness, Slot};
 use crate::poller::OWN_TOKEN;
 
+/// A shard is locked for one lookup at a time, so a worker that opens or closes a socket seldom
+/// meets another, or the thread that dispatches events.
+const SHARDS: usize = 16;
+
+type Sources = HashMap<Token, Arc<Readiness>, BuildHasherDefault<TokenHasher>>;
+
 pub(crate) struct SourceTable {
     pub(super) registry: Registry,
-    table: Mutex<Table>,
-    len: AtomicUsize,
-}
-
-#[derive(Default)]
-struct Table {
-    sources: HashMap<Token, Arc<Readiness>, BuildHasherDefault<TokenHasher>>,
+    shards: Box<[CachePadded<Mutex<Sources>>; SHARDS]>,
     /// Tokens count up, so an event that was fetched before its source left reaches no other.
-    last_token: usize,
+    next_token: AtomicUsize,
+    len: AtomicUsize,
 }
 
 impl SourceTable {
     pub(crate) fn new(registry: Registry) -> Self {
         Self {
             registry,
-            table: Mutex::default(),
+            shards: Box::default(),
+            next_token: AtomicUsize::new(1),
             len: AtomicUsize::new(0),
         }
     }
@@ -40,15 +43,18 @@ impl SourceTable {
         self.len.load(Relaxed)
     }
 
+    fn shard(&self, token: Token) -> MutexGuard<'_, Sources> {
+        lock(&self.shards[token.0 % SHARDS])
+    }
+
     pub(super) fn insert(&self, readiness: Arc<Readiness>) -> Token {
-        let mut table = lock(&self.table);
         loop {
             // A 32-bit count can wrap.
-            table.last_token = table.last_token.wrapping_add(1);
-            let token = Token(table.last_token);
-            if token != OWN_TOKEN && !table.sources.contains_key(&token) {
-                table.sources.insert(token, readiness);
-                self.len.store(table.sources.len(), Relaxed);
+            let token = Token(self.next_token.fetch_add(1, Relaxed));
+            let mut sources = self.shard(token);
+            if token != OWN_TOKEN && !sources.contains_key(&token) {
+                sources.insert(token, readiness);
+                self.len.fetch_add(1, Relaxed);
                 return token;
             }
         }
@@ -56,22 +62,21 @@ impl SourceTable {
 
     /// The source still has its own reference, so no waker is dropped here.
     pub(super) fn remove(&self, token: Token) {
-        let sources = &mut lock(&self.table).sources;
-        sources.remove(&token);
-        self.len.store(sources.len(), Relaxed);
-        if let Some(capacity) = shrink_target::<(Token, usize)>(sources.len(), sources.capacity()) {
-            sources.shrink_to(capacity);
+        let mut sources = self.shard(token);
+        if sources.remove(&token).is_some() {
+            self.len.fetch_sub(1, Relaxed);
+        }
+        // The policy is asked about the whole table, of which this shard is typical.
+        let (len, capacity) = (sources.len() * SHARDS, sources.capacity() * SHARDS);
+        if let Some(capacity) = shrink_target::<(Token, usize)>(len, capacity) {
+            sources.shrink_to(capacity / SHARDS);
         }
     }
 
     /// Records each event, and collects the wakers that wait for it.
     pub(crate) fn dispatch(&self, events: &mio::Events, wakers: &mut Vec<Waker>) {
-        if events.is_empty() {
-            return;
-        }
-        let table = lock(&self.table);
         for event in events {
-            if let Some(readiness) = table.sources.get(&event.token()) {
+            if let Some(readiness) = self.shard(event.token()).get(&event.token()) {
                 readiness.record(Events::of(event), wakers);
             }
         }
@@ -79,14 +84,14 @@ impl SourceTable {
 
     pub(crate) fn has_waiters(&self) -> bool {
         let is_awaited = |source: &Arc<Readiness>| !source.awaited(Slot::Own(None)).is_empty();
-        lock(&self.table).sources.values().any(is_awaited)
+        (self.shards.iter()).any(|shard| lock(shard).values().any(is_awaited))
     }
 
     /// Tells each source that the driver has closed, and returns the wakers of all.
     pub(crate) fn close(&self) -> Vec<Waker> {
         let mut wakers = Vec::new();
-        for readiness in lock(&self.table).sources.values() {
-            readiness.record_driver_closed(&mut wakers);
+        for shard in self.shards.iter() {
+            (lock(shard).values()).for_each(|source| source.record_driver_closed(&mut wakers));
         }
         wakers
     }
@@ -125,8 +130,8 @@ mod tests {
         let stale = table.insert(Arc::new(Readiness::new()));
         table.remove(stale);
         let fresh = table.insert(Arc::new(Readiness::new()));
-        assert!(!lock(&table.table).sources.contains_key(&stale));
-        assert!(lock(&table.table).sources.contains_key(&fresh));
+        assert!(!table.shard(stale).contains_key(&stale));
+        assert!(table.shard(fresh).contains_key(&fresh));
     }
 
     #[test]
@@ -134,7 +139,7 @@ mod tests {
         let table = table();
         let insert = || table.insert(Arc::new(Readiness::new())).0;
         assert_eq!(insert(), 1);
-        lock(&table.table).last_token = usize::MAX - 1;
+        table.next_token.store(usize::MAX, Relaxed);
         assert_eq!([insert(), insert()], [0, 2]);
     }
 
@@ -146,6 +151,7 @@ mod tests {
             .collect();
         tokens.pop();
         tokens.into_iter().for_each(|token| table.remove(token));
-        assert!(lock(&table.table).sources.capacity() < 5_000);
+        let capacities = table.shards.iter().map(|shard| lock(shard).capacity());
+        assert!(capacities.sum::<usize>() < 5_000);
     }
 }

@@ -1,51 +1,26 @@
-//! The messages of a broadcast channel that somebody has yet to read.
+//! The blocks of a broadcast channel that hold a message which somebody has yet to read.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use wakeline_core::util::Shrink;
 
+use super::block::{Block, Slot};
 use super::error::TryRecvError;
 use crate::raw::WaitQueue;
 
-/// A message, which receivers clone after they have let go of the channel's lock.
-///
-/// Its own lock is what lets a `T` that is not `Sync` be cloned from several threads.
-pub(super) struct Message<T>(Arc<Mutex<T>>);
+/// A receiver that keeps up with a busy sender takes the channel's lock once per block.
+const LONGEST_BLOCK: usize = 32;
 
-impl<T> Message<T> {
-    pub(super) fn new(value: T) -> Self {
-        Self(Arc::new(Mutex::new(value)))
-    }
-
-    /// The value itself, if nobody else has this message.
-    pub(super) fn try_unwrap(self) -> Result<T, Self> {
-        let value = Arc::try_unwrap(self.0).map_err(Self)?.into_inner();
-        Ok(value.unwrap_or_else(PoisonError::into_inner))
-    }
-
-    pub(super) fn into_value(self) -> T
-    where
-        T: Clone,
-    {
-        (self.try_unwrap()).unwrap_or_else(|shared| {
-            T::clone(&shared.0.lock().unwrap_or_else(PoisonError::into_inner))
-        })
-    }
-}
-
-struct Entry<T> {
-    message: Message<T>,
-    /// The receivers that have yet to read it. Each reads in order, so this never falls from the
-    /// front of the log to the back, and entries are finished with at the front.
-    unread: usize,
-}
+/// Blocks that have left the log. They may hold values, so they are dropped outside its lock.
+pub(super) type Freed<T> = Vec<Arc<Block<T>>>;
 
 /// Messages are numbered from 0, and each receiver knows the number of its next one.
 pub(super) struct Log<T> {
-    entries: VecDeque<Entry<T>>,
-    /// The number of the front entry.
-    start: u64,
+    /// They follow one another with no gap.
+    blocks: VecDeque<Arc<Block<T>>>,
+    /// The number that the next message will get.
+    end: u64,
     capacity: usize,
     pub(super) receivers: usize,
     pub(super) waiters: WaitQueue,
@@ -54,62 +29,94 @@ pub(super) struct Log<T> {
 impl<T> Log<T> {
     pub(super) fn new(capacity: usize) -> Self {
         Self {
-            entries: VecDeque::new(),
-            start: 0,
+            blocks: VecDeque::new(),
+            end: 0,
             capacity,
             receivers: 0,
             waiters: WaitQueue::new(),
         }
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.entries.len()
-    }
-
-    /// The number that the next message will get.
     pub(super) fn end(&self) -> u64 {
-        self.start + self.entries.len() as u64
+        self.end
     }
 
-    /// Adds a message for the present receivers, and returns the one that it pushed out.
-    pub(super) fn append(&mut self, message: Message<T>) -> Option<Message<T>> {
-        let evicted = (self.len() == self.capacity).then(|| self.pop());
-        let unread = self.receivers;
-        self.entries.push_back(Entry { message, unread });
-        evicted
+    /// The oldest message that the capacity has not pushed out.
+    fn start(&self) -> u64 {
+        self.end.saturating_sub(self.capacity as u64)
     }
 
-    /// Reads message number `next`, and moves that on.
-    pub(super) fn read(&mut self, next: &mut u64) -> Result<Message<T>, TryRecvError> {
-        let Some(index) = next.checked_sub(self.start) else {
-            let missed = self.start - *next;
-            *next = self.start;
+    fn block_len(&self) -> usize {
+        self.capacity.min(LONGEST_BLOCK)
+    }
+
+    fn block(&self, number: u64) -> Option<&Arc<Block<T>>> {
+        let offset = number.checked_sub(self.blocks.front()?.first())?;
+        (self.blocks).get((offset >> self.block_len().ilog2()) as usize)
+    }
+
+    fn slot(&self, number: u64) -> Option<&Slot<T>> {
+        self.block(number)?.slot(number)
+    }
+
+    /// The messages that some receiver has yet to read.
+    pub(super) fn len(&self) -> usize {
+        let (mut read_below, mut unread_from) = (self.start(), self.end);
+        while read_below < unread_from {
+            let middle = read_below.midpoint(unread_from);
+            if self.slot(middle).is_some_and(Slot::is_unread) {
+                unread_from = middle;
+            } else {
+                read_below = middle + 1;
+            }
+        }
+        (self.end - unread_from) as usize
+    }
+
+    /// Adds a message for the present receivers, and returns what it pushed out.
+    pub(super) fn append(&mut self, value: T) -> (Option<T>, Freed<T>) {
+        let oldest = self.end.checked_sub(self.capacity as u64);
+        let oldest = oldest.and_then(|number| self.slot(number));
+        let evicted = oldest.filter(|slot| slot.is_unread()).and_then(Slot::evict);
+        let mut freed = Vec::new();
+        if self.slot(self.end).is_none() {
+            freed = self.trim();
+            let block = Block::new(self.end, self.block_len());
+            self.blocks.push_back(Arc::new(block));
+        }
+        let slot = self.slot(self.end).expect("the last block has room");
+        slot.fill(value, self.receivers);
+        self.end += 1;
+        (evicted, freed)
+    }
+
+    /// The block with message number `next`. If that has been pushed out, moves `next` on.
+    pub(super) fn find(&self, next: &mut u64) -> Result<Arc<Block<T>>, TryRecvError> {
+        if let missed @ 1.. = self.start().saturating_sub(*next) {
+            *next += missed;
             return Err(TryRecvError::Lagged(missed));
-        };
-        let entry = (self.entries.get_mut(index as usize)).ok_or(TryRecvError::Empty)?;
-        *next += 1;
-        entry.unread -= 1;
-        Ok(match entry.unread {
-            0 => self.pop(),
-            _ => Message(entry.message.0.clone()),
-        })
+        }
+        let block = self.block(*next).filter(|_| *next < self.end);
+        block.cloned().ok_or(TryRecvError::Empty)
     }
 
     /// Forgets a receiver, and returns the messages that only it had yet to read.
-    pub(super) fn unsubscribe(&mut self, next: u64) -> Vec<Message<T>> {
+    pub(super) fn unsubscribe(&mut self, next: u64) -> (Vec<T>, Freed<T>) {
         self.receivers -= 1;
-        let read = next.saturating_sub(self.start) as usize;
-        for entry in self.entries.range_mut(read..) {
-            entry.unread -= 1;
-        }
-        let finished = self.entries.partition_point(|entry| entry.unread == 0);
-        (0..finished).map(|_| self.pop()).collect()
+        let unread = next.max(self.start())..self.end;
+        let values = unread.filter_map(|number| self.slot(number)?.release());
+        (values.collect(), self.trim())
     }
 
-    fn pop(&mut self) -> Message<T> {
-        let entry = self.entries.pop_front().expect("the caller saw an entry");
-        self.start += 1;
-        self.entries.shrink_if_sparse();
-        entry.message
+    /// Takes out the full blocks whose last message has been read by all, or pushed out.
+    pub(super) fn trim(&mut self) -> Freed<T> {
+        let is_finished = |block: &&Arc<Block<T>>| {
+            let last = block.first() + self.block_len() as u64 - 1;
+            last < self.start() || last < self.end && !block.slot(last).is_some_and(Slot::is_unread)
+        };
+        let finished = self.blocks.iter().take_while(is_finished).count();
+        let freed = self.blocks.drain(..finished).collect();
+        self.blocks.shrink_if_sparse();
+        freed
     }
 }

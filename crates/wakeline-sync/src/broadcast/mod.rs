@@ -17,6 +17,7 @@
 //! # });
 //! ```
 
+mod block;
 mod log;
 mod receiver;
 mod sender;
@@ -77,8 +78,9 @@ pub fn channel<T: Clone>(capacity: usize) -> (Sender<T>, Receiver<T>) {
 
 struct Channel<T> {
     log: Lock<Log<T>>,
-    /// A copy of [`Log::end`], from which a receiver learns without the lock that it is up to date.
+    /// A copy of [`Log::end`], from which a receiver learns without the lock what it may read.
     end: AtomicU64,
+    capacity: u64,
     senders: SenderCount,
     receivers_gone: Event,
 }

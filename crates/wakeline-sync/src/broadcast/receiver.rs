@@ -10,8 +10,8 @@ use futures_core::Stream;
 use wakeline_core::wait::Wait;
 
 use super::Channel;
+use super::block::Block;
 use super::error::{RecvError, TryRecvError};
-use super::log::Message;
 use crate::raw::{Ticket, block_on, opaque_debug, poll_leaf};
 
 /// Receives every message of a broadcast channel from the time that it subscribed.
@@ -23,6 +23,8 @@ pub struct Receiver<T> {
     /// The number of the next message to read.
     next: u64,
     /// From its last wait. It is here because a `Stream` has no future to keep it in.
+    /// The block that it last read from.
+    block: Option<Arc<Block<T>>>,
     ticket: Option<Ticket>,
 }
 
@@ -35,6 +37,7 @@ impl<T> Receiver<T> {
         Self {
             channel: channel.clone(),
             next,
+            block: None,
             ticket: None,
         }
     }
@@ -113,18 +116,42 @@ impl<T: Clone> Receiver<T> {
     }
 
     fn read(&mut self, waker: Option<&Waker>) -> Result<T, TryRecvError> {
-        let Channel { log, senders, .. } = &*self.channel;
-        let message = log.with(|log, deferred| match log.read(&mut self.next) {
-            Err(TryRecvError::Empty) if senders.strong() == 0 => Err(TryRecvError::Closed),
-            Err(TryRecvError::Empty) => {
-                if let Some(waker) = waker {
-                    log.waiters.wait(&mut self.ticket, waker, deferred);
-                }
-                Err(TryRecvError::Empty)
+        loop {
+            if let Some(value) = self.read_from_block() {
+                return Ok(value);
             }
-            outcome => outcome,
+            self.block = Some(self.find_block(waker)?);
+        }
+    }
+
+    #[inline]
+    fn read_from_block(&mut self) -> Option<T> {
+        let slot = self.block.as_ref()?.slot(self.next)?;
+        let behind = self.channel.end.load(Acquire) - self.next;
+        if !(1..=self.channel.capacity).contains(&behind) {
+            return None;
+        }
+        // First, so that a message whose clone panics is not read again.
+        self.next += 1;
+        let value = slot.read();
+        // It has just been pushed out, and `find_block` will count it as missed.
+        self.next -= u64::from(value.is_none());
+        value
+    }
+
+    fn find_block(&mut self, waker: Option<&Waker>) -> Result<Arc<Block<T>>, TryRecvError> {
+        let Channel { log, senders, .. } = &*self.channel;
+        let (found, _freed) = log.with(|log, deferred| {
+            let found = match log.find(&mut self.next) {
+                Err(TryRecvError::Empty) if senders.strong() == 0 => Err(TryRecvError::Closed),
+                found => found,
+            };
+            if let (Err(TryRecvError::Empty), Some(waker)) = (&found, waker) {
+                log.waiters.wait(&mut self.ticket, waker, deferred);
+            }
+            (found, log.trim())
         });
-        message.map(Message::into_value)
+        found
     }
 }
 

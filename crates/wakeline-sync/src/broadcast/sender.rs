@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Release;
 use wakeline_core::wait::Wait;
 
 use super::error::SendError;
-use super::log::{Log, Message};
+use super::log::Log;
 use super::{Channel, Receiver};
 use crate::raw::primitives::AtomicU64;
 use crate::raw::{Event, Lock, SenderCount, opaque_debug, sender_handles};
@@ -25,8 +25,10 @@ impl<T> Sender<T> {
             (1..=usize::MAX / 2).contains(&capacity),
             "a broadcast channel's capacity must be from 1 to usize::MAX / 2, not {capacity}"
         );
+        let capacity = capacity.next_power_of_two();
         Self(Arc::new(Channel {
-            log: Lock::new(Log::new(capacity.next_power_of_two())),
+            log: Lock::new(Log::new(capacity)),
+            capacity: capacity as u64,
             end: AtomicU64::new(0),
             senders: SenderCount::new(),
             receivers_gone: Event::new(),
@@ -36,21 +38,16 @@ impl<T> Sender<T> {
     /// Sends `value` to the present receivers without waiting, and returns how many there are. If
     /// there is none, it hands `value` back; a later send can succeed.
     pub fn send(&self, value: T) -> Result<usize, SendError<T>> {
-        let message = Message::new(value);
         let sent = self.0.log.with(|log, deferred| {
             if log.receivers == 0 {
-                return Err(message);
+                return Err(SendError(value));
             }
             log.waiters.wake_all(deferred);
-            let evicted = log.append(message);
+            let evicted = log.append(value);
             self.0.end.store(log.end(), Release);
             Ok((log.receivers, evicted))
         });
-        match sent.map_err(Message::try_unwrap) {
-            Ok((receivers, _evicted)) => Ok(receivers),
-            Err(Ok(value)) => Err(SendError(value)),
-            Err(Err(_)) => unreachable!("a message that was not sent is not shared"),
-        }
+        sent.map(|(receivers, _evicted)| receivers)
     }
 
     /// A receiver of what is sent from now on.
