@@ -3,8 +3,8 @@
 use crate::runtimes::Contender;
 use crate::series::Unit::{self, Bytes, Factor, Nanoseconds};
 
-/// Within 5% of the peer.
-const LEVEL: f64 = 1.0 / 1.05;
+/// Within 3% of the peer.
+const LEVEL: f64 = 1.0 / 1.03;
 /// No more than 10% slower than the peer.
 const CLOSE: f64 = 1.0 / 1.1;
 
@@ -17,24 +17,24 @@ pub(crate) struct Row {
     pub(crate) unit: Unit,
     pub(crate) on_two_workers: bool,
     against_tokio: [Option<f64>; 2],
-    against_smol: Option<f64>,
+    against_smol: [Option<f64>; 2],
 }
 
 pub(crate) const ROWS: &[Row] = &[
-    row("spawn_join").one(3.5).two(1.6).smol(1.0),
-    row("yield").one(2.5).two(1.3),
-    row("ping_pong").one(2.0).two(1.2),
-    row("remote_spawn").one(1.6).two(1.3),
-    row("timeout_churn").one(1.3).two(1.1),
-    row("timers_fire").one(2.5).two(1.5).smol(1.8),
-    row("sleep_lateness").one(10.0).two(8.0).smol(1.0 / 1.25),
-    row("idle_task_bytes").unit(Bytes).only_one(2.0).smol(1.05),
+    row("spawn_join").one(3.5).two(3.3).smol(LEVEL),
+    row("yield").one(2.8).two(2.6),
+    row("ping_pong").one(2.1).two(3.5),
+    row("remote_spawn").one(2.2).two(3.5),
+    row("timeout_churn").one(1.5).two(1.5),
+    row("timers_fire").one(2.8).two(2.5).smol(1.8),
+    row("sleep_lateness").one(30.0).two(30.0).smol(1.0 / 1.25),
+    row("idle_task_bytes").unit(Bytes).only_one(2.3).smol(1.05),
     row("join_all").only_one(2.4),
     row("join_all_buffered").single_threaded(),
-    row("mutex_contend").one(1.8).two(1.2),
+    row("mutex_contend").one(1.8).two(3.5),
     row("tcp_echo").one(LEVEL).two(LEVEL),
     #[cfg(feature = "web")]
-    row("http_get").one(1.8).two(1.5),
+    row("http_get").one(1.8).two(1.8),
     #[cfg(feature = "web")]
     row("http2_get").one(1.2).two(1.2),
     #[cfg(feature = "web")]
@@ -46,9 +46,9 @@ pub(crate) const ROWS: &[Row] = &[
     row("axum_p99").one(LEVEL).two(LEVEL),
     row("file_read").only_one(20.0),
     row("fan_out").two(CLOSE),
-    row("spawn_chain").two(CLOSE),
-    row("large_tasks").two(CLOSE),
-    row("many_producers").two(CLOSE),
+    row("spawn_chain").two(CLOSE).level_with_smol(),
+    row("large_tasks").two(CLOSE).level_with_smol(),
+    row("many_producers").two(CLOSE).level_with_smol(),
     row("wake_p99"),
     row("fairness").unit(Factor),
 ];
@@ -59,7 +59,7 @@ const fn row(name: &'static str) -> Row {
         unit: Nanoseconds,
         on_two_workers: true,
         against_tokio: [None; 2],
-        against_smol: None,
+        against_smol: [None; 2],
     }
 }
 
@@ -68,7 +68,7 @@ impl Row {
     pub(crate) fn floor(&self, peer: Contender, threads: u8) -> Option<f64> {
         match peer {
             Contender::Tokio => self.against_tokio[usize::from(threads) - 1],
-            Contender::Smol if threads == 1 => self.against_smol,
+            Contender::Smol => self.against_smol[usize::from(threads) - 1],
             _ => None,
         }
     }
@@ -89,7 +89,12 @@ impl Row {
     }
 
     const fn smol(mut self, floor: f64) -> Self {
-        self.against_smol = Some(floor);
+        self.against_smol[0] = Some(floor);
+        self
+    }
+
+    const fn level_with_smol(mut self) -> Self {
+        self.against_smol = [Some(LEVEL); 2];
         self
     }
 
