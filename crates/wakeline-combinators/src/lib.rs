@@ -48,7 +48,7 @@ pub use std::future::{poll_fn, ready};
 /// What the macros expand to. Not part of the API: it changes without notice.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::macros::join::{Rotation, fallible, infallible, outputs};
+    pub use crate::macros::join::{InOrder, Rotating, fallible, infallible, outputs, poll_join};
     pub use crate::macros::select::{poll_branch, poll_select};
 }
 

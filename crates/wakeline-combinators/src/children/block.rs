@@ -5,6 +5,8 @@
 //! 1. The slots are a boxed slice, so they never move.
 //! 2. A future leaves its slot only by being dropped in place: when `None` is assigned over it, or
 //!    with its block. No reference to it leaves this module unpinned.
+//! 3. No shared reference to the slots is made, not even for their length. It would count as a read,
+//!    and invalidate a suspended future's `&mut` to its own state.
 
 use std::pin::Pin;
 use std::task::Poll;
@@ -15,16 +17,18 @@ use super::wakers::Wakers;
 pub(super) struct Block<F> {
     /// Each future, after its position among all that were ever added to the collection.
     slots: Box<[Option<(u64, F)>]>,
+    /// The length of `slots`: see invariant 3.
+    capacity: usize,
     /// A bit per slot in use.
     occupied: u64,
     pub(super) wakers: Wakers,
 }
 
 impl<F> Block<F> {
-    pub(super) fn new(slots: usize, wakers: Wakers) -> Self {
-        let slots = iter::repeat_with(|| None).take(slots).collect();
+    pub(super) fn new(capacity: usize, wakers: Wakers) -> Self {
         Self {
-            slots,
+            slots: iter::repeat_with(|| None).take(capacity).collect(),
+            capacity,
             occupied: 0,
             wakers,
         }
@@ -35,7 +39,7 @@ impl<F> Block<F> {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.occupied.trailing_ones() as usize == self.slots.len()
+        self.occupied.trailing_ones() as usize == self.capacity
     }
 
     /// Stores `future` in the first vacant slot, and returns which that is.

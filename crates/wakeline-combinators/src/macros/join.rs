@@ -32,10 +32,10 @@ macro_rules! join {
         async {}.await
     };
     (biased; $($future:expr),+ $(,)?) => {
-        $crate::__private::outputs($crate::__join!(infallible true [] [] (0) $($future,)+))
+        $crate::__private::outputs($crate::__join!(infallible InOrder [] [] (0) $($future,)+))
     };
     ($($future:expr),+ $(,)?) => {
-        $crate::__private::outputs($crate::__join!(infallible false [] [] (0) $($future,)+))
+        $crate::__private::outputs($crate::__join!(infallible Rotating [] [] (0) $($future,)+))
     };
 }
 
@@ -61,10 +61,10 @@ macro_rules! try_join {
         async { ::core::result::Result::Ok(()) }.await
     };
     (biased; $($future:expr),+ $(,)?) => {
-        $crate::__join!(fallible true [] [] (0) $($future,)+)
+        $crate::__join!(fallible InOrder [] [] (0) $($future,)+)
     };
     ($($future:expr),+ $(,)?) => {
-        $crate::__join!(fallible false [] [] (0) $($future,)+)
+        $crate::__join!(fallible Rotating [] [] (0) $($future,)+)
     };
 }
 
@@ -74,23 +74,23 @@ macro_rules! try_join {
 #[macro_export]
 macro_rules! __join {
     (
-        $wrap:ident $biased:literal [$($branches:tt)*] [$($reversed:ident)*] ($($count:tt)*)
+        $wrap:ident $order:ident [$($branches:tt)*] [$($reversed:ident)*] ($($count:tt)*)
         $future:expr, $($rest:tt)*
     ) => {
         $crate::__join!(
-            $wrap $biased [$($branches)* (branch ($($count)*) $future)] [branch $($reversed)*]
+            $wrap $order [$($branches)* (branch ($($count)*) $future)] [branch $($reversed)*]
             ($($count)* + 1) $($rest)*
         )
     };
     (
-        $wrap:ident $biased:literal [$(($branch:ident $index:tt $future:expr))*]
+        $wrap:ident $order:ident [$(($branch:ident $index:tt $future:expr))*]
         [$($reversed:ident)*] $count:tt
     ) => {{
         $(let $branch = $crate::__private::$wrap($future);)*
         $(let mut $reversed = ::core::pin::pin!($reversed);)*
-        let mut rotation = $crate::__private::Rotation::new($biased);
+        let mut order = <$crate::__private::$order as ::core::default::Default>::default();
         ::core::future::poll_fn(move |cx| {
-            let joined = rotation.poll(cx, $count, |index, cx| {
+            let joined = $crate::__private::poll_join(cx, order.first($count), $count, |index, cx| {
                 $(if index == $index {
                     return ::core::future::Future::poll($branch.as_mut(), cx);
                 })*
@@ -120,44 +120,51 @@ pub fn outputs<T>(Ok(outputs): Result<T, Infallible>) -> T {
     outputs
 }
 
-/// Which branch of a join is polled first.
-#[derive(Debug)]
-pub struct Rotation {
-    first: u32,
-    biased: bool,
+/// Starts each poll at the first branch. It takes no room in the caller's future.
+#[derive(Debug, Default)]
+pub struct InOrder;
+
+impl InOrder {
+    /// The branch to start at.
+    #[inline]
+    pub fn first(&mut self, _count: u32) -> u32 {
+        0
+    }
 }
 
-impl Rotation {
-    /// Starts at the first branch, and stays there if `biased`.
-    #[inline]
-    pub fn new(biased: bool) -> Self {
-        Self { first: 0, biased }
-    }
+/// Starts each poll one branch further along, so that a busy one cannot spend all of the budget.
+#[derive(Debug, Default)]
+pub struct Rotating(u32);
 
-    /// Polls each of `count` branches, until one fails.
+impl Rotating {
+    /// The branch to start at.
     #[inline]
-    pub fn poll<E>(
-        &mut self,
-        cx: &mut Context<'_>,
-        count: u32,
-        mut poll_branch: impl FnMut(u32, &mut Context<'_>) -> Poll<Result<(), E>>,
-    ) -> Poll<Result<(), E>> {
-        let first = self.first;
-        if !self.biased {
-            self.first = (first + 1) % count;
-        }
-        let labels = wait::mark();
-        let mut joined = Poll::Ready(Ok(()));
-        for index in (first..count).chain(0..first) {
-            match poll_branch(index, cx) {
-                Poll::Ready(Ok(())) => {}
-                Poll::Ready(Err(error)) => {
-                    labels.rewind();
-                    return Poll::Ready(Err(error));
-                }
-                Poll::Pending => joined = Poll::Pending,
-            }
-        }
-        joined
+    pub fn first(&mut self, count: u32) -> u32 {
+        let first = self.0;
+        self.0 = (first + 1) % count;
+        first
     }
+}
+
+/// Polls each of `count` branches from `first` on, until one fails.
+#[inline]
+pub fn poll_join<E>(
+    cx: &mut Context<'_>,
+    first: u32,
+    count: u32,
+    mut poll_branch: impl FnMut(u32, &mut Context<'_>) -> Poll<Result<(), E>>,
+) -> Poll<Result<(), E>> {
+    let labels = wait::mark();
+    let mut joined = Poll::Ready(Ok(()));
+    for index in (first..count).chain(0..first) {
+        match poll_branch(index, cx) {
+            Poll::Ready(Ok(())) => {}
+            Poll::Ready(Err(error)) => {
+                labels.rewind();
+                return Poll::Ready(Err(error));
+            }
+            Poll::Pending => joined = Poll::Pending,
+        }
+    }
+    joined
 }

@@ -27,7 +27,8 @@ use wakeline_core::{budget, random, wait};
 /// 5. If every branch is disabled, `else` runs.
 ///
 /// Each poll starts at a random branch, so a busy one cannot starve the rest; on a seeded runtime
-/// the seed decides. With `biased;` every poll goes from top to bottom. There may be 64 branches.
+/// the seed decides. With `biased;` every poll goes from top to bottom. There may be 96 branches,
+/// counting those that a `cfg` removes.
 ///
 /// # Panics
 ///
@@ -79,6 +80,8 @@ macro_rules! __select {
             B0 B1 B2 B3 B4 B5 B6 B7 B8 B9 B10 B11 B12 B13 B14 B15 B16 B17 B18 B19 B20 B21 B22 B23
             B24 B25 B26 B27 B28 B29 B30 B31 B32 B33 B34 B35 B36 B37 B38 B39 B40 B41 B42 B43 B44 B45
             B46 B47 B48 B49 B50 B51 B52 B53 B54 B55 B56 B57 B58 B59 B60 B61 B62 B63
+            B64 B65 B66 B67 B68 B69 B70 B71 B72 B73 B74 B75 B76 B77 B78 B79 B80 B81 B82 B83 B84 B85
+            B86 B87 B88 B89 B90 B91 B92 B93 B94 B95
         ] [] [] $($rest)*)
     };
 
@@ -94,7 +97,7 @@ macro_rules! __select {
         ::core::compile_error!("`else => <expression>` must be the last branch of select!")
     };
     ($biased:literal [] $($rest:tt)*) => {
-        ::core::compile_error!("select! takes at most 64 branches")
+        ::core::compile_error!("select! takes at most 96 branches")
     };
 
     // A handler that is a block with a comma, a block without, or any other expression.
