@@ -90,6 +90,13 @@ impl Config {
         self.intervals.channel_mask = (1 << polls.max(1).ilog2()) - 1;
         self
     }
+
+    /// Has a worker that was woken and finds a task wake the next, whether or not there is more.
+    #[doc(hidden)]
+    pub fn wake_eagerly(&mut self) -> &mut Self {
+        self.intervals.wake_eagerly = true;
+        self
+    }
 }
 
 impl Default for Config {

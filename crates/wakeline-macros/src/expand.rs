@@ -92,7 +92,10 @@ fn run(api: Api, entry: Entry, options: &Options, function: &ItemFn) -> TokenStr
     let name = options.name.iter();
     let test = (api == Api::Tokio && entry == Entry::Test).then(|| quote!(.__test()));
     let build = match api {
-        Api::Tokio if options.is_local => quote!(build_local(::core::default::Default::default())),
+        Api::Tokio if options.is_local => {
+            quote!(enable_all().build_local(::core::default::Default::default()))
+        }
+        Api::Tokio => quote!(enable_all().build()),
         _ => quote!(build()),
     };
     let body = body(function);

@@ -1,5 +1,6 @@
 //! Setting a runtime up.
 
+use std::any::Any;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,7 +33,7 @@ pub struct Builder {
     config: Config,
     has_warning_hook: bool,
     name: Option<String>,
-    is_local: bool,
+    extension: Option<Arc<dyn Any + Send + Sync>>,
     hook: Option<Arc<dyn ContextHook>>,
     #[cfg(all(unix, feature = "signal"))]
     dump_signal: Option<SignalKind>,
@@ -60,7 +61,7 @@ impl Builder {
             config: Config::new(),
             has_warning_hook: false,
             name: None,
-            is_local: false,
+            extension: None,
             hook: None,
             #[cfg(all(unix, feature = "signal"))]
             dump_signal: None,
@@ -195,10 +196,17 @@ impl Builder {
         self
     }
 
-    /// Sets what [`Handle::current_is_local`] says.
+    /// See [`Config::wake_eagerly`].
     #[doc(hidden)]
-    pub fn local(&mut self, is_local: bool) -> &mut Self {
-        self.is_local = is_local;
+    pub fn wake_eagerly(&mut self) -> &mut Self {
+        self.config.wake_eagerly();
+        self
+    }
+
+    /// Keeps a value with the runtime, for [`Handle::with_current_extension`].
+    #[doc(hidden)]
+    pub fn extension(&mut self, value: Arc<dyn Any + Send + Sync>) -> &mut Self {
+        self.extension = Some(value);
         self
     }
 
@@ -226,7 +234,7 @@ impl Builder {
             id: RuntimeId::next(),
             name: self.name.clone(),
             flavor: self.flavor,
-            is_local: self.is_local,
+            extension: self.extension.clone(),
             executor: scheduler.handle().clone(),
             reactor,
             blocking,

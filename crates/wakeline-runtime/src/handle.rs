@@ -26,7 +26,7 @@ pub(crate) struct Parts {
     pub(crate) id: RuntimeId,
     pub(crate) name: Option<String>,
     pub(crate) flavor: RuntimeFlavor,
-    pub(crate) is_local: bool,
+    pub(crate) extension: Option<Arc<dyn Any + Send + Sync>>,
     pub(crate) executor: wakeline_executor::Handle,
     pub(crate) reactor: Reactor,
     pub(crate) blocking: BlockingPool,
@@ -185,10 +185,13 @@ impl Handle {
         self.0.name.as_deref()
     }
 
-    /// Whether the thread's current runtime is the tokio drop-in's `LocalRuntime`.
+    /// Reads the [`extension`](crate::Builder::extension) of the thread's runtime, if that is a `T`.
     #[doc(hidden)]
-    pub fn current_is_local() -> bool {
-        scope::with(|entered: &Entered| entered.handle.0.is_local) == Some(true)
+    #[inline]
+    pub fn with_current_extension<T: Any, R>(read: impl FnOnce(&T) -> R) -> Option<R> {
+        scope::with(|entered: &Entered| {
+            (entered.handle.0.extension.as_deref()?.downcast_ref()).map(read)
+        })?
     }
 }
 

@@ -145,11 +145,13 @@ impl<T> Drop for JoinHandle<T> {
     fn drop(&mut self) {
         let raw = self.task.raw;
         let state = &raw.header().state;
+        // Dropped last, so that the task is released even if the waker's destructor panics.
+        let mut _waker = None;
         let detached = self.reclaim_waker().and_then(|waker| {
             if waker.is_some() {
                 wait::retract(self.label());
             }
-            drop(waker);
+            _waker = waker;
             state.drop_pending_handle()
         });
         let next = detached.unwrap_or_else(|Done| {

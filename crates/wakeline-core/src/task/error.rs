@@ -100,9 +100,18 @@ impl fmt::Display for JoinError {
     }
 }
 
+/// In tokio's shape, since tests look for it in the message of a failed `unwrap`.
 impl fmt::Debug for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "JoinError({self})")
+        if self.is_cancelled() {
+            return write!(f, "JoinError::Cancelled(Id({}))", self.id);
+        }
+        write!(f, "JoinError::Panic(Id({}), ", self.id)?;
+        #[cfg(feature = "std")]
+        if let Some(message) = self.message() {
+            write!(f, "{message:?}, ")?;
+        }
+        f.write_str("...)")
     }
 }
 

@@ -41,6 +41,10 @@ pub(crate) fn run(shared: &Shared, mut until: Until<'_>) {
         {
             woken = poll(shared, task, index, poll_root);
             if root.is_finished() {
+                // Nothing may drive this executor again for a long time.
+                wake_all(
+                    active(|active| mem::take(&mut active.worker.deferred)).unwrap_or_default(),
+                );
                 return;
             }
         } else {
@@ -324,18 +328,20 @@ impl ActiveWorker {
         let Self { shared, worker } = self;
         let was_last = mem::take(&mut worker.searching) && shared.idle.end_search();
         let has_surplus = || worker.remote.stealable() + shared.channel.len() > 0;
-        if was_last && shared.has_work() || shared.idle.has_sleepers() && has_surplus() {
+        let wakes_next = was_last && (worker.intervals.wake_eagerly || shared.has_work());
+        if wakes_next || shared.idle.has_sleepers() && has_surplus() {
             shared.notify();
         }
     }
 
-    /// Returns false if the local queue has a task after all.
+    /// Returns false if there is a local task or a deferred wake after all.
     fn prepare_to_park(&mut self) -> bool {
         let worker = &mut self.worker;
         // A wait in the poller collects its events, as maintenance would.
         worker.polls_until_maintenance = worker.intervals.maintenance;
         worker.start_afresh();
         worker.publish_queue_len();
-        worker.queue.len() == 0 && worker.searching
+        let has_deferred = !worker.deferred.is_empty() && !self.shared.is_closing();
+        worker.queue.len() == 0 && worker.searching && !has_deferred
     }
 }

@@ -13,19 +13,22 @@ use super::queue::Queue;
 use crate::primitives::AtomicBool;
 use crate::primitives::deque::Stealer;
 
-/// How often a busy worker looks beyond its queue, in polls.
+/// How often a busy worker looks beyond its queue, in polls, and when it wakes another.
 #[derive(Clone, Copy)]
 pub(crate) struct Intervals {
     /// Maintenance looks into the poller, which can cost a system call.
     pub(crate) maintenance: u32,
     /// One less than a power of two. A look at the channel costs a load.
     pub(crate) channel_mask: u32,
+    /// Whether the last searcher to find a task wakes a sleeper even if it sees no other task.
+    pub(crate) wake_eagerly: bool,
 }
 
 impl Intervals {
     pub(crate) const DEFAULT: Self = Self {
         maintenance: 64,
         channel_mask: 16 - 1,
+        wake_eagerly: false,
     };
 }
 

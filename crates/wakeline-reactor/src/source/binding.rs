@@ -23,6 +23,14 @@ impl ShutDown {
     pub fn error() -> io::Error {
         io::Error::other(ShutDown)
     }
+
+    /// Fails if the reactor that this thread has entered is closed.
+    pub fn check() -> io::Result<()> {
+        match crate::current::entered().map(|driver| driver.is_closed()) {
+            Some(true) => Err(Self::error()),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl fmt::Display for ShutDown {

@@ -19,10 +19,11 @@ pub(crate) fn poll_read(
     read.map_ok(|len| buf.advance(len))
 }
 
-/// Implements `AsyncWrite` for a wrapper whose first field is the writer.
+/// Implements `AsyncWrite` for a wrapper whose first field is the writer. Each write first calls
+/// `$check`, and returns its error.
 #[cfg(any(feature = "io-std", feature = "process"))]
 macro_rules! impl_write {
-    ($type:ty) => {
+    ($type:ty $(, $check:path)?) => {
         const _: () = {
             use std::io::{IoSlice, Result};
             use std::pin::Pin;
@@ -36,6 +37,7 @@ macro_rules! impl_write {
                     cx: &mut Context<'_>,
                     buf: &[u8],
                 ) -> Poll<Result<usize>> {
+                    $($check()?;)?
                     Pin::new(&mut self.0).poll_write(cx, buf)
                 }
 
@@ -44,6 +46,7 @@ macro_rules! impl_write {
                     cx: &mut Context<'_>,
                     bufs: &[IoSlice<'_>],
                 ) -> Poll<Result<usize>> {
+                    $($check()?;)?
                     Pin::new(&mut self.0).poll_write_vectored(cx, bufs)
                 }
 

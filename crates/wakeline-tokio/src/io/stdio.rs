@@ -1,8 +1,10 @@
-//! The standard streams.
+//! The standard streams. Reads and writes fail inside a runtime that has shut down.
 
 use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
+
+use wakeline_reactor::ShutDown;
 
 use super::from_layer::{self, impl_as_handle, impl_write};
 use super::{AsyncRead, ReadBuf};
@@ -43,12 +45,13 @@ impl AsyncRead for Stdin {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
+        ShutDown::check()?;
         from_layer::poll_read(&mut self.0, cx, buf, READ_LIMIT)
     }
 }
 
-impl_write!(Stdout);
-impl_write!(Stderr);
+impl_write!(Stdout, ShutDown::check);
+impl_write!(Stderr, ShutDown::check);
 impl_as_handle!(Stdin, 1);
 impl_as_handle!(Stdout, 1);
 impl_as_handle!(Stderr, 1);

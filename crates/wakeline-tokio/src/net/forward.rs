@@ -68,13 +68,16 @@ macro_rules! socket {
     ($type:ident, $std:ty) => {
         impl $type {
             /// Ties the layer's socket to this thread's runtime.
+            #[track_caller]
             pub(in crate::net) fn attach(made: io::Result<layer::$type>) -> io::Result<Self> {
+                crate::runtime::settings::require_io();
                 let inner = made.map_err(wakeline_io::os_error)?;
                 crate::net::readiness::attach(inner.socket().source())?;
                 Ok(Self(inner))
             }
 
             /// Takes over a socket from the standard library, and makes it non-blocking.
+            #[track_caller]
             pub fn from_std(socket: $std) -> io::Result<Self> {
                 let inner = layer::$type::from_std(socket)?;
                 // It may still be connecting, and some systems then fail a write.
@@ -95,6 +98,7 @@ macro_rules! socket {
         impl TryFrom<$std> for $type {
             type Error = io::Error;
 
+            #[track_caller]
             fn try_from(socket: $std) -> io::Result<Self> {
                 Self::from_std(socket)
             }

@@ -5,35 +5,22 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use wakeline_runtime::{Observer, RuntimeFlavor, parse_variable};
+use wakeline_runtime::{RuntimeFlavor, parse_variable};
 
+use super::park_hooks::ParkHooks;
+use super::settings::Settings;
 use super::{LocalOptions, LocalRuntime, Runtime};
-
-type Hook = Arc<dyn Fn() + Send + Sync>;
 
 /// Builds a [`Runtime`] or a [`LocalRuntime`].
 pub struct Builder {
     inner: wakeline_runtime::Builder,
     flavor: RuntimeFlavor,
     has_worker_count: bool,
+    has_io: bool,
+    has_time: bool,
+    starts_paused: bool,
     is_test: bool,
     park_hooks: ParkHooks,
-}
-
-#[derive(Clone, Default)]
-struct ParkHooks {
-    before: Option<Hook>,
-    after: Option<Hook>,
-}
-
-impl Observer for ParkHooks {
-    fn on_park(&self, _: usize) {
-        self.before.iter().for_each(|hook| hook());
-    }
-
-    fn on_unpark(&self, _: usize) {
-        self.after.iter().for_each(|hook| hook());
-    }
 }
 
 impl Builder {
@@ -54,23 +41,28 @@ impl Builder {
             inner,
             flavor,
             has_worker_count: false,
+            has_io: false,
+            has_time: false,
+            starts_paused: false,
             is_test: false,
             park_hooks: ParkHooks::default(),
         }
     }
 
-    /// Does nothing: timers and I/O are always on.
+    /// Allows both I/O and timers.
     pub fn enable_all(&mut self) -> &mut Self {
-        self
+        self.enable_io().enable_time()
     }
 
-    /// Does nothing: I/O is always on.
+    /// Allows sockets, pipes and signals. Without this, making one panics.
     pub fn enable_io(&mut self) -> &mut Self {
+        self.has_io = true;
         self
     }
 
-    /// Does nothing: timers are always on.
+    /// Allows timers. Without this, making one panics.
     pub fn enable_time(&mut self) -> &mut Self {
+        self.has_time = true;
         self
     }
 
@@ -177,6 +169,7 @@ impl Builder {
     /// Starts a current-thread runtime with its clock paused.
     pub fn start_paused(&mut self, start_paused: bool) -> &mut Self {
         self.inner.start_paused(start_paused);
+        self.starts_paused = start_paused;
         self
     }
 
@@ -194,7 +187,7 @@ impl Builder {
     /// If the system refuses a thread or a descriptor, an environment variable is malformed, or a
     /// multi-thread runtime was to start paused.
     pub fn build(&mut self) -> io::Result<Runtime> {
-        self.settings()?.build().map(Runtime::wrap)
+        self.start(false)
     }
 
     /// Builds a runtime that stays on this thread, and takes tasks that are not `Send`.
@@ -212,28 +205,47 @@ impl Builder {
             self.flavor == RuntimeFlavor::CurrentThread,
             "`build_local` needs `Builder::new_current_thread`"
         );
-        let runtime = self.settings()?.local(true).build()?;
-        Ok(LocalRuntime::wrap(Runtime::wrap(runtime)))
+        self.start(true).map(LocalRuntime::wrap)
     }
 
-    fn settings(&self) -> io::Result<wakeline_runtime::Builder> {
-        let mut settings = self.inner.clone();
-        if self.park_hooks.before.is_some() || self.park_hooks.after.is_some() {
-            settings.observer(self.park_hooks.clone());
+    fn start(&self, is_local: bool) -> io::Result<Runtime> {
+        let settings = Arc::new(Settings {
+            has_io: self.has_io,
+            has_time: self.has_time,
+            is_local,
+            #[cfg(feature = "test-util")]
+            paused_at: Default::default(),
+        });
+        let (mut builder, mut hooks) = (self.translate()?, self.park_hooks.clone());
+        if hooks.before.is_some() || hooks.after.is_some() {
+            hooks.panic = (self.flavor == RuntimeFlavor::CurrentThread).then(Arc::default);
+            // Code in the hooks can see which workers wake, and may wait for one that tokio would.
+            builder.observer(hooks.clone()).wake_eagerly();
         }
+        let runtime = builder.extension(settings.clone()).build()?;
+        #[cfg(feature = "test-util")]
+        if self.starts_paused {
+            let _clock = runtime.enter();
+            settings.paused_at.set_now();
+        }
+        Ok(Runtime::wrap(runtime, hooks.panic))
+    }
+
+    fn translate(&self) -> io::Result<wakeline_runtime::Builder> {
+        let mut builder = self.inner.clone();
         if self.flavor == RuntimeFlavor::MultiThread {
             if !self.has_worker_count
                 && parse_variable::<NonZeroUsize>("WAKELINE_WORKER_THREADS")?.is_none()
                 && let Some(count) = parse_variable::<NonZeroUsize>("TOKIO_WORKER_THREADS")?
             {
-                settings.worker_threads(count.get());
+                builder.worker_threads(count.get());
             }
         } else if self.is_test
             && let Some(seed) = parse_variable("WAKELINE_SEED")?
         {
-            settings.seed(seed);
+            builder.seed(seed);
         }
-        Ok(settings)
+        Ok(builder)
     }
 }
 

@@ -24,7 +24,9 @@ impl LocalRuntime {
     ///
     /// Those of [`Builder::build`].
     pub fn new() -> io::Result<Self> {
-        Builder::new_current_thread().build_local(LocalOptions::default())
+        Builder::new_current_thread()
+            .enable_all()
+            .build_local(LocalOptions::default())
     }
 
     pub(super) fn wrap(runtime: Runtime) -> Self {

@@ -7,6 +7,8 @@ mod handle;
 mod local;
 mod metrics;
 mod owner;
+mod park_hooks;
+pub(crate) mod settings;
 
 pub use builder::Builder;
 pub use handle::{Handle, TryCurrentError};

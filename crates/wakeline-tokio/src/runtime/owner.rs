@@ -1,8 +1,12 @@
 //! The runtime itself.
 
+use std::future::poll_fn;
 use std::io;
+use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::park_hooks::HookPanic;
 use super::{Builder, EnterGuard, Handle, RuntimeMetrics};
 use crate::task::JoinHandle;
 use crate::task::start::{Root, boxed_if_large};
@@ -15,6 +19,7 @@ use crate::task::start::{Root, boxed_if_large};
 pub struct Runtime {
     inner: wakeline_runtime::Runtime,
     handle: Handle,
+    hook_panic: Option<Arc<HookPanic>>,
 }
 
 impl Runtime {
@@ -24,12 +29,19 @@ impl Runtime {
     ///
     /// Those of [`Builder::build`].
     pub fn new() -> io::Result<Self> {
-        Builder::new_multi_thread().build()
+        Builder::new_multi_thread().enable_all().build()
     }
 
-    pub(super) fn wrap(inner: wakeline_runtime::Runtime) -> Self {
+    pub(super) fn wrap(
+        inner: wakeline_runtime::Runtime,
+        hook_panic: Option<Arc<HookPanic>>,
+    ) -> Self {
         let handle = Handle(inner.handle().clone());
-        Self { inner, handle }
+        Self {
+            inner,
+            handle,
+            hook_panic,
+        }
     }
 
     /// The handle, which can be cloned and sent to other threads.
@@ -61,7 +73,18 @@ impl Runtime {
     /// Panics inside async code.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        boxed_if_large!(future: F => self.inner.block_on(Root { future }))
+        boxed_if_large!(future: F => self.run(Root { future }))
+    }
+
+    #[track_caller]
+    fn run<F: Future>(&self, root: F) -> F::Output {
+        let mut root = pin!(root);
+        self.inner.block_on(poll_fn(|cx| {
+            if let Some(hook_panic) = &self.hook_panic {
+                hook_panic.resume_or_wait(cx.waker());
+            }
+            root.as_mut().poll(cx)
+        }))
     }
 
     /// See [`Handle::enter`].

@@ -7,11 +7,11 @@ use std::rc::Rc;
 use std::task::{Context, Poll};
 
 use wakeline_core::TaskBuilder;
-use wakeline_runtime::{Handle, LocalSetGuard};
+use wakeline_runtime::LocalSetGuard;
 
 use super::JoinHandle;
 use super::start::{boxed_if_large, task};
-use crate::runtime::{Id, Runtime};
+use crate::runtime::{Id, Runtime, settings};
 
 /// Spawns a task that stays on this thread: on the current
 /// [`LocalRuntime`](crate::runtime::LocalRuntime), or else the current [`LocalSet`], or else the
@@ -27,7 +27,7 @@ where
 
 #[track_caller]
 fn spawn_here<F: Future + 'static>(task: TaskBuilder, future: F) -> JoinHandle<F::Output> {
-    let in_set = if Handle::current_is_local() {
+    let in_set = if settings::current(|settings| settings.is_local) == Some(true) {
         Err((task, future))
     } else {
         wakeline_runtime::LocalSet::spawn_on_current(task, future)

@@ -54,6 +54,8 @@ fn clearing_one_state_keeps_the_other() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_file_that_cannot_be_polled_comes_back_with_the_error() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let _inside = runtime.enter();
     let refused = AsyncFd::try_new(tempfile::tempfile().unwrap()).unwrap_err();
     let (mut file, error) = refused.into_parts();
     assert_eq!(error.raw_os_error(), Some(libc::EPERM));

@@ -21,7 +21,7 @@ fn a_buffered_reader_reads_and_seeks_as_the_bare_one_does() {
     for seed in 0..50 {
         let rng = &mut fastrand::Rng::with_seed(seed);
         let mut model = Cursor::new(Vec::from_iter(0..100));
-        let mut reader = BufReader::with_capacity(rng.usize(..16), model.clone());
+        let mut reader = BufReader::with_capacity(rng.usize(1..16), model.clone());
         for _ in 0..50 {
             if rng.bool() {
                 let to = some_seek(rng);

@@ -19,7 +19,7 @@ fn reads_give_what_std_gives_however_the_bytes_arrive() {
         let rng = &mut fastrand::Rng::with_seed(seed);
         let letters = ['a', 'é', '字', '\n', '\r', ','];
         let text = String::from_iter((0..rng.usize(..300)).map(|_| letters[rng.usize(..6)]));
-        let (bytes, capacity) = (text.as_bytes(), rng.usize(..9));
+        let (bytes, capacity) = (text.as_bytes(), rng.usize(1..9));
         let mut reader = || Script::choppy_reader(rng, bytes);
         block_on(async {
             let mut all = b"kept".to_vec();
@@ -61,6 +61,39 @@ fn bytes_that_are_not_utf8_leave_the_string_as_it_was() {
             (ErrorKind::InvalidData, "kept")
         );
     });
+}
+
+#[test]
+fn an_error_says_where_the_bad_bytes_are_and_a_bad_line_can_be_recovered() {
+    block_on(async {
+        let error = (&b"c\xff"[..])
+            .read_to_string(&mut "ab".to_owned())
+            .await
+            .unwrap_err();
+        assert_eq!(
+            error
+                .downcast::<std::str::Utf8Error>()
+                .unwrap()
+                .valid_up_to(),
+            3
+        );
+        let error = AsyncBufReadExt::lines(&b"a\xff\n"[..])
+            .next_line()
+            .await
+            .unwrap_err();
+        let error = error.downcast::<std::string::FromUtf8Error>().unwrap();
+        assert_eq!(error.as_bytes(), b"a\xff");
+    });
+}
+
+#[test]
+fn a_vector_with_exactly_enough_room_does_not_grow() {
+    for len in [1, 31, 32, 33, 100] {
+        let mut bytes = Vec::with_capacity(len);
+        let mut reader = Script::choppy_reader(&mut fastrand::Rng::with_seed(1), &vec![1; len]);
+        block_on(reader.read_to_end(&mut bytes)).unwrap();
+        assert_eq!((bytes.len(), bytes.capacity()), (len, len));
+    }
 }
 
 #[test]

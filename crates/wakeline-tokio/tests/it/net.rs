@@ -5,7 +5,6 @@ use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
 use std::pin::{Pin, pin};
 
-use futures::executor::block_on;
 use tokio::io::{AsyncRead, Interest, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
 use wakeline_reactor::{Reactor, ShutDown};
@@ -14,7 +13,12 @@ use wakeline_testkit::{WakeCount, watchdog};
 const ANY_PORT: &str = "127.0.0.1:0";
 
 pub(crate) fn run(test: impl AsyncFnOnce() + Send + 'static) {
-    watchdog(|| block_on(test()));
+    watchdog(|| {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
+        runtime.unwrap().block_on(test());
+    });
 }
 
 async fn pair() -> (TcpStream, TcpStream) {

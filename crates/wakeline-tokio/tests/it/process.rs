@@ -80,6 +80,8 @@ fn a_failed_start_has_the_systems_error_code() {
 #[test]
 fn a_signal_is_heard() {
     in_own_process(|| {
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let _inside = runtime.enter();
         let mut hangups = signal(SignalKind::hangup()).unwrap();
         let script = format!("kill -HUP {}", std::process::id());
         assert!(

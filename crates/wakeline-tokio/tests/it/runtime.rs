@@ -163,3 +163,67 @@ async fn ten_tasks_run() {
     println!("|{order:?}|");
     assert_eq!(order.len(), 10);
 }
+
+#[test]
+fn the_standard_streams_fail_inside_a_runtime_that_has_shut_down() {
+    use tokio::io::AsyncWriteExt;
+
+    let runtime = Builder::new_current_thread().build().unwrap();
+    let handle = runtime.handle().clone();
+    drop(runtime);
+    let error = handle
+        .block_on(tokio::io::stderr().write(b"\n"))
+        .unwrap_err();
+    assert!(tokio::runtime::is_rt_shutdown_err(&error));
+}
+
+#[test]
+fn a_yield_in_the_last_poll_of_block_on_still_wakes_its_waker() {
+    let runtime = Builder::new_current_thread().build().unwrap();
+    let other = wakeline_testkit::WakeCount::default();
+    let poll =
+        runtime.block_on(async { other.poll(&mut std::pin::pin!(tokio::task::yield_now())) });
+    assert_eq!((poll.is_pending(), other.wakes()), (true, 1));
+}
+
+#[test]
+fn a_park_hooks_panic_comes_out_of_block_on() {
+    watchdog(|| {
+        let mut builder = Builder::new_current_thread();
+        let runtime = builder
+            .on_thread_park(|| panic!("in the hook"))
+            .build()
+            .unwrap();
+        let message =
+            wakeline_testkit::panic_message(|| runtime.block_on(std::future::pending::<()>()));
+        assert_eq!(
+            (&*message, runtime.block_on(async { 7 })),
+            ("in the hook", 7)
+        );
+    });
+}
+
+#[test]
+fn a_yield_inside_a_park_hook_keeps_the_thread_from_parking() {
+    watchdog(|| {
+        let (root, yielded) = (Arc::new(Mutex::new(None)), Arc::new(AtomicBool::new(false)));
+        let (hooks_root, hooks_flag) = (root.clone(), yielded.clone());
+        let hook = move || {
+            let waker = hooks_root.lock().unwrap().take().unwrap();
+            let poll =
+                std::pin::pin!(yield_now()).poll(&mut std::task::Context::from_waker(&waker));
+            hooks_flag.store(poll.is_pending(), SeqCst);
+        };
+        let runtime = Builder::new_current_thread()
+            .on_thread_park(hook)
+            .build()
+            .unwrap();
+        runtime.block_on(std::future::poll_fn(|cx| match yielded.load(SeqCst) {
+            true => std::task::Poll::Ready(()),
+            false => {
+                *root.lock().unwrap() = Some(cx.waker().clone());
+                std::task::Poll::Pending
+            }
+        }));
+    });
+}

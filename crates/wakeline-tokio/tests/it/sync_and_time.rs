@@ -1,8 +1,80 @@
-//! `sync` and `time` are re-exports, whose layers test their behaviour. These test the seam.
+//! `sync` and `time`, where they add to their layers.
+
+use std::future::pending;
+use std::pin::pin;
 
 use futures::executor::block_on;
+use tokio::runtime::Builder;
 use tokio::sync::{Notify, futures::Notified, mpsc};
-use tokio::time::{self, Duration, error::Error};
+use tokio::time::{self, Duration, Instant, error::Error};
+use wakeline_testkit::{panic_message, watchdog};
+
+fn paused(test: impl AsyncFnOnce() + Send + 'static) {
+    watchdog(|| {
+        let runtime = Builder::new_current_thread()
+            .enable_time()
+            .start_paused(true)
+            .build();
+        runtime.unwrap().block_on(test());
+    });
+}
+
+#[test]
+fn a_paused_clock_fires_timers_on_whole_milliseconds() {
+    paused(async || {
+        let (start, micros) = (Instant::now(), Duration::from_micros);
+        let mut sleep = pin!(time::sleep(micros(2_300)));
+        assert_eq!(sleep.deadline(), start + micros(2_300));
+        sleep.as_mut().await;
+        assert_eq!(start.elapsed(), micros(3_000));
+        sleep.as_mut().reset(start + micros(3_001));
+        assert_eq!(
+            (sleep.deadline(), sleep.is_elapsed()),
+            (start + micros(3_001), false)
+        );
+        sleep.as_mut().await;
+        assert_eq!((start.elapsed(), sleep.is_elapsed()), (micros(4_000), true));
+        time::timeout(micros(1), pending::<()>()).await.unwrap_err();
+        assert_eq!(start.elapsed(), micros(5_000));
+    });
+}
+
+#[test]
+fn a_paused_clock_reaches_the_longest_duration() {
+    paused(async || {
+        let start = Instant::now();
+        time::sleep(Duration::MAX).await;
+        time::timeout(Duration::MAX, pending::<()>())
+            .await
+            .unwrap_err();
+        assert_eq!(start.elapsed().as_secs(), 60 * 365 * 24 * 3600);
+    });
+}
+
+#[test]
+fn timers_and_sockets_need_a_runtime_that_enables_them() {
+    let timer = || drop(time::sleep(Duration::ZERO));
+    let socket = || drop(block_on(tokio::net::UdpSocket::bind("127.0.0.1:0")).unwrap());
+    assert!(panic_message(timer).contains("this thread is in none"));
+    assert!(panic_message(socket).contains("this thread is in none"));
+
+    let timers_only = Builder::new_current_thread().enable_time().build().unwrap();
+    let _inside = timers_only.enter();
+    timer();
+    assert!(panic_message(socket).contains("`enable_io`"));
+
+    let io_only = Builder::new_current_thread().enable_io().build().unwrap();
+    let _inside = io_only.enter();
+    socket();
+    assert!(panic_message(timer).contains("`enable_time`"));
+
+    let facades = wakeline_runtime::Builder::new_current_thread()
+        .build()
+        .unwrap();
+    let _inside = facades.enter();
+    timer();
+    socket();
+}
 
 #[test]
 fn a_send_times_out_and_gives_its_message_back() {
@@ -12,11 +84,11 @@ fn a_send_times_out_and_gives_its_message_back() {
     assert_eq!(refused, Err(mpsc::error::SendTimeoutError::Timeout(2)));
 }
 
-#[test]
-fn a_library_can_name_the_futures_that_it_stores() {
+#[tokio::test]
+async fn a_library_can_name_the_futures_that_it_stores() {
     let notify = Notify::new();
     let waiting: time::Timeout<Notified<'_>> = time::timeout(Duration::ZERO, notify.notified());
-    let error = std::io::Error::from(block_on(waiting).unwrap_err());
+    let error = std::io::Error::from(waiting.await.unwrap_err());
     assert_eq!(error.kind(), std::io::ErrorKind::TimedOut);
 }
 

@@ -150,3 +150,21 @@ fn a_task_that_yielded_goes_on_when_its_set_moves_to_another_executor() {
         futures::executor::block_on(set.run_until(task)).unwrap();
     });
 }
+
+#[tokio::test]
+async fn a_failed_unwrap_of_a_join_says_how_the_task_ended() {
+    let (panics, aborted) = (
+        tokio::spawn(async { panic!("why") }),
+        tokio::spawn(async {}),
+    );
+    aborted.abort();
+    let (first, second) = (panics.id(), aborted.id());
+    assert_eq!(
+        format!(
+            "{:?} {:?}",
+            panics.await.unwrap_err(),
+            aborted.await.unwrap_err()
+        ),
+        format!(r#"JoinError::Panic(Id({first}), "why", ...) JoinError::Cancelled(Id({second}))"#)
+    );
+}

@@ -39,6 +39,7 @@ impl<T: AsRawFd> AsyncFd<T> {
     /// # Safety
     ///
     /// `inner.as_raw_fd()` keeps returning one open descriptor for as long as this holds `inner`.
+    #[track_caller]
     pub unsafe fn register(inner: T) -> Result<Self, AsyncFdRegisterError<T>> {
         Self::attach(inner, Interest::READABLE | Interest::WRITABLE)
     }
@@ -48,6 +49,7 @@ impl<T: AsRawFd> AsyncFd<T> {
     /// # Safety
     ///
     /// As for [`register`](Self::register).
+    #[track_caller]
     pub unsafe fn register_with_interest(
         inner: T,
         interest: Interest,
@@ -57,6 +59,7 @@ impl<T: AsRawFd> AsyncFd<T> {
 
     /// Like [`register`](Self::register), whose condition it needs too.
     #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register`"]
+    #[track_caller]
     pub fn new(inner: T) -> io::Result<Self> {
         Ok(Self::attach(
             inner,
@@ -66,18 +69,21 @@ impl<T: AsRawFd> AsyncFd<T> {
 
     /// Like [`register_with_interest`](Self::register_with_interest), whose condition it needs too.
     #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register_with_interest`"]
+    #[track_caller]
     pub fn with_interest(inner: T, interest: Interest) -> io::Result<Self> {
         Ok(Self::attach(inner, interest)?)
     }
 
     /// Like [`register`](Self::register), whose condition it needs too.
     #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register`"]
+    #[track_caller]
     pub fn try_new(inner: T) -> Result<Self, AsyncFdRegisterError<T>> {
         Self::attach(inner, Interest::READABLE | Interest::WRITABLE)
     }
 
     /// Like [`register_with_interest`](Self::register_with_interest), whose condition it needs too.
     #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register_with_interest`"]
+    #[track_caller]
     pub fn try_with_interest(
         inner: T,
         interest: Interest,
@@ -85,7 +91,9 @@ impl<T: AsRawFd> AsyncFd<T> {
         Self::attach(inner, interest)
     }
 
+    #[track_caller]
     fn attach(inner: T, interest: Interest) -> Result<Self, AsyncFdRegisterError<T>> {
+        crate::runtime::settings::require_io();
         let attached = match inner.as_raw_fd() {
             ..0 => Err(io::Error::from_raw_os_error(libc::EBADF)),
             fd => {

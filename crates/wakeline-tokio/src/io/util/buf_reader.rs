@@ -43,11 +43,19 @@ impl<R: AsyncRead> BufReader<R> {
         Self::with_capacity(DEFAULT_CAPACITY, inner)
     }
 
-    /// Wraps `inner` with a buffer of `capacity` bytes, or of one byte if that is zero: an empty
-    /// buffer would look like the end of the stream.
+    /// Wraps `inner` with a buffer of `capacity` bytes.
+    ///
+    /// # Panics
+    ///
+    /// If `capacity` is zero.
+    #[track_caller]
     pub fn with_capacity(capacity: usize, inner: R) -> Self {
+        assert!(
+            capacity > 0,
+            "an empty read buffer would look like the end of the stream"
+        );
         let state = ReadState {
-            bytes: vec![0; capacity.max(1)].into(),
+            bytes: vec![0; capacity].into(),
             unread: 0..0,
             seek: SeekState::Idle,
         };

@@ -23,6 +23,7 @@ impl<RW: AsyncRead + AsyncWrite> BufStream<RW> {
     }
 
     /// Wraps `stream` with buffers of these sizes.
+    #[track_caller]
     pub fn with_capacity(
         reader_capacity: usize,
         writer_capacity: usize,

@@ -7,8 +7,8 @@ use std::{io, mem};
 
 use pin_project_lite::pin_project;
 
-use super::append_utf8;
 use super::buf_read_ext::poll_until;
+use super::invalid_data;
 use crate::io::AsyncBufRead;
 
 pin_project! {
@@ -87,8 +87,8 @@ impl<R> Lines<R> {
 }
 
 impl<R: AsyncBufRead + Unpin> Lines<R> {
-    /// The next line, or `None` at the end of the stream. A line that is not UTF-8 is an error, and
-    /// the next call goes on after it. It is cancel safe.
+    /// The next line, or `None` at the end of the stream. A line that is not UTF-8 is an error that
+    /// holds its bytes, and the next call goes on after it. It is cancel safe.
     pub async fn next_line(&mut self) -> io::Result<Option<String>> {
         poll_fn(|cx| Pin::new(&mut *self).poll_next_line(cx)).await
     }
@@ -121,7 +121,6 @@ impl<R: AsyncBufRead> Lines<R> {
         if bytes.pop_if(|last| *last == b'\n').is_some() {
             bytes.pop_if(|last| *last == b'\r');
         }
-        let mut line = String::new();
-        Poll::Ready(append_utf8(&mut line, bytes).map(|()| Some(line)))
+        Poll::Ready(String::from_utf8(bytes).map(Some).map_err(invalid_data))
     }
 }

@@ -76,13 +76,20 @@ fn spend_budget(cx: &mut Context<'_>) -> Poll<()> {
 
 /// Appends `bytes` to `text` if they are UTF-8, and otherwise leaves it as it was.
 fn append_utf8(text: &mut String, bytes: Vec<u8>) -> io::Result<()> {
-    // The error is the one that std gives for these bytes, which programs compare with.
-    let more = String::from_utf8(bytes).or_else(|error| io::read_to_string(error.as_bytes()))?;
+    let more = String::from_utf8(bytes).map_err(|error| {
+        // The error's position counts from the start of `text`.
+        let whole = [text.as_bytes(), error.as_bytes()].concat();
+        invalid_data(str::from_utf8(&whole).err().unwrap_or(error.utf8_error()))
+    })?;
     match text.is_empty() {
         true => *text = more,
         false => text.push_str(&more),
     }
     Ok(())
+}
+
+fn invalid_data(cause: impl std::error::Error + Send + Sync + 'static) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause)
 }
 
 /// A vector to read the continuation of `text` into. It has the capacity of an empty `text`, so a

@@ -9,6 +9,7 @@
 #![allow(unsafe_code)]
 
 use std::io;
+use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -63,6 +64,9 @@ pub(super) fn read_at_most<R: AsyncRead + ?Sized>(
     })
 }
 
+/// The least room that a read to the end offers.
+const MIN_READ: usize = 32;
+
 /// Appends to a vector, and remembers how much of its spare capacity is initialised. A reader that
 /// zeroes what it is offered then zeroes each byte once, and not at every read.
 #[derive(Debug)]
@@ -70,6 +74,7 @@ pub(super) struct Appender<V> {
     vec: V,
     /// How many bytes past the length are initialised. Nothing else can reach the vector meanwhile.
     spare_initialized: usize,
+    has_grown: bool,
 }
 
 /// A vector that only its [`Appender`] can reach.
@@ -94,6 +99,7 @@ impl<V> Appender<V> {
         Self {
             vec,
             spare_initialized: 0,
+            has_grown: false,
         }
     }
 
@@ -107,18 +113,24 @@ impl<V> Appender<V> {
         V: Exclusive,
     {
         let vec = self.vec.vec();
-        if vec.len() == vec.capacity() {
-            // The caller may have reserved exactly enough, so look for the end before growing.
-            let mut probe = [0; 32];
-            let mut probe = ReadBuf::new(&mut probe);
-            return reader.poll_read(cx, &mut probe).map_ok(|()| {
-                vec.extend_from_slice(probe.filled());
-                probe.filled().len()
-            });
+        let capacity = vec.capacity();
+        if capacity - vec.len() < MIN_READ {
+            self.spare_initialized = 0;
+            if !self.has_grown {
+                // The caller may have reserved exactly enough, so look for the end before growing.
+                let mut probe = [MaybeUninit::uninit(); MIN_READ];
+                let mut probe = ReadBuf::uninit(&mut probe);
+                return read_checked(reader, cx, &mut probe).map_ok(|()| {
+                    vec.extend_from_slice(probe.filled());
+                    self.has_grown = vec.capacity() > capacity;
+                    probe.filled().len()
+                });
+            }
+            vec.reserve(MIN_READ);
         }
         let mut spare = ReadBuf::uninit(vec.spare_capacity_mut());
-        // SAFETY: an earlier read initialised these. The vector has not moved since: it grows only
-        // when it is full, and the count is then zero.
+        // SAFETY: an earlier read initialised these. The vector has not moved since: the count is
+        // zeroed before it grows.
         unsafe { spare.assume_init(self.spare_initialized) };
         let poll = read_checked(reader, cx, &mut spare);
         let len = match poll {

@@ -20,16 +20,19 @@ datagram!(UnixDatagram, SocketAddr, with_unix_sender);
 
 impl UnixDatagram {
     /// Creates a socket at `path`.
+    #[track_caller]
     pub fn bind<P: AsRef<Path>>(path: P) -> io::Result<UnixDatagram> {
         Self::attach(layer::UnixDatagram::bind(path))
     }
 
     /// Creates a socket that has no address.
+    #[track_caller]
     pub fn unbound() -> io::Result<UnixDatagram> {
         Self::attach(layer::UnixDatagram::unbound())
     }
 
     /// Two sockets that are connected to each other.
+    #[track_caller]
     pub fn pair() -> io::Result<(UnixDatagram, UnixDatagram)> {
         let (one, other) = layer::UnixDatagram::pair()?;
         crate::net::readiness::assume_writable(one.socket().source());

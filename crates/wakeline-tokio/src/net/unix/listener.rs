@@ -16,11 +16,13 @@ socket!(UnixListener, std::os::unix::net::UnixListener);
 
 impl UnixListener {
     /// Listens at `path`. On Linux, a leading NUL byte makes it an abstract name.
+    #[track_caller]
     pub fn bind<P: AsRef<Path>>(path: P) -> io::Result<UnixListener> {
         Self::attach(layer::UnixListener::bind(path))
     }
 
     /// Listens at `socket_addr`.
+    #[track_caller]
     pub fn bind_addr(socket_addr: &SocketAddr) -> io::Result<UnixListener> {
         Self::attach(layer::UnixListener::bind_addr(&socket_addr.0))
     }

@@ -64,7 +64,9 @@ macro_rules! pipe_end {
         descriptor!($end, |this| this.0);
 
         impl $end {
+            #[track_caller]
             fn attach(made: io::Result<layer::$end>) -> io::Result<$end> {
+                crate::runtime::settings::require_io();
                 let inner = made.map_err(os_error)?;
                 inner.source().attach($interest.events())?;
                 Ok($end(inner))

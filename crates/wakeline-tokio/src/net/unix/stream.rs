@@ -26,6 +26,7 @@ impl UnixStream {
     }
 
     /// Two streams that are connected to each other.
+    #[track_caller]
     pub fn pair() -> io::Result<(UnixStream, UnixStream)> {
         let (one, other) = layer::UnixStream::pair()?;
         crate::net::readiness::assume_writable(one.socket().source());

@@ -1,0 +1,69 @@
+//! `on_thread_park` and `on_thread_unpark`.
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex};
+use std::task::Waker;
+
+use wakeline_core::util::{lock, refresh, wake_all};
+use wakeline_runtime::Observer;
+
+type Hook = Arc<dyn Fn() + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub(super) struct ParkHooks {
+    pub(super) before: Option<Hook>,
+    pub(super) after: Option<Hook>,
+    /// On a current-thread runtime. On a pool, the executor contains a hook's panic.
+    pub(super) panic: Option<Arc<HookPanic>>,
+}
+
+/// Carries a hook's panic to the `block_on` whose thread ran the hook.
+#[derive(Debug, Default)]
+pub(super) struct HookPanic {
+    payload: Mutex<Option<Box<dyn Any + Send>>>,
+    root: Mutex<Option<Waker>>,
+}
+
+impl HookPanic {
+    /// Goes on with a hook's panic, if there was one. Otherwise the next one wakes `root`.
+    pub(super) fn resume_or_wait(&self, root: &Waker) {
+        let _stale = refresh(&mut lock(&self.root), root);
+        let payload = lock(&self.payload).take();
+        if let Some(payload) = payload {
+            panic::resume_unwind(payload);
+        }
+    }
+
+    fn catch(&self, hook: &Hook) {
+        // The thread would be unwinding by now, and so would call no further hook.
+        if lock(&self.payload).is_some() {
+            return;
+        }
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(&**hook)) {
+            *lock(&self.payload) = Some(payload);
+            let root = lock(&self.root).take();
+            wake_all(root);
+        }
+    }
+}
+
+impl ParkHooks {
+    fn call(&self, hook: Option<&Hook>) {
+        match (hook, &self.panic) {
+            (Some(hook), Some(panic)) => panic.catch(hook),
+            (Some(hook), None) => hook(),
+            (None, _) => {}
+        }
+    }
+}
+
+impl Observer for ParkHooks {
+    fn on_park(&self, _: usize) {
+        self.call(self.before.as_ref());
+    }
+
+    fn on_unpark(&self, _: usize) {
+        self.call(self.after.as_ref());
+    }
+}
