@@ -40,6 +40,8 @@ enum Command {
         #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
         runs: u16,
     },
+    /// Programs written for tokio, built on tokio and on the drop-in
+    Programs(reports::programs::Options),
     /// Takes one sample in this process and prints its cost, for perf and strace
     Sample(Sample),
 }
@@ -89,6 +91,7 @@ fn main() -> Result<()> {
         Some(Command::Growth(selection)) => reports::growth::run(&selection),
         Some(Command::Diagnostics(selection)) => reports::diagnostics::run(&selection),
         Some(Command::Build { runs }) => reports::build::run(runs),
+        Some(Command::Programs(options)) => reports::programs::run(&options),
         Some(Command::Sample(sample)) => {
             println!("{}", sample.take_here()?);
             Ok(())

@@ -83,7 +83,8 @@ impl Sample {
     /// Takes the sample in a fresh process, so that it inherits no heap or thread from another.
     pub(crate) fn take(&self) -> Result<f64> {
         let arguments = self.arguments();
-        run_self(&arguments).with_context(|| format!("`{}` failed", arguments.join(" ")))
+        let cost = cost_from(Command::new(std::env::current_exe()?).args(&arguments));
+        cost.with_context(|| format!("`{}` failed", arguments.join(" ")))
     }
 
     fn arguments(&self) -> Vec<String> {
@@ -99,11 +100,9 @@ impl Sample {
     }
 }
 
-fn run_self(arguments: &[String]) -> Result<f64> {
-    let mut child = Command::new(std::env::current_exe()?)
-        .args(arguments)
-        .stdout(Stdio::piped())
-        .spawn()?;
+/// Runs a program that prints one cost.
+pub(crate) fn cost_from(program: &mut Command) -> Result<f64> {
+    let mut child = program.stdout(Stdio::piped()).spawn()?;
     let Some(status) = child.wait_timeout(TIME_LIMIT)? else {
         child.kill()?;
         child.wait()?;

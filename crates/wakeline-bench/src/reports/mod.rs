@@ -5,6 +5,7 @@ mod chart;
 pub(crate) mod comparison;
 pub(crate) mod diagnostics;
 pub(crate) mod growth;
+pub(crate) mod programs;
 
 fn flavour(threads: u8) -> &'static str {
     match threads {
