@@ -3,6 +3,7 @@
 pub(crate) mod api_diff;
 pub(crate) mod bench;
 pub(crate) mod cross_check;
+pub(crate) mod drop_in;
 pub(crate) mod interop;
 pub(crate) mod load;
 pub(crate) mod loom;
