@@ -1,5 +1,6 @@
 //! The accept loop, and its graceful shutdown.
 
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
@@ -7,10 +8,11 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use wakeline_core::budget;
+use wakeline_core::{JoinError, TaskId, budget};
 use wakeline_executor::JoinSet;
 use wakeline_timer::{TimerFuture, sleep, timeout};
 
+use super::activity::{Activity, list};
 use super::connection::Server;
 use super::{BoxFuture, Listener, ServeError};
 
@@ -26,24 +28,27 @@ const SIGNAL_DELAY: Duration = Duration::from_millis(10);
 /// The length of a listener's queue, and so the most that can have been waiting at the signal.
 const BACKLOG: usize = 4096;
 
-/// Spawns `start(connection, peer)` for each connection.
+/// Spawns `start(connection, peer, activity)` for each connection.
 pub(super) struct Acceptor<L: Listener, F> {
     /// Taken, and so closed, once its queue is empty at shutdown.
     listener: Option<L>,
     server: Arc<Server<L::Addr>>,
     start: F,
     open: JoinSet<()>,
+    /// One for each task in `open`.
+    activities: BTreeMap<TaskId, Arc<Activity>>,
     pause: Option<TimerFuture>,
     next_pause: Duration,
 }
 
-impl<L: Listener, F: FnMut(L::Io, L::Addr) -> BoxFuture<()>> Acceptor<L, F> {
+impl<L: Listener, F: FnMut(L::Io, L::Addr, Arc<Activity>) -> BoxFuture<()>> Acceptor<L, F> {
     pub(super) fn new(listener: L, server: Arc<Server<L::Addr>>, start: F) -> Self {
         Self {
             listener: Some(listener),
             server,
             start,
             open: JoinSet::new(),
+            activities: BTreeMap::new(),
             pause: None,
             next_pause: FIRST_PAUSE,
         }
@@ -57,18 +62,37 @@ impl<L: Listener, F: FnMut(L::Io, L::Addr) -> BoxFuture<()>> Acceptor<L, F> {
             self.empty_queue().await;
             self.listener = None;
             self.server.closing.cancel();
-            while self.open.join_next().await.is_some() {}
+            poll_fn(|cx| self.poll_all_closed(cx)).await;
         };
         let _ = timeout(limit, shut_down).await;
-        while self.open.try_join_next().is_some() {}
+        self.forget_closed();
         // The rest are not awaited: a handler that blocks its thread must not hold up the deadline.
-        match self.open.len() {
-            0 => Ok(()),
-            left => Err(io::Error::new(
-                ErrorKind::TimedOut,
-                format!("graceful shutdown: timed out after {limit:?}; connections cut: {left}"),
-            )),
+        if self.open.is_empty() {
+            return Ok(());
         }
+        let (names, count) = (list(self.activities.values(), "; "), self.open.len());
+        let message = format!(
+            "graceful shutdown, waiting for {names}: timed out after {limit:?}; connections cut: {count}"
+        );
+        Err(io::Error::new(ErrorKind::TimedOut, message))
+    }
+
+    fn poll_all_closed(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        while let Some(ended) = ready!(self.open.poll_join_next_with_id(cx)) {
+            self.forget(ended);
+        }
+        Poll::Ready(())
+    }
+
+    fn forget_closed(&mut self) {
+        while let Some(ended) = self.open.try_join_next_with_id() {
+            self.forget(ended);
+        }
+    }
+
+    fn forget(&mut self, ended: Result<(TaskId, ()), JoinError>) {
+        let id = ended.map_or_else(|error| error.id(), |(id, ())| id);
+        self.activities.remove(&id);
     }
 
     async fn run_until(&mut self, mut end: impl Future<Output = ()> + Unpin) {
@@ -77,7 +101,7 @@ impl<L: Listener, F: FnMut(L::Io, L::Addr) -> BoxFuture<()>> Acceptor<L, F> {
             if Pin::new(&mut end).poll(cx).is_ready() {
                 return Poll::Ready(());
             }
-            while let Poll::Ready(Some(_)) = self.open.poll_join_next(cx) {}
+            let _ = self.poll_all_closed(cx);
             loop {
                 ready!(budget::poll_with(cx, |cx| self.poll_accept(cx)));
             }
@@ -102,7 +126,7 @@ impl<L: Listener, F: FnMut(L::Io, L::Addr) -> BoxFuture<()>> Acceptor<L, F> {
                 return;
             }
             self.server.closing.cancel();
-            while self.open.try_join_next().is_some() {}
+            self.forget_closed();
             failed_for = match self.open.is_empty() {
                 true => failed_for + SHUTDOWN_PAUSE,
                 false => Duration::ZERO,
@@ -122,7 +146,9 @@ impl<L: Listener, F: FnMut(L::Io, L::Addr) -> BoxFuture<()>> Acceptor<L, F> {
         match ready!(listener.poll_accept(cx)) {
             Ok((io, peer)) => {
                 self.next_pause = FIRST_PAUSE;
-                self.open.spawn((self.start)(io, peer));
+                let activity = Activity::new(listener.peer_name(&peer));
+                let task = self.open.spawn((self.start)(io, peer, activity.clone()));
+                self.activities.insert(task.id(), activity);
             }
             Err(error) => self.back_off(error),
         }

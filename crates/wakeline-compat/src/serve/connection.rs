@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -13,9 +13,11 @@ use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response};
 use tower_service::Service;
+use wakeline_core::context::set_task_name;
 use wakeline_executor::Handle;
 use wakeline_sync::CancellationToken;
 
+use super::activity::{Activity, Entry, Listed};
 use super::in_flight::{Counted, Guard, InFlight};
 use super::lent::{Lent, linger};
 use super::supervisor::{Served, Supervisor};
@@ -64,26 +66,35 @@ impl<A: Send + Sync + 'static> Server<A> {
     }
 
     /// The whole of a connection's task.
-    pub(super) async fn serve<I, S, B>(self: Arc<Self>, io: I, peer: A, service: S)
-    where
+    pub(super) async fn serve<I, S, B>(
+        self: Arc<Self>,
+        io: I,
+        peer: A,
+        activity: Arc<Activity>,
+        service: S,
+    ) where
         I: AsyncRead + AsyncWrite + Unpin + Send + 'static,
         S: Service<Request<Incoming>, Response = Response<B>> + Clone + Send + 'static,
         S::Future: Send,
         S::Error: Into<BoxError>,
         B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
     {
-        let has_request = Arc::new(AtomicBool::new(false));
-        let (server, seen) = (self.clone(), has_request.clone());
+        set_task_name(Some(activity.clone()));
+        let (server, requests) = (self.clone(), activity.clone());
         let prepare = move |mut request: Request<Incoming>| {
-            seen.store(true, Relaxed);
             if let Some(annotate) = &server.options.annotate {
                 annotate(&peer, request.extensions_mut());
             }
-            request
+            (requests.begin(&request), request)
         };
         let timeout = self.options.header_read_timeout;
-        let mut supervisor =
-            Supervisor::start(&self.closing, &has_request, timeout, self.grace_period).await;
+        let mut supervisor = Supervisor::start(
+            &self.closing,
+            &activity.has_request,
+            timeout,
+            self.grace_period,
+        )
+        .await;
         let mut open = pin!(self.open(io));
         let outcome = match poll_fn(|cx| supervisor.poll_open(cx, open.as_mut())).await {
             Ok(Some((io, Protocol::Http1))) => {
@@ -94,11 +105,12 @@ impl<A: Send + Sync + 'static> Server<A> {
                 served.await.map(drop)
             }
             Ok(Some((io, Protocol::Http2))) => {
+                activity.is_http2.store(true, Relaxed);
                 let in_flight = InFlight::new(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
                 let (io, returned) = Lent::new(io, in_flight.clone());
                 let counter = in_flight.clone();
                 let service = service_fn(move |request| {
-                    call_counted(service.clone(), prepare(request), counter.guard())
+                    call_on_stream(service.clone(), prepare(request), counter.guard())
                 });
                 // Boxed, or every HTTP/1 connection would carry its size.
                 let mut connection =
@@ -150,26 +162,31 @@ impl<A: Send + Sync + 'static> Server<A> {
     }
 }
 
-async fn call<S>(mut service: S, request: Request<Incoming>) -> Result<S::Response, BoxError>
-where
-    S: Service<Request<Incoming>, Error: Into<BoxError>>,
-{
-    let ready = poll_fn(|cx| service.poll_ready(cx));
-    ready.await.map_err(Into::into)?;
-    service.call(request).await.map_err(Into::into)
-}
-
-/// As [`call`], and keeps `guard` until the response has been written.
-async fn call_counted<S, B>(
-    service: S,
-    request: Request<Incoming>,
-    guard: Guard,
-) -> Result<Response<Counted<B>>, BoxError>
+async fn call<S, B>(
+    mut service: S,
+    (entry, request): (Entry, Request<Incoming>),
+) -> Result<Response<Listed<B>>, BoxError>
 where
     S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>>,
 {
+    let ready = poll_fn(|cx| service.poll_ready(cx));
+    ready.await.map_err(Into::into)?;
+    let response = service.call(request).await.map_err(Into::into)?;
+    Ok(response.map(|body| Listed { body, entry }))
+}
+
+/// As [`call`], in the task of an HTTP/2 stream. It keeps `guard` until the response is written.
+async fn call_on_stream<S, B>(
+    service: S,
+    (entry, request): (Entry, Request<Incoming>),
+    guard: Guard,
+) -> Result<Response<Counted<Listed<B>>>, BoxError>
+where
+    S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>>,
+{
+    set_task_name(Some(entry.task_name()));
     let is_connect = request.method() == Method::CONNECT;
-    let response = call(service, request).await?;
+    let response = call(service, (entry, request)).await?;
     if is_connect && response.status().is_success() {
         guard.note_upgrade();
     }

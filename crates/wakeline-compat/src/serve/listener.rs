@@ -15,6 +15,12 @@ pub trait Listener: Send + 'static {
 
     /// Polls for the next connection. It is called again after an error.
     fn poll_accept(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<(Self::Io, Self::Addr)>>;
+
+    /// How task dumps and the error of a shutdown name `peer`. By default they do not.
+    fn peer_name(&self, peer: &Self::Addr) -> Option<String> {
+        let _ = peer;
+        None
+    }
 }
 
 /// Sets `TCP_NODELAY`: hyper does its own batching, and Nagle's algorithm would only delay it.
@@ -29,6 +35,10 @@ impl Listener for TcpListener {
             (stream, peer)
         })
     }
+
+    fn peer_name(&self, peer: &Self::Addr) -> Option<String> {
+        Some(peer.to_string())
+    }
 }
 
 #[cfg(unix)]
@@ -38,5 +48,9 @@ impl Listener for wakeline_io::net::UnixListener {
 
     fn poll_accept(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<(Self::Io, Self::Addr)>> {
         Self::poll_accept(self, cx)
+    }
+
+    fn peer_name(&self, peer: &Self::Addr) -> Option<String> {
+        peer.as_pathname().map(|path| format!("{path:?}"))
     }
 }

@@ -1,6 +1,7 @@
 //! An HTTP server for tower services.
 
 mod accept;
+mod activity;
 mod connection;
 mod error;
 mod in_flight;
@@ -95,7 +96,7 @@ impl<L: Listener, S> Serve<L, S> {
     }
 
     /// Limits a graceful shutdown. Connections that are still open then are closed, and the server
-    /// fails with `TimedOut`. The default is 30 s, and `Duration::MAX` waits forever.
+    /// fails with a `TimedOut` error that names their requests. The default is 30 s, and `Duration::MAX` waits forever.
     pub fn shutdown_timeout(mut self, timeout: Duration) -> Self {
         self.shutdown_timeout = timeout;
         self
@@ -163,8 +164,8 @@ where
             let server = connection::Server::new(self.options, executor, self.shutdown_timeout);
             let server = Arc::new(server);
             let (shared, service) = (server.clone(), self.service);
-            let start = move |io, peer| -> BoxFuture<()> {
-                Box::pin(shared.clone().serve(io, peer, service.clone()))
+            let start = move |io, peer, activity| -> BoxFuture<()> {
+                Box::pin(shared.clone().serve(io, peer, activity, service.clone()))
             };
             let acceptor = accept::Acceptor::new(self.listener, server, start);
             acceptor.run(self.signal, self.shutdown_timeout).await

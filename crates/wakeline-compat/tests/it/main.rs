@@ -4,6 +4,7 @@
 
 mod context;
 mod hyper_traits;
+mod names;
 mod serve;
 mod shutdown;
 mod support;
