@@ -6,9 +6,11 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use http::{Method, Version};
+use wakeline_core::wait::with_label;
 
 use crate::client::{Client, Settings};
 use crate::error::{Error, ErrorKind, Result};
+use crate::label::Label;
 use crate::outgoing::Outgoing;
 use crate::redirect::Redirects;
 use crate::response::Reply;
@@ -86,7 +88,8 @@ async fn follow_redirects(client: &Client, outgoing: &mut Outgoing) -> Result<Bo
             cookies.store(&reply.head.headers, &outgoing.request.url);
         }
         if !redirects.follow(&reply.head, outgoing)? {
-            poll_fn(|cx| reply.body.poll_finish(cx)).await?;
+            let label = Label::of(&outgoing.request);
+            poll_fn(|cx| with_label(&label, || reply.body.poll_finish(cx))).await?;
             return Ok(reply);
         }
     }

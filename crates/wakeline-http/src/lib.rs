@@ -59,6 +59,7 @@ mod http1;
 #[cfg(feature = "http2")]
 mod http2;
 mod into_url;
+mod label;
 #[cfg(feature = "multipart")]
 pub mod multipart;
 mod no_proxy;

@@ -12,9 +12,11 @@ use futures_core::Stream;
 use http::header::CONTENT_TYPE;
 use http::{Extensions, HeaderMap, StatusCode, Version};
 use url::Url;
+use wakeline_core::wait::with_label;
 
 use crate::download::Download;
 use crate::error::{Error, ErrorKind, Result};
+use crate::label::Label;
 use crate::proto::Head;
 use crate::upgrade::Upgraded;
 
@@ -244,10 +246,10 @@ impl Response {
     }
 
     pub(crate) fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
-        self.reply
-            .body
-            .poll_chunk(cx)
-            .map_err(|error| self.named(error))
+        with_label(&Label::ResponseBody(&self.url), || {
+            self.reply.body.poll_chunk(cx)
+        })
+        .map_err(|error| self.named(error))
     }
 
     fn named(&self, error: Error) -> Error {

@@ -1,13 +1,16 @@
 //! One request to one URL, from finding a connection to the response head, with its retries.
 
 use std::future::poll_fn;
+use std::pin::pin;
 
 use http::Extensions;
+use wakeline_core::wait::with_label;
 
 use crate::Client;
 use crate::download::Download;
 use crate::error::Result;
 use crate::exchange::{Exchange, Failure};
+use crate::label::Label;
 use crate::outgoing::Outgoing;
 use crate::pool;
 use crate::proto::Decoder;
@@ -24,11 +27,15 @@ pub(crate) async fn send(
     #[cfg(feature = "http2")]
     let mut refusals = crate::http2::Refusals::default();
     loop {
-        let checkout =
-            pool::checkout(client, &outgoing.request.url, permit.take(), timeouts).await?;
+        let checkout = {
+            let (label, url) = (Label::of(&outgoing.request), &outgoing.request.url);
+            let mut checkout = pin!(pool::checkout(client, url, permit.take(), timeouts));
+            poll_fn(|cx| with_label(&label, || checkout.as_mut().poll(cx))).await?
+        };
         let peer = checkout.peer();
         let mut exchange = Exchange::new(checkout, outgoing, settings, timeouts)?;
-        let error = match poll_fn(|cx| exchange.poll_head(cx)).await {
+        let label = Label::of(&outgoing.request);
+        let error = match poll_fn(|cx| with_label(&label, || exchange.poll_head(cx))).await {
             Ok((mut head, body)) => {
                 let decoder = Decoder::for_response(&mut head, &body, settings.accepted)?;
                 return Ok(Box::new(Reply {

@@ -74,9 +74,10 @@ impl Http2Exchange {
         let has_body =
             outgoing.body_spent || !matches!(payload.length, Length::NoBody | Length::Known(0));
         let state = &lease.state;
-        let is_queued = state.users.load(Relaxed) > state.max_streams.load(Relaxed);
+        let mut sender = lease.sender();
+        let is_queued = state.users.load(Relaxed) > sender.current_max_send_streams();
         let (mut id, mut upload, mut unused_body) = (0, None, None);
-        let receiving = match lease.sender().send_request(head, !has_body) {
+        let receiving = match sender.send_request(head, !has_body) {
             Ok((response, stream)) => {
                 id = response.stream_id().as_u32();
                 upload = has_body.then(|| Box::new(Upload::new(stream, payload, is_queued)));
