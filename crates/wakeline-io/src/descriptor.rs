@@ -1,4 +1,4 @@
-//! Lending a type's descriptor, socket or handle to other code.
+//! Lending a type's descriptor or socket to other code.
 
 /// Implements the platform's borrowing traits for `$type`, by way of `$inner`.
 macro_rules! lend_descriptor {
@@ -36,25 +36,3 @@ macro_rules! lend_descriptor {
 }
 
 pub(crate) use lend_descriptor;
-
-/// Like `lend_descriptor!`, for what Windows calls a handle.
-#[cfg(all(windows, any(feature = "fs", feature = "process")))]
-macro_rules! lend_handle {
-    ($type:ty, |$this:ident| $inner:expr) => {
-        impl std::os::windows::io::AsHandle for $type {
-            fn as_handle(&self) -> std::os::windows::io::BorrowedHandle<'_> {
-                let $this = self;
-                $inner.as_handle()
-            }
-        }
-
-        impl std::os::windows::io::AsRawHandle for $type {
-            fn as_raw_handle(&self) -> std::os::windows::io::RawHandle {
-                std::os::windows::io::AsHandle::as_handle(self).as_raw_handle()
-            }
-        }
-    };
-}
-
-#[cfg(all(windows, any(feature = "fs", feature = "process")))]
-pub(crate) use lend_handle;
