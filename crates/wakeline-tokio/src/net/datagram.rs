@@ -4,7 +4,7 @@
 macro_rules! datagram {
     ($socket:ident, $address:ty, $with_sender:ident) => {
         impl $socket {
-            readiness_methods!(layer::$socket, |this| this.0.socket().source());
+            readiness_methods!(layer::$socket);
 
             forward! { layer::$socket;
                 fn poll_recv_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;

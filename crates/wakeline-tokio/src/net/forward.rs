@@ -112,7 +112,13 @@ macro_rules! socket {
 
 /// The methods for making a system call of one's own on `$source`, whose type is `$layer`.
 macro_rules! readiness_methods {
-    ($layer:path, |$this:ident| $source:expr) => {
+    ($layer:path) => {
+        readiness_methods!($layer, |this| this.0.socket().source(), |kind| this
+            .0
+            .socket()
+            .label(kind));
+    };
+    ($layer:path, |$this:ident| $source:expr, $label:expr) => {
         /// Waits until this is in one of the states that `interest` asks about. Cancel safe.
         pub async fn ready(&self, interest: crate::io::Interest) -> io::Result<crate::io::Ready> {
             crate::net::readiness::without_budget(self.0.ready(interest)).await
@@ -146,7 +152,7 @@ macro_rules! readiness_methods {
             f: impl FnMut() -> io::Result<R>,
         ) -> io::Result<R> {
             let $this = self;
-            let labels = crate::net::readiness::SOCKET.map(|kind| self.0.socket().label(kind));
+            let labels = crate::net::readiness::SOCKET.map($label);
             crate::net::readiness::async_io($source, interest, labels, f).await
         }
     };

@@ -4,7 +4,7 @@
 macro_rules! stream {
     ($stream:ident, $address:ty) => {
         impl $stream {
-            readiness_methods!(layer::$stream, |this| this.0.socket().source());
+            readiness_methods!(layer::$stream);
 
             forward! { layer::$stream;
                 fn poll_read_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;

@@ -44,7 +44,7 @@ macro_rules! pipe_end {
                 layer::$end::from_handle(unsafe { OwnedHandle::from_raw_handle(handle) }).map(Self)
             }
 
-            readiness_methods!(layer::$end, |this| this.0.source());
+            readiness_methods!(layer::$end, |this| this.0.source(), |kind| kind);
 
             forward! { layer::$end;
                 fn info() -> io::Result<PipeInfo>;
