@@ -34,6 +34,7 @@ const LAYERS: &[(&str, Below)] = &[
         "runtime",
         Below::Only(&["core", "executor", "reactor", "io", "trace"]),
     ),
+    ("sim", Below::Only(&["core", "reactor", "runtime", "trace"])),
     ("macros", Below::Only(&[])),
     ("compat", Below::Earlier),
     ("facade", Below::Earlier),

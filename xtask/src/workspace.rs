@@ -78,7 +78,9 @@ pub(crate) fn features<'a>(
 ) -> String {
     let mut list = Vec::new();
     for package in packages {
-        let wanted = public_features(package).filter(|name| !except.contains(name));
+        // That one changes the C library of every program in the build. `cargo xtask sim` tests it.
+        let is_wanted = |name: &&str| !except.contains(name) && !name.ends_with("override-libc");
+        let wanted = public_features(package).filter(is_wanted);
         list.extend(wanted.map(|name| format!("{}/{name}", package.name)));
     }
     format!("--features={}", list.join(","))

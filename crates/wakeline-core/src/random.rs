@@ -21,11 +21,18 @@ impl Rng {
 
     #[inline]
     fn below(&mut self, bound: u32) -> u32 {
+        (((self.next_u64() >> 32) * u64::from(bound)) >> 32) as u32
+    }
+
+    /// The next 64 bits.
+    #[doc(hidden)]
+    #[inline]
+    pub fn next_u64(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mut mixed = self.0;
         mixed = (mixed ^ (mixed >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (((mixed >> 32) * u64::from(bound)) >> 32) as u32
+        mixed ^ (mixed >> 32)
     }
 }
 

@@ -10,7 +10,7 @@ use wakeline_core::{JoinHandle, TaskBuilder, context};
 
 use crate::block_on::{drive, root_task, run_root};
 use crate::scheduler::enter::WorkerGuard;
-use crate::scheduler::run::{PollRoot, Until, run};
+use crate::scheduler::run::{PollRoot, Until, run, run_ready};
 use crate::scheduler::vacancy::SoleWorker;
 use crate::scheduler::watchdog::WatchdogThread;
 use crate::scheduler::{SharedRef, Threads, Worker, shutdown};
@@ -52,7 +52,9 @@ impl Executor {
         Ok(executor)
     }
 
-    fn unwatched(config: &Config) -> Self {
+    /// An executor with these settings and no watchdog thread.
+    #[doc(hidden)]
+    pub fn unwatched(config: &Config) -> Self {
         Self {
             handle: Handle::new(SharedRef::with_sole_worker(config)),
             watchdog: WatchdogThread::default(),
@@ -115,6 +117,17 @@ impl Executor {
                 let root = AbortOnDrop(self.shared().clone().spawn(on_worker, async {}));
                 run(self.shared(), Until::Finished(&root.0, poll));
             }
+        })
+    }
+
+    /// Polls tasks until none is ready, at most `limit` times, and returns how often. Never parks.
+    #[doc(hidden)]
+    pub fn run_ready(&self, limit: usize) -> usize {
+        let worker = self.worker().take(None);
+        let worker = worker.unwrap_or_else(|reason| panic!("{reason}"));
+        worker.map_or(0, |worker| {
+            let _worker = WorkerGuard::new(self.shared(), worker);
+            run_ready(self.shared(), limit)
         })
     }
 

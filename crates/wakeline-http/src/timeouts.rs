@@ -40,7 +40,7 @@ impl TimeLimit {
 
     pub(crate) fn now(self) -> std::time::Instant {
         match self.real_time {
-            true => std::time::Instant::now(),
+            true => wakeline_reactor::clock::real_now(),
             false => Instant::now().into_std(),
         }
     }

@@ -11,8 +11,10 @@
 
 use std::io;
 use std::mem::MaybeUninit;
+use std::net::SocketAddr;
 
 use socket2::{SockAddr, Socket};
+use wakeline_reactor::backend::Endpoint;
 
 /// The memory for one read, and how much of it that read has filled.
 #[derive(Debug)]
@@ -50,14 +52,20 @@ impl<'a> Buffer<'a> {
         self.bytes.len()
     }
 
-    /// Appends `bytes`, which have to fit, and returns how many it then holds.
-    pub(crate) fn push(&mut self, bytes: &[u8]) -> usize {
-        let room = &mut self.bytes[self.filled..][..bytes.len()];
-        for (place, byte) in room.iter_mut().zip(bytes) {
-            place.write(*byte);
-        }
-        self.filled += bytes.len();
-        self.filled
+    /// Receives from a backend's socket.
+    pub(crate) fn recv_simulated(
+        &mut self,
+        socket: &dyn Endpoint,
+        peek: bool,
+    ) -> io::Result<(usize, Option<SocketAddr>)> {
+        self.filled = 0;
+        let sender = socket.recv(self.capacity(), peek, &mut |bytes| {
+            // SAFETY: the layouts are the same, and the slice is only read.
+            let bytes = unsafe { &*(bytes as *const [u8] as *const [MaybeUninit<u8>]) };
+            self.bytes[self.filled..][..bytes.len()].copy_from_slice(bytes);
+            self.filled += bytes.len();
+        })?;
+        Ok((self.filled, sender))
     }
 
     /// `read(2)`.

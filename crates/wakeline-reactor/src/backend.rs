@@ -1,4 +1,4 @@
-//! The seam through which a driver supplies a network other than the operating system's.
+//! The seam through which a driver supplies a network and a clock other than the system's.
 //!
 //! A TCP or UDP socket asks for the [`current`] backend when it is made, and a name lookup when it
 //! starts. Without the feature `backend` there never is one, and the checks compile to nothing.
@@ -8,8 +8,8 @@ use std::net::{IpAddr, Shutdown, SocketAddr};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
-use crate::Notifier;
 use crate::current::with_entered;
+use crate::{Notifier, Reactor};
 
 /// Whether a reactor can have a backend in this build.
 pub const ENABLED: bool = cfg!(feature = "backend");
@@ -20,7 +20,43 @@ pub fn current() -> Option<Arc<dyn Backend>> {
     ENABLED.then(|| with_entered(|driver| driver.backend.get().cloned())?)?
 }
 
-/// A network and its resolver.
+impl Reactor {
+    /// A reactor whose sockets, name lookups and blocking jobs go to `backend`. Its clock starts
+    /// at zero, and moves only when it is set.
+    pub fn with_backend(backend: Arc<dyn Backend>) -> io::Result<Self> {
+        let reactor = Self::new()?;
+        reactor.0.backend.get_or_init(|| backend);
+        reactor.0.clock.stop_at_zero();
+        Ok(reactor)
+    }
+
+    /// Moves the clock of a reactor with a backend forward, in nanoseconds.
+    pub fn set_time(&self, nanos: u64) {
+        self.0.clock.jump_to(nanos);
+    }
+
+    /// Like [`set_time`](Self::set_time), and wakes the timers that are then due.
+    pub fn advance_to(&self, nanos: u64) {
+        self.set_time(nanos);
+        self.0.timers.fire(&self.0.clock);
+    }
+
+    /// No timer is due before this time.
+    pub fn next_deadline(&self) -> Option<u64> {
+        self.0.timers.next_deadline()
+    }
+}
+
+/// A blocking job. Dropping it cancels it.
+#[allow(missing_debug_implementations)]
+pub struct Job {
+    /// Runs it, on the calling thread.
+    pub run: Box<dyn FnOnce() + Send>,
+    /// It has to run even if its runtime shuts down.
+    pub is_mandatory: bool,
+}
+
+/// A network, its resolver, and a queue for blocking jobs.
 pub trait Backend: Send + Sync + RefUnwindSafe + UnwindSafe {
     /// The addresses of `host`. It must not block.
     fn resolve(&self, host: &str) -> io::Result<Vec<IpAddr>>;
@@ -33,6 +69,9 @@ pub trait Backend: Send + Sync + RefUnwindSafe + UnwindSafe {
 
     /// The local and the peer address of the socket with this [`id`](Endpoint::id), for a dump.
     fn addresses(&self, id: u64) -> Option<(SocketAddr, Option<SocketAddr>)>;
+
+    /// Takes a job in place of a blocking pool.
+    fn submit(&self, job: Job);
 }
 
 /// One socket of a [`Backend`]. Each method acts as the system call of that name does on a
@@ -49,8 +88,13 @@ pub trait Endpoint: Send + Sync + RefUnwindSafe + UnwindSafe {
     /// On TCP it starts the handshake, whose end makes the socket writable.
     fn connect(&self, address: SocketAddr) -> io::Result<()>;
     fn send(&self, bufs: &[IoSlice<'_>], to: Option<SocketAddr>) -> io::Result<usize>;
-    /// Hands up to `max` bytes to `sink`, in order, and returns their sender.
-    fn recv(&self, max: usize, peek: bool, sink: &mut dyn FnMut(&[u8])) -> io::Result<SocketAddr>;
+    /// Hands up to `max` bytes to `sink`, in order, and returns a datagram's sender.
+    fn recv(
+        &self,
+        max: usize,
+        peek: bool,
+        sink: &mut dyn FnMut(&[u8]),
+    ) -> io::Result<Option<SocketAddr>>;
     fn shutdown(&self, how: Shutdown) -> io::Result<()>;
     fn local_addr(&self) -> io::Result<SocketAddr>;
     fn peer_addr(&self) -> io::Result<SocketAddr>;

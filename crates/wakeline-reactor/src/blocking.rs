@@ -8,8 +8,8 @@ use wakeline_core::context;
 use wakeline_core::util::thread_pool::{AtShutdown, Job, ThreadPool};
 use wakeline_core::{JoinHandle, Runnable, Schedule, TaskBuilder, TaskKind, ThreadStarter};
 
-use crate::current;
 use crate::driver::JobGuard;
+use crate::{backend, current};
 
 /// Runs `job` on the blocking pool of this thread's reactor, or else on the process-wide
 /// [`BlockingPool`]. No shutdown cancels it or waits for it, so it suits reads and name lookups.
@@ -53,6 +53,14 @@ fn submit(
     at_shutdown: AtShutdown,
     task: Runnable<Once>,
 ) -> io::Result<()> {
+    if let Some(backend) = backend::current() {
+        let is_mandatory = matches!(at_shutdown, AtShutdown::Wait);
+        let run = Box::new(move || {
+            task.run();
+        });
+        backend.submit(backend::Job { run, is_mandatory });
+        return Ok(());
+    }
     // A closed driver will do: its runtime may still be waiting for the job that called us.
     let driver = current::entered();
     // In this order: run or dropped, the task wakes its waiter before a paused clock may jump.

@@ -16,7 +16,7 @@ use crate::driver::Driver;
 /// The executor waits in it through [`Park`], and its threads [`enter`](Self::enter) it, so that
 /// the leaves that they poll bind to it. Clones share one reactor.
 #[derive(Clone)]
-pub struct Reactor(Arc<Driver>);
+pub struct Reactor(pub(crate) Arc<Driver>);
 
 impl Reactor {
     /// Opens a reactor. On Linux it takes four descriptors.

@@ -34,6 +34,8 @@ pub struct Builder {
     has_warning_hook: bool,
     name: Option<String>,
     extension: Option<Arc<dyn Any + Send + Sync>>,
+    /// The reactor of a simulated host.
+    simulated: Option<Reactor>,
     hook: Option<Arc<dyn ContextHook>>,
     #[cfg(all(unix, feature = "signal"))]
     dump_signal: Option<SignalKind>,
@@ -62,6 +64,7 @@ impl Builder {
             has_warning_hook: false,
             name: None,
             extension: None,
+            simulated: None,
             hook: None,
             #[cfg(all(unix, feature = "signal"))]
             dump_signal: None,
@@ -210,6 +213,14 @@ impl Builder {
         self
     }
 
+    /// Makes a current-thread runtime for a simulation to drive, on `reactor`. It starts no thread,
+    /// and reads no environment variable.
+    #[doc(hidden)]
+    pub fn simulated(&mut self, reactor: Reactor) -> &mut Self {
+        self.simulated = Some(reactor);
+        self
+    }
+
     /// Sets what each thread enters together with the runtime.
     #[doc(hidden)]
     pub fn context_hook(&mut self, hook: Option<Arc<dyn ContextHook>>) -> &mut Self {
@@ -257,6 +268,9 @@ impl Builder {
     }
 
     fn reactor(&self) -> io::Result<Reactor> {
+        if let Some(reactor) = &self.simulated {
+            return Ok(reactor.clone());
+        }
         let reactor = Reactor::new()?;
         if self.flavor == RuntimeFlavor::CurrentThread {
             reactor.allow_pausing();
@@ -274,6 +288,9 @@ impl Builder {
     fn config(&self, reactor: &Reactor) -> io::Result<Config> {
         let mut config = self.config.clone();
         config.park(reactor.clone());
+        if self.simulated.is_some() {
+            return Ok(config);
+        }
         if !self.has_warning_hook && environment::prints_warnings()? {
             config.on_warning(environment::print_warning);
         }
@@ -284,6 +301,9 @@ impl Builder {
     }
 
     fn scheduler(&self, config: &Config, owner: &Owner) -> io::Result<Scheduler> {
+        if self.simulated.is_some() {
+            return Ok(Scheduler::CurrentThread(Executor::unwatched(config)));
+        }
         if self.flavor == RuntimeFlavor::CurrentThread {
             return Executor::with_config(config).map(Scheduler::CurrentThread);
         }

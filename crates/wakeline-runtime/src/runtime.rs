@@ -127,6 +127,15 @@ impl Runtime {
         self.executor().run();
     }
 
+    /// Enters the runtime, calls `prepare`, and makes up to `limit` polls without parking. Returns
+    /// how many it made.
+    #[doc(hidden)]
+    pub fn run_ready(&self, limit: usize, prepare: impl FnOnce()) -> usize {
+        let _current = self.handle.enter_scope();
+        prepare();
+        self.executor().run_ready(limit)
+    }
+
     #[track_caller]
     fn executor(&self) -> &Executor {
         match &self.scheduler {

@@ -30,3 +30,5 @@ pub use narrator::Narrator;
 #[cfg(feature = "tracing")]
 pub use spans::{CurrentTask, Tracing};
 pub use timeline::{Format, Timeline, TimelineFile};
+#[doc(hidden)]
+pub use timeline::{JsonText, XmlText};

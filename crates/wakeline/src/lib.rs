@@ -50,6 +50,9 @@ pub use wakeline_io::process;
 pub use wakeline_io::signal;
 #[cfg(feature = "macros")]
 pub use wakeline_macros::{main, test};
+#[cfg(feature = "sim")]
+#[doc(inline)]
+pub use wakeline_sim as sim;
 
 /// Pins futures that are already in variables, or that a `let` introduces, on the stack.
 ///

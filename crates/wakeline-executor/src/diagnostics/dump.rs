@@ -45,6 +45,13 @@ impl Dump {
         self.unpolled
     }
 
+    /// Leaves out how long the tasks have waited. That is in real time, which a simulation lacks.
+    #[doc(hidden)]
+    pub fn without_wait_times(mut self) -> Self {
+        self.tasks.iter_mut().for_each(|task| task.waited = None);
+        self
+    }
+
     fn groups(&self) -> Vec<Vec<&TaskInfo>> {
         let mut groups = HashMap::<_, Vec<_>>::new();
         for task in &self.tasks {

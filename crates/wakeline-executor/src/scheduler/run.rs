@@ -53,6 +53,19 @@ pub(crate) fn run(shared: &Shared, mut until: Until<'_>) {
     }
 }
 
+/// Makes up to `limit` polls without parking, and returns how many.
+pub(crate) fn run_ready(shared: &Shared, limit: usize) -> usize {
+    let mut woken = None;
+    for polls in 0..limit {
+        let Some((task, index)) = next_task(shared, woken, Some(&|| true)) else {
+            return polls;
+        };
+        woken = poll(shared, task, index, |_| Poll::Ready(()));
+    }
+    woken.into_iter().for_each(|task| shared.send(task, None));
+    limit
+}
+
 /// Lends `access` this thread's worker, unless `block_in_place` has given that to another thread.
 #[inline(always)]
 pub(super) fn active<R>(access: impl FnOnce(&mut ActiveWorker) -> R) -> Option<R> {

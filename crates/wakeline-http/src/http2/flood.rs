@@ -124,12 +124,12 @@ impl FloodGuard {
     }
 
     fn count_control_frame(&mut self, kind: u8) -> Result<()> {
-        let (start, count) = (self.control_frames).get_or_insert_with(|| (Instant::now(), 0));
+        let (start, count) = (self.control_frames).get_or_insert_with(|| (real_now(), 0));
         *count += 1;
         if *count <= MAX_CONTROL_FRAMES {
             return Ok(());
         }
-        if start.elapsed() > FLOOD_PERIOD {
+        if real_now().duration_since(*start) > FLOOD_PERIOD {
             self.control_frames = None;
             return Ok(());
         }

@@ -127,7 +127,8 @@ impl<S: Stream> Drop for Output<S> {
         if self.writer.is_idle() {
             return;
         }
-        if self.writer.schedule().is_err() {
+        // In a simulation the job would run on this very thread.
+        if wakeline_reactor::backend::current().is_some() || self.writer.schedule().is_err() {
             return self.writer.finish();
         }
         let start = Instant::now();

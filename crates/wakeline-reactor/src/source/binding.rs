@@ -73,7 +73,7 @@ impl Binding {
             }
             // Another waiter keeps its driver, since this one may never be turned again.
             let shared = !others().is_empty();
-            registrations.retain(|known| shared && !known.driver.is_closed());
+            registrations.retain(|known| shared && !known.driver.sources.is_closed());
             registrations.reserve_exact(1);
             registrations.push(Registration::new(driver, readiness, descriptor, interest)?);
             Ok(())

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Waker;
 
@@ -27,6 +27,7 @@ pub(crate) struct SourceTable {
     /// Tokens count up, so an event that was fetched before its source left reaches no other.
     next_token: AtomicUsize,
     len: AtomicUsize,
+    closed: AtomicBool,
 }
 
 impl SourceTable {
@@ -36,6 +37,7 @@ impl SourceTable {
             shards: Box::default(),
             next_token: AtomicUsize::new(1),
             len: AtomicUsize::new(0),
+            closed: AtomicBool::new(false),
         }
     }
 
@@ -87,12 +89,19 @@ impl SourceTable {
         (self.shards.iter()).any(|shard| lock(shard).values().any(is_awaited))
     }
 
+    /// Whether [`close`](Self::close) has taken the wakers. The driver's own flag is set earlier,
+    /// and a source that left on seeing that would leave its other waiters unwoken.
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.load(Acquire)
+    }
+
     /// Tells each source that the driver has closed, and returns the wakers of all.
     pub(crate) fn close(&self) -> Vec<Waker> {
         let mut wakers = Vec::new();
         for shard in self.shards.iter() {
             (lock(shard).values()).for_each(|source| source.record_driver_closed(&mut wakers));
         }
+        self.closed.store(true, Release);
         wakers
     }
 }

@@ -64,6 +64,10 @@ impl Alarm {
     /// As [`after`](Self::after), in the system's time, which goes on while the clock is paused.
     #[doc(hidden)]
     pub fn after_real_time(duration: Duration) -> Self {
+        // A simulation has no other time.
+        if crate::backend::current().is_some() {
+            return Self::after(duration);
+        }
         Self::at(Offset::after(system_nanos(), duration), true)
     }
 

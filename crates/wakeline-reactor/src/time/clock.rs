@@ -17,6 +17,13 @@ pub fn now() -> Instant {
     with_entered(|driver| driver.clock.instant()).unwrap_or_else(Instant::now)
 }
 
+/// The time that real-time alarms follow: the system's, except in a simulation.
+#[doc(hidden)]
+#[inline]
+pub fn real_now() -> Instant {
+    crate::backend::current().map_or_else(Instant::now, |_| now())
+}
+
 /// Stops this thread's clock. From then on it jumps to the next deadline whenever no task is ready
 /// and no blocking job is under way.
 ///
@@ -61,6 +68,11 @@ pub fn advance(duration: Duration) {
 
 #[track_caller]
 fn pausable() -> Arc<Driver> {
+    let is_simulated = crate::backend::current().is_some();
+    assert!(
+        !is_simulated,
+        "a simulation owns the clock: to let time pass, `sleep`"
+    );
     with_entered(Arc::clone)
         .filter(|driver| driver.clock.pausable.load(Relaxed))
         .expect(
@@ -97,6 +109,10 @@ impl Clock {
             skew: AtomicU64::new(0),
             pausable: AtomicBool::new(false),
         }
+    }
+
+    pub(crate) fn stop_at_zero(&self) {
+        self.paused_at.store(0, Release);
     }
 
     pub(crate) fn allow_pausing(&self) {

@@ -1,11 +1,13 @@
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
-use std::task::Poll;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 use wakeline_core::Park;
 use wakeline_core::wait::Wait;
-use wakeline_reactor::{Direction, Reactor, Source};
+use wakeline_reactor::{Alarm, Direction, Reactor, Source};
 use wakeline_testkit::WakeCount;
 
 fn pair() -> (Source<UnixStream>, UnixStream) {
@@ -80,4 +82,37 @@ fn an_event_that_the_first_reactor_never_fetched_reaches_the_second() {
         (waker.poll(&mut read), first.sources()),
         (Poll::Ready(7), 0)
     );
+}
+
+#[test]
+fn a_waiter_is_woken_when_its_reactor_closes_while_another_joins() {
+    /// A closing reactor wakes its timers before its sources, so this runs between the two.
+    struct WaitElsewhere(Arc<Source<UnixStream>>, Reactor);
+
+    impl Wake for WaitElsewhere {
+        fn wake(self: Arc<Self>) {
+            let (_entered, cx) = (self.1.enter(), &mut Context::from_waker(Waker::noop()));
+            assert!(
+                self.0
+                    .poll_ready(cx, Direction::Write, Wait::SOCKET_WRITE)
+                    .is_pending()
+            );
+        }
+    }
+
+    let [first, second] = [(); 2].map(|()| Reactor::new().unwrap());
+    let ((source, _peer), reader) = (pair(), WakeCount::default());
+    let (source, _entered) = (Arc::new(source), first.enter());
+    let mut read = read_byte(&source);
+    assert!(reader.poll(&mut read).is_pending());
+    let writer = Waker::from(Arc::new(WaitElsewhere(source.clone(), second.clone())));
+    let mut alarm = Alarm::after(Duration::MAX);
+    assert!(
+        Pin::new(&mut alarm)
+            .poll(&mut Context::from_waker(&writer))
+            .is_pending()
+    );
+
+    first.close();
+    assert_eq!((second.sources(), reader.wakes()), (1, 1));
 }

@@ -74,7 +74,7 @@ impl Progress {
                 .try_for_each(|poll| trace.poll(task, poll))?;
         }
         if let Some(overflow) = history.overflow() {
-            let (ts, name) = (micros(history.end), Text(&overflow));
+            let (ts, name) = (micros(history.end), JsonText(&overflow));
             write!(
                 out,
                 ",\n{{\"ph\":\"i\",\"s\":\"g\",\"pid\":1,\"ts\":{ts:?},\"name\":{name}}}"
@@ -101,9 +101,10 @@ fn micros(nanos: u64) -> f64 {
 }
 
 /// Displays as a JSON string, escaped as RFC 8259 §7 requires.
-struct Text<'a>(&'a str);
+#[derive(Debug)]
+pub struct JsonText<'a>(pub &'a str);
 
-impl fmt::Display for Text<'_> {
+impl fmt::Display for JsonText<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_char('"')?;
         self.0.chars().try_for_each(|c| match c {
@@ -148,7 +149,10 @@ impl<'a> Trace<'a> {
         if let Some(finish) = task.finish.filter(|_| !written.finish) {
             written.finish = true;
             let name = format!("{} {}", task.title(), words::outcome(finish.outcome));
-            let fields = format!(r#""ph":"i","s":"t","cat":"finish","name":{}"#, Text(&name));
+            let fields = format!(
+                r#""ph":"i","s":"t","cat":"finish","name":{}"#,
+                JsonText(&name)
+            );
             self.event(finish.thread, finish.at, &fields)?;
         }
         Ok(())
@@ -157,7 +161,7 @@ impl<'a> Trace<'a> {
     /// Writes a poll's slice, and the arrow from its cause.
     fn poll(&mut self, task: &TaskRecord, poll: &Poll) -> io::Result<()> {
         let outcome = match (poll.waits, poll.end) {
-            (Some(waits), _) => format!(r#","waits on":{}"#, Text(&waits.to_string())),
+            (Some(waits), _) => format!(r#","waits on":{}"#, JsonText(&waits.to_string())),
             (None, None) => r#","unfinished":true"#.to_owned(),
             (None, Some(_)) => String::new(),
         };
@@ -203,7 +207,7 @@ impl<'a> Trace<'a> {
         let by = by.map_or("null".to_owned(), |by| by.as_u64().to_string());
         let mut args = format!(r#","by":{by}"#);
         if let ("spawn", Some(location)) = (verb, task.location) {
-            args += &format!(r#","location":{}"#, Text(&location.to_string()));
+            args += &format!(r#","location":{}"#, JsonText(&location.to_string()));
         }
         let name = format!("{verb} {}", task.title());
         self.event(thread, at, &slice(verb, &name, 1, task.id, &args))
@@ -221,7 +225,7 @@ impl<'a> Trace<'a> {
 
 /// The fields of a slice of `task`. Each of `more_args` follows a comma.
 fn slice(category: &str, name: &str, nanos: u64, task: TaskId, more_args: &str) -> String {
-    let (name, dur, task) = (Text(name), micros(nanos), task.as_u64());
+    let (name, dur, task) = (JsonText(name), micros(nanos), task.as_u64());
     let args = format!(r#"{{"task":{task}{more_args}}}"#);
     format!(r#""ph":"X","cat":"{category}","name":{name},"dur":{dur:?},"args":{args}"#)
 }

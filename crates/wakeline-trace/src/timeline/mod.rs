@@ -16,8 +16,10 @@ use std::sync::{Mutex, PoisonError};
 use wakeline_core::{Observer, Outcome, Task, TaskId, context};
 
 use self::buffer::{Buffer, Step};
+pub use self::chrome::JsonText;
 pub use self::file::TimelineFile;
 use self::history::History;
+pub use self::svg::canvas::XmlText;
 
 /// Records what tasks do, to be saved as a trace or a picture.
 ///

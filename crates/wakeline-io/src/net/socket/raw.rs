@@ -116,7 +116,7 @@ impl<T: Pollable> RawSocket<T> {
     #[inline]
     pub(crate) fn recv(&self, buf: &mut Buffer<'_>, peek: bool) -> io::Result<usize> {
         match self.endpoint() {
-            Some(_) => Ok(self.recv_from(buf, peek)?.0),
+            Some(endpoint) => Ok(buf.recv_simulated(endpoint, peek)?.0),
             None => buf.recv(&self.options(), peek),
         }
     }
@@ -129,9 +129,8 @@ impl<T: Pollable> RawSocket<T> {
         let Some(endpoint) = self.endpoint() else {
             return buf.recv_from(&self.options(), peek);
         };
-        let mut len = 0;
-        let sender = endpoint.recv(buf.capacity(), peek, &mut |bytes| len = buf.push(bytes))?;
-        Ok((len, sender.into()))
+        let (len, sender) = buf.recv_simulated(endpoint, peek)?;
+        Ok((len, sender.ok_or(ErrorKind::InvalidInput)?.into()))
     }
 
     pub(crate) fn recv_vectored(&self, bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize> {

@@ -24,14 +24,15 @@ impl TcpListener {
     /// On Unix it sets `SO_REUSEADDR`, so that a restarted server gets its port back at once.
     /// [`TcpSocket`] offers other options. Cancel safe.
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<TcpListener> {
-        first_that_works("bind to", addr.target(), |address| {
-            let socket = TcpSocket::for_address(address)?;
-            // On Windows the option would let another process take over the port.
-            socket.set_reuseaddr(cfg!(unix))?;
-            socket.bind(address)?;
-            socket.listen(BACKLOG)
-        })
-        .await
+        first_that_works("bind to", addr.target(), Self::listen_at).await
+    }
+
+    fn listen_at(address: SocketAddr) -> io::Result<TcpListener> {
+        let socket = TcpSocket::for_address(address)?;
+        // On Windows the option would let another process take over the port.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
     }
 
     /// Waits for a connection, and returns it with the peer's address.
@@ -55,15 +56,11 @@ impl TcpListener {
 
     /// Takes over a socket from the standard library, and makes it non-blocking.
     pub fn from_std(socket: net::TcpListener) -> io::Result<TcpListener> {
-        let endpoint = backend::current().map(|backend| backend.open_tcp());
-        if let Some(endpoint) = &endpoint {
-            endpoint.bind(socket.local_addr()?)?;
-            endpoint.listen(BACKLOG)?;
+        if backend::current().is_some() {
+            // The real socket is closed, so that it takes no connection and holds no port.
+            return Self::listen_at(socket.local_addr()?);
         }
-        Ok(TcpListener(Socket::new(RawSocket::new(
-            raw::prepare(socket)?,
-            endpoint,
-        ))))
+        Socket::from_std(socket).map(TcpListener)
     }
 
     /// Returns the standard library's socket, which is still non-blocking.

@@ -37,27 +37,22 @@ use crate::io::{Interest, Ready};
 pub struct UdpSocket(Socket<net::UdpSocket>);
 
 impl UdpSocket {
-    /// Gives `os` the backend of this thread's driver, if that has one.
-    fn with_backend(os: net::UdpSocket) -> UdpSocket {
-        let endpoint = backend::current().map(|backend| backend.open_udp());
-        let socket = RawSocket::new(os, endpoint);
-        if socket.endpoint().is_some() {
-            // Keeps code that borrows the descriptor from sending real datagrams through it. Linux
-            // does it even as it reports that the socket is not connected.
-            let _ = socket.options().shutdown(Shutdown::Both);
-        }
-        UdpSocket(Socket::new(socket))
-    }
-
     /// Binds to the first address of `addr` that can be bound. Cancel safe.
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<UdpSocket> {
-        first_that_works("bind to", addr.target(), |address| {
-            let os = raw::open(Domain::for_address(address), Type::DGRAM)?;
-            let socket = Self::with_backend(os.into());
-            socket.0.raw().bind(&address.into())?;
-            Ok(socket)
-        })
-        .await
+        first_that_works("bind to", addr.target(), Self::bind_to).await
+    }
+
+    fn bind_to(address: SocketAddr) -> io::Result<UdpSocket> {
+        let os = raw::open(Domain::for_address(address), Type::DGRAM)?;
+        let endpoint = backend::current().map(|backend| backend.open_udp());
+        if endpoint.is_some() {
+            // Keeps code that borrows the descriptor from sending real datagrams through it. Linux
+            // does it even as it reports that the socket is not connected.
+            let _ = os.shutdown(Shutdown::Both);
+        }
+        let socket = RawSocket::new(net::UdpSocket::from(os), endpoint);
+        socket.bind(&address.into())?;
+        Ok(UdpSocket(Socket::new(socket)))
     }
 
     /// Sets the peer for [`send`](Self::send), and ignores datagrams from others. Cancel safe.
@@ -68,11 +63,15 @@ impl UdpSocket {
 
     /// Takes over a socket from the standard library, and makes it non-blocking.
     pub fn from_std(socket: net::UdpSocket) -> io::Result<UdpSocket> {
-        let socket = Self::with_backend(raw::prepare(socket)?);
-        if let Some(endpoint) = socket.0.raw().endpoint() {
-            endpoint.bind(socket.0.std().local_addr()?)?;
+        if backend::current().is_some() {
+            // The real socket is closed, so that it receives nothing and holds no port.
+            let simulated = Self::bind_to(socket.local_addr()?)?;
+            if let Ok(peer) = socket.peer_addr() {
+                simulated.0.raw().connect(&peer.into())?;
+            }
+            return Ok(simulated);
         }
-        Ok(socket)
+        Socket::from_std(socket).map(UdpSocket)
     }
 
     /// Returns the standard library's socket, which is still non-blocking.

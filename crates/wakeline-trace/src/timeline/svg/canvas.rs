@@ -12,9 +12,10 @@ use crate::words;
 pub(super) const CHAR_WIDTH: f64 = 6.6;
 
 /// Text that stays text inside an element or an attribute.
-struct Escaped<'a>(&'a str);
+#[derive(Debug)]
+pub struct XmlText<'a>(pub &'a str);
 
-impl Display for Escaped<'_> {
+impl Display for XmlText<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.chars().try_for_each(|c| match c {
             '&' | '<' | '>' | '"' | '\'' => write!(f, "&#{};", u32::from(c)),
@@ -72,7 +73,7 @@ impl<'a> Canvas<'a> {
         title: &str,
         draw: impl FnOnce(&mut Self) -> io::Result<()>,
     ) -> io::Result<()> {
-        writeln!(self.0, "<g><title>{}</title>", Escaped(title))?;
+        writeln!(self.0, "<g><title>{}</title>", XmlText(title))?;
         draw(self)?;
         writeln!(self.0, "</g>")
     }
@@ -85,7 +86,7 @@ impl<'a> Canvas<'a> {
         (x, y): (f64, f64),
         text: &str,
     ) -> io::Result<()> {
-        let (y, text) = (y + 4.0, Escaped(text));
+        let (y, text) = (y + 4.0, XmlText(text));
         writeln!(
             self.0,
             r#"<text class="{class}" text-anchor="{anchor}" x="{x:.1}" y="{y}">{text}</text>"#

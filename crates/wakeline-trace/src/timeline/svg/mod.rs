@@ -1,6 +1,6 @@
 //! The picture: a heading, a time axis, one lane per task, and a legend.
 
-mod canvas;
+pub(super) mod canvas;
 mod lane;
 
 use std::io::{self, Write};
