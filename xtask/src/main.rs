@@ -28,6 +28,8 @@ enum Command {
     Loom,
     /// Run the tests of unsafe code under sanitizers (needs nightly)
     Sanitize(sanitize::Args),
+    /// Run tokio libraries in a simulation, and replay 1,000 seeds of the ledger example
+    Sim(commands::sim::Args),
     /// Run a seeded mix of work, and check that nothing is lost or leaked
     Soak(soak::Args),
     /// Measure wakeline beside other runtimes
@@ -67,6 +69,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::TestAll(args) => test_all::run(workspace, &args),
         Command::Loom => loom::run(workspace),
         Command::Sanitize(args) => sanitize::run(workspace, &args),
+        Command::Sim(args) => commands::sim::run(workspace, &args),
         Command::Soak(args) => soak::run(workspace, &args),
         Command::Bench(args) => bench::run(workspace, args),
         Command::Interop => interop::run(workspace),

@@ -11,5 +11,6 @@ pub(crate) mod package_check;
 pub(crate) mod platforms;
 pub(crate) mod sanitize;
 pub(crate) mod semver;
+pub(crate) mod sim;
 pub(crate) mod soak;
 pub(crate) mod test_all;

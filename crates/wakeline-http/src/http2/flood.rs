@@ -6,6 +6,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use wakeline_reactor::clock::real_now;
+
 use crate::error::{Error, ErrorKind, Result};
 use crate::proto::ParseError;
 

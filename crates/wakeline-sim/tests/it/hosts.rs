@@ -214,22 +214,24 @@ fn mistakes_in_the_set_up_are_named() {
     );
 }
 
+async fn answer_once() -> sim::Result {
+    let (mut stream, _) = TcpListener::bind("0.0.0.0:80").await?.accept().await?;
+    let mut request = Vec::new();
+    while !request.ends_with(b"\r\n\r\n") {
+        let mut byte = [0];
+        stream.read_exact(&mut byte).await?;
+        request.push(byte[0]);
+    }
+    stream
+        .write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok")
+        .await?;
+    std::future::pending().await
+}
+
 #[test]
 fn the_http_client_uses_the_simulated_network_and_clock() {
     let mut sim = steady().build();
-    sim.host("web", || async {
-        let (mut stream, _) = TcpListener::bind("0.0.0.0:80").await?.accept().await?;
-        let mut request = Vec::new();
-        while !request.ends_with(b"\r\n\r\n") {
-            let mut byte = [0];
-            stream.read_exact(&mut byte).await?;
-            request.push(byte[0]);
-        }
-        stream
-            .write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok")
-            .await?;
-        std::future::pending().await
-    });
+    sim.host("web", answer_once);
     sim.client("client", async {
         let client = wakeline::http::Client::builder().no_proxy().build()?;
         assert_eq!(client.get("http://web/").send().await?.text().await?, "ok");
@@ -246,4 +248,36 @@ fn the_http_client_uses_the_simulated_network_and_clock() {
         Ok(())
     });
     sim.run().unwrap();
+}
+
+#[test]
+fn the_http_client_replays_with_idle_connections_to_several_hosts() {
+    const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
+    let checked = Builder::new()
+        .simulation_duration(1_000 * SECOND)
+        .rng_seed(1)
+        .check_determinism(|sim| {
+            NAMES
+                .into_iter()
+                .for_each(|name| sim.host(name, answer_once));
+            sim.client("client", async {
+                let client = wakeline::http::Client::builder().no_proxy().build()?;
+                for name in NAMES {
+                    client
+                        .get(format!("http://{name}/"))
+                        .send()
+                        .await?
+                        .text()
+                        .await?;
+                }
+                drop(client);
+                sleep(SECOND).await;
+                Ok(())
+            });
+            sim.run()
+        });
+    assert_eq!(
+        checked.unwrap().to_string().matches(" FIN").count(),
+        NAMES.len()
+    );
 }

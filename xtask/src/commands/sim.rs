@@ -1,0 +1,48 @@
+//! The checks of the simulation that are too slow to build or run for `test-all`.
+
+use anyhow::{Result, ensure};
+use xshell::cmd;
+
+use crate::workspace::{Workspace, run_some_tests};
+
+const SEEDS: usize = 1_000;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Measure it beside turmoil instead
+    #[arg(long)]
+    bench: bool,
+}
+
+pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
+    let (sh, target) = (&workspace.sh, workspace.side_target_dir("drop-in"));
+    let folder = if args.bench { "bench" } else { "libraries" };
+    let manifest = format!("--manifest-path=crates/wakeline-sim/{folder}/Cargo.toml");
+    cmd!(sh, "cargo fmt --check {manifest}").run()?;
+    if args.bench {
+        return Ok(cmd!(sh, "cargo run --release {manifest} --target-dir {target}").run()?);
+    }
+    run_some_tests(cmd!(sh, "cargo test {manifest} --target-dir {target}"))?;
+
+    // Each process runs each seed twice, and fails if the two histories differ.
+    let seeds = format!("--seeds={SEEDS}");
+    let ledger = || {
+        cmd!(
+            sh,
+            "cargo run --quiet -p example-ledger --example ledger -- --fixed {seeds}"
+        )
+    };
+    ledger().run()?;
+    let digests = || ledger().arg("--digests").read();
+    let (first, second) = (digests()?, digests()?);
+    ensure!(
+        first.lines().count() == SEEDS,
+        "the ledger did not print a digest per seed"
+    );
+    ensure!(
+        first == second,
+        "two processes of the ledger saw different histories"
+    );
+    eprintln!("{SEEDS} seeds of the ledger replayed, within a process and across two");
+    Ok(())
+}
