@@ -30,9 +30,10 @@ const LAYERS: &[(&str, Below)] = &[
     ("combinators", Below::Only(&["core"])),
     ("sync", Below::Only(&["core", "timer?"])),
     ("trace", Below::Only(&["core"])),
+    ("inspect", Below::Only(&["core", "executor", "sync"])),
     (
         "runtime",
-        Below::Only(&["core", "executor", "reactor", "io", "trace"]),
+        Below::Only(&["core", "executor", "reactor", "io", "trace", "inspect?"]),
     ),
     ("sim", Below::Only(&["core", "reactor", "runtime", "trace"])),
     ("macros", Below::Only(&[])),

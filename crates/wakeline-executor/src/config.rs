@@ -56,6 +56,12 @@ impl Config {
         self
     }
 
+    /// Whether [`seed`](Self::seed) was called.
+    #[doc(hidden)]
+    pub fn is_seeded(&self) -> bool {
+        self.seed.is_some()
+    }
+
     /// Adds a search for deadlocks to the one that [`on_warning`](Self::on_warning) turns on.
     #[doc(hidden)]
     pub fn search(&mut self, search: Arc<dyn Search>) -> &mut Self {

@@ -14,12 +14,16 @@ use wakeline_reactor::{BlockingPool, Reactor, clock};
 #[cfg(all(unix, feature = "signal"))]
 use crate::dump_signal::DumpOnSignal;
 use crate::handle::Parts;
+#[cfg(feature = "inspect")]
+use crate::inspection::Inspection;
 use crate::recording::Recording;
 use crate::runtime::Scheduler;
 use crate::threads::{Owner, ThreadSettings};
 use crate::{
     ContextHook, Handle, Observer, Runtime, RuntimeFlavor, RuntimeId, Warning, environment,
 };
+
+pub(crate) type WarningHook = Arc<dyn Fn(&Warning) + Send + Sync>;
 
 /// Builds a [`Runtime`]. Timers and I/O are always there, so nothing has to be enabled.
 #[derive(Clone)]
@@ -31,7 +35,9 @@ pub struct Builder {
     keep_alive: Duration,
     start_paused: bool,
     config: Config,
-    has_warning_hook: bool,
+    warning_hook: Option<WarningHook>,
+    #[cfg(feature = "inspect")]
+    deadlock_threshold: Duration,
     name: Option<String>,
     extension: Option<Arc<dyn Any + Send + Sync>>,
     /// The reactor of a simulated host.
@@ -61,7 +67,9 @@ impl Builder {
             keep_alive: BlockingPool::DEFAULT_KEEP_ALIVE,
             start_paused: false,
             config: Config::new(),
-            has_warning_hook: false,
+            warning_hook: None,
+            #[cfg(feature = "inspect")]
+            deadlock_threshold: wakeline_inspect::Detector::DEFAULT_THRESHOLD,
             name: None,
             extension: None,
             simulated: None,
@@ -167,8 +175,7 @@ impl Builder {
     /// With no hook they go to stderr in a debug build, and in a release build if
     /// `WAKELINE_WARN=1`. Any thread may call the hook, which should return soon.
     pub fn on_warning(&mut self, hook: impl Fn(&Warning) + Send + Sync + 'static) -> &mut Self {
-        self.config.on_warning(hook);
-        self.has_warning_hook = true;
+        self.warning_hook = Some(Arc::new(hook));
         self
     }
 
@@ -178,7 +185,16 @@ impl Builder {
         self
     }
 
-    /// Prints a [dump](crate::Handle::dump) to stderr whenever the process gets this signal.
+    /// Sets how long a cycle of waits has to stand before it is warned of as a probable deadlock.
+    /// The default is 3 s.
+    #[cfg(feature = "inspect")]
+    pub fn deadlock_threshold(&mut self, threshold: Duration) -> &mut Self {
+        self.deadlock_threshold = threshold;
+        self
+    }
+
+    /// Prints a dump to stderr whenever the process gets this signal, or the one that
+    /// `WAKELINE_DUMP_SIGNAL` names. With the `inspect` feature it has await traces.
     #[cfg(all(unix, feature = "signal"))]
     pub fn dump_on_signal(&mut self, kind: SignalKind) -> &mut Self {
         self.dump_signal = Some(kind);
@@ -237,7 +253,13 @@ impl Builder {
     pub fn build(&mut self) -> io::Result<Runtime> {
         let owner = Owner::default();
         let reactor = self.reactor()?;
-        let scheduler = self.scheduler(&self.config(&reactor)?, &owner)?;
+        let (mut config, hook) = (self.config(&reactor)?, self.warning_hook()?);
+        if let Some(hook) = hook.clone() {
+            config.on_warning(move |warning| hook(warning));
+        }
+        #[cfg(feature = "inspect")]
+        let inspection = Inspection::install(&mut config, &reactor, hook, self.deadlock_threshold);
+        let scheduler = self.scheduler(&config, &owner)?;
         let starter = self.threads.starter("wakeline-block", &owner);
         let blocking = BlockingPool::new(self.max_blocking_threads, self.keep_alive, starter);
         reactor.share_threads_with(&blocking);
@@ -253,11 +275,11 @@ impl Builder {
         });
         owner.get_or_init(|| Arc::downgrade(&parts));
 
-        #[cfg(all(unix, feature = "signal"))]
-        let dump_on = |kind| DumpOnSignal::start(kind, parts.executor.clone());
         let mut runtime = Runtime {
             #[cfg(all(unix, feature = "signal"))]
-            _dump_signal: self.dump_signal.map(dump_on).transpose()?,
+            _dump_signal: DumpOnSignal::start(self.dump_signal, &parts.executor)?,
+            #[cfg(feature = "inspect")]
+            inspection,
             handle: Handle(parts),
             scheduler: Some(scheduler),
         };
@@ -291,13 +313,18 @@ impl Builder {
         if self.simulated.is_some() {
             return Ok(config);
         }
-        if !self.has_warning_hook && environment::prints_warnings()? {
-            config.on_warning(environment::print_warning);
-        }
         if let Some(recording) = Recording::from_environment()? {
             config.observer(recording.timeline()).observer(recording);
         }
         Ok(config)
+    }
+
+    /// Who hears of warnings, if they are on.
+    fn warning_hook(&self) -> io::Result<Option<WarningHook>> {
+        if self.warning_hook.is_none() && environment::prints_warnings()? {
+            return Ok(Some(Arc::new(environment::print_warning)));
+        }
+        Ok(self.warning_hook.clone())
     }
 
     fn scheduler(&self, config: &Config, owner: &Owner) -> io::Result<Scheduler> {

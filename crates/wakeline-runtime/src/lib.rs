@@ -20,11 +20,15 @@ mod dump_signal;
 mod environment;
 mod handle;
 mod hook;
+#[cfg(feature = "inspect")]
+mod inspection;
 mod local_set;
 mod metrics;
 mod recording;
 mod runtime;
 mod seeds;
+#[cfg(feature = "inspect")]
+mod stall;
 pub mod task;
 mod threads;
 
@@ -40,6 +44,9 @@ pub use wakeline_executor::{
     Dump, Spawner, TaskInfo, TaskState, TryCurrentError, WaitInfo, Warning, WarningKind,
     WorkerMetrics,
 };
+#[cfg(feature = "inspect")]
+#[doc(inline)]
+pub use wakeline_inspect::TracedDump;
 // For the facade and the tokio drop-in.
 #[doc(hidden)]
 pub use {

@@ -26,6 +26,8 @@ pub struct Runtime {
     pub(crate) scheduler: Option<Scheduler>,
     #[cfg(all(unix, feature = "signal"))]
     pub(crate) _dump_signal: Option<DumpOnSignal>,
+    #[cfg(feature = "inspect")]
+    pub(crate) inspection: crate::inspection::Inspection,
 }
 
 impl UnwindSafe for Runtime {}
@@ -100,10 +102,13 @@ impl Runtime {
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         let _current = self.handle.enter_scope();
-        match &self.scheduler {
+        let output = match &self.scheduler {
             Some(Scheduler::CurrentThread(executor)) => executor.block_on(future),
             _ => self.handle.0.executor.block_on(future),
-        }
+        };
+        #[cfg(feature = "inspect")]
+        self.inspection.check();
+        output
     }
 
     /// A [`Spawner`], which keeps [`run`](Self::run) from returning while it exists.
@@ -125,6 +130,8 @@ impl Runtime {
     pub fn run(&self) {
         let _current = self.handle.enter_scope();
         self.executor().run();
+        #[cfg(feature = "inspect")]
+        self.inspection.check();
     }
 
     /// Enters the runtime, calls `prepare`, and makes up to `limit` polls without parking. Returns

@@ -8,6 +8,7 @@ use wakeline_core::wait::Wait;
 
 use crate::raw::primitives::const_fn;
 use crate::raw::{Event, RawSemaphore};
+use crate::records::Kind;
 
 /// A value that is made once, by an async function, on first use.
 ///
@@ -77,7 +78,7 @@ impl<T> OnceCell<T> {
 
     /// Stores `value`, unless the cell has one or is being initialised.
     pub fn set(&self, value: T) -> Result<(), SetError<T>> {
-        if !self.initialized() && self.waiters.try_acquire(1).is_ok() {
+        if !self.initialized() && self.waiters.try_acquire(1, Kind::OnceCell).is_ok() {
             InitPermit(self).finish(value);
             Ok(())
         } else if self.initialized() {
@@ -110,7 +111,7 @@ impl<T> OnceCell<T> {
         F: FnOnce() -> Fut,
         Fut: Future<Output = Result<T, E>>,
     {
-        if !self.initialized() && self.waiters.acquire(1, Wait::ONCE_CELL).await.is_ok() {
+        if !self.initialized() && self.waiters.acquire(1, Kind::OnceCell).await.is_ok() {
             let permit = InitPermit(self);
             return Ok(permit.finish(f().await?));
         }

@@ -17,6 +17,7 @@ use wakeline_core::wait::Wait;
 
 use self::error::{RecvError, TryRecvError};
 use crate::raw::{Deferred, End, block_on, opaque_debug, pair, poll_leaf};
+use crate::records::{self, Kind};
 
 pub mod error {
     //! The errors of a oneshot channel.
@@ -99,6 +100,7 @@ impl<T> Sender<T> {
     /// Sends `value` without waiting, or hands it back if the receiver is closed or dropped.
     #[inline]
     pub fn send(mut self, value: T) -> Result<(), T> {
+        records::note_send::<T>();
         let sent = self.0.leave(|state, deferred| {
             if !state.finish_sending(deferred) {
                 return Err(value);
@@ -198,7 +200,7 @@ impl<T> Future for Receiver<T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        poll_leaf(cx, Wait::CHANNEL_RECEIVE, |cx| {
+        let outcome = poll_leaf(cx, Wait::CHANNEL_RECEIVE, |cx| {
             let value = self.0.leave_when(|state, deferred| match state {
                 State::Open { receiver, .. } => {
                     deferred.refresh(receiver, cx.waker());
@@ -207,7 +209,8 @@ impl<T> Future for Receiver<T> {
                 ended => Poll::Ready(ended.take().ok_or(RecvError(()))),
             });
             value.expect("a oneshot receiver was polled after it finished")
-        })
+        });
+        records::describe_receive::<T, _>(Kind::Oneshot, outcome)
     }
 }
 

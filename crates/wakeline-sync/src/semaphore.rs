@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::{fmt, mem, ptr};
 
-use wakeline_core::wait::Wait;
-
 use crate::raw::primitives::const_fn;
 use crate::raw::{Permits, RawSemaphore, block_on};
+use crate::records::Kind;
 
 /// Hands out a limited number of permits, in order of arrival.
 ///
@@ -81,7 +80,9 @@ impl Semaphore {
     ///
     /// If more than [`MAX_PERMITS`](Self::MAX_PERMITS) would be free.
     pub fn add_permits(&self, n: usize) {
-        self.raw.release(n);
+        // Recorded as progress, and against no holder.
+        self.raw.disown(0);
+        self.raw.add(n);
     }
 
     /// Removes up to `n` free permits, and returns how many it removed.
@@ -107,7 +108,7 @@ impl Semaphore {
     /// Waits for `n` permits. [Cancelling](Self#cancel-safety) loses only the place in the queue.
     pub async fn acquire_many(&self, n: u32) -> Result<SemaphorePermit<'_>, AcquireError> {
         let permits = n as usize;
-        self.raw.acquire(permits, Wait::SEMAPHORE).await?;
+        self.raw.acquire(permits, Kind::Semaphore).await?;
         Ok(SemaphorePermit::new(self, permits))
     }
 
@@ -122,7 +123,7 @@ impl Semaphore {
         n: u32,
     ) -> Result<OwnedSemaphorePermit, AcquireError> {
         let permits = n as usize;
-        self.raw.acquire(permits, Wait::SEMAPHORE).await?;
+        self.raw.acquire(permits, Kind::Semaphore).await?;
         Ok(OwnedSemaphorePermit::new(self, permits))
     }
 
@@ -133,7 +134,7 @@ impl Semaphore {
 
     /// Takes `n` permits if that many are free.
     pub fn try_acquire_many(&self, n: u32) -> Result<SemaphorePermit<'_>, TryAcquireError> {
-        self.raw.try_acquire(n as usize)?;
+        self.raw.try_acquire(n as usize, Kind::Semaphore)?;
         Ok(SemaphorePermit::new(self, n as usize))
     }
 
@@ -147,7 +148,7 @@ impl Semaphore {
         self: Arc<Self>,
         n: u32,
     ) -> Result<OwnedSemaphorePermit, TryAcquireError> {
-        self.raw.try_acquire(n as usize)?;
+        self.raw.try_acquire(n as usize, Kind::Semaphore)?;
         Ok(OwnedSemaphorePermit::new(self, n as usize))
     }
 
@@ -214,7 +215,7 @@ macro_rules! permit_methods {
 
             /// Drops the permits without returning them, which shrinks the semaphore.
             pub fn forget(mut self) {
-                self.permits = 0;
+                self.semaphore.raw.disown(mem::take(&mut self.permits));
             }
 
             /// Takes over the permits of `other`.
@@ -246,7 +247,7 @@ macro_rules! permit_methods {
         impl $(<$life>)? Drop for $permit $(<$life>)? {
             fn drop(&mut self) {
                 if self.permits > 0 {
-                    self.semaphore.add_permits(self.permits);
+                    self.semaphore.raw.release(self.permits);
                 }
             }
         }

@@ -16,7 +16,8 @@
 //! });
 //! ```
 //!
-//! When a program hangs, [`Handle::dump`](runtime::Handle::dump) says what each task waits on, and
+//! When a program hangs, [`Handle::dump`](runtime::Handle::dump) says what each task waits on,
+//! `Handle::traced_dump` at which line, and
 //! [`Builder::on_warning`](runtime::Builder::on_warning) hears of blocked workers, lost wake-ups
 //! and deadlocks.
 
@@ -39,6 +40,9 @@ pub use wakeline_compat as compat;
 #[cfg(feature = "http")]
 #[doc(inline)]
 pub use wakeline_http as http;
+#[cfg(feature = "inspect")]
+#[doc(inline)]
+pub use wakeline_inspect as inspect;
 #[cfg(feature = "fs")]
 #[doc(inline)]
 pub use wakeline_io::fs;

@@ -13,6 +13,7 @@ use super::Channel;
 use super::block::Block;
 use super::error::{RecvError, TryRecvError};
 use crate::raw::{Ticket, block_on, opaque_debug, poll_leaf};
+use crate::records::{self, Kind};
 
 /// Receives every message of a broadcast channel from the time that it subscribed.
 ///
@@ -105,14 +106,15 @@ impl<T: Clone> Receiver<T> {
     }
 
     fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Result<T, RecvError>> {
-        poll_leaf(cx, Wait::CHANNEL_RECEIVE, |cx| {
+        let outcome = poll_leaf(cx, Wait::CHANNEL_RECEIVE, |cx| {
             Poll::Ready(match self.read(Some(cx.waker())) {
                 Ok(value) => Ok(value),
                 Err(TryRecvError::Lagged(missed)) => Err(RecvError::Lagged(missed)),
                 Err(TryRecvError::Closed) => Err(RecvError::Closed),
                 Err(TryRecvError::Empty) => return Poll::Pending,
             })
-        })
+        });
+        records::describe_receive::<T, _>(Kind::Broadcast, outcome)
     }
 
     fn read(&mut self, waker: Option<&Waker>) -> Result<T, TryRecvError> {

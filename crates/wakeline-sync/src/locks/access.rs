@@ -299,6 +299,7 @@ impl<T: ?Sized> RwLock<T> {
     pub(super) async fn acquire_owned<M: Mode<RwLockPermits<Arc<Self>>, T>>(self: Arc<Self>) -> M {
         let (permits, lock) = (M::permits(&self.raw), self);
         lock.raw.acquire(permits).await;
+        lock.raw.mark_movable();
         M::assemble(Parts(lock.value.pointer(), RwLockPermits { lock, permits }))
     }
 
@@ -307,6 +308,7 @@ impl<T: ?Sized> RwLock<T> {
     ) -> Result<M, TryLockError> {
         let (permits, lock) = (M::permits(&self.raw), self);
         lock.raw.try_acquire(permits)?;
+        lock.raw.mark_movable();
         Ok(M::assemble(Parts(
             lock.value.pointer(),
             RwLockPermits { lock, permits },

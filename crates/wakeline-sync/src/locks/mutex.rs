@@ -11,6 +11,7 @@ use super::access::Value;
 use super::{TryLockError, debug_lock};
 use crate::raw::primitives::const_fn;
 use crate::raw::{Acquire, RawSemaphore, block_on};
+use crate::records::Kind;
 use crate::{MutexGuard, OwnedMutexGuard};
 
 /// A lock whose guard can be held across an await. Tasks get it in the order in which they asked.
@@ -136,7 +137,16 @@ impl RawMutex {
 
     #[inline]
     pub(super) fn try_lock(&self) -> Result<(), TryLockError> {
-        self.semaphore.try_acquire(1).map_err(|_| TryLockError(()))
+        self.semaphore
+            .try_acquire(1, Kind::Mutex)
+            .map_err(|_| TryLockError(()))
+    }
+
+    /// Records that the current task has taken the lock, with an owned guard.
+    #[inline]
+    pub(super) fn acquired_owned(&self) {
+        self.holder.acquired_owned();
+        self.semaphore.mark_movable();
     }
 
     #[inline]
@@ -158,7 +168,9 @@ impl Future for Locking<'_> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let holder = self.holder;
-        let locked = self.acquire.poll(cx, |cx| holder.note_wait(cx.waker()));
+        let locked = self
+            .acquire
+            .poll(cx, Kind::Mutex, |cx| holder.note_wait(cx.waker()));
         locked.map(|locked| locked.expect("a mutex is never closed"))
     }
 }

@@ -55,7 +55,7 @@ impl<'a, T: ?Sized> MutexGuard<'a, T> {
 
 impl<T: ?Sized> OwnedMutexGuard<T> {
     pub(super) fn new(access: Exclusive<MutexPermit<Arc<Mutex<T>>>, T>) -> Self {
-        access.permit().lock().raw.holder.acquired_owned();
+        access.permit().lock().raw.acquired_owned();
         Self { access }
     }
 

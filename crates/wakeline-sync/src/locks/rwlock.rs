@@ -4,12 +4,11 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use wakeline_core::wait::Wait;
-
 use super::access::Value;
 use super::{TryLockError, debug_lock};
 use crate::raw::primitives::const_fn;
 use crate::raw::{RawSemaphore, block_on};
+use crate::records::Kind;
 use crate::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLockReadGuard, RwLockWriteGuard};
 
 /// As many as a semaphore can count on a 32-bit target.
@@ -193,13 +192,18 @@ impl RawRwLock {
     }
 
     pub(super) async fn acquire(&self, permits: u32) {
-        let acquired = self.semaphore.acquire(permits as usize, Wait::RWLOCK).await;
+        let acquired = self.semaphore.acquire(permits as usize, Kind::RwLock).await;
         acquired.expect("a read-write lock is never closed");
     }
 
     #[inline]
     pub(super) fn try_acquire(&self, permits: u32) -> Result<(), TryLockError> {
-        (self.semaphore.try_acquire(permits as usize)).map_err(|_| TryLockError(()))
+        (self.semaphore.try_acquire(permits as usize, Kind::RwLock)).map_err(|_| TryLockError(()))
+    }
+
+    #[inline]
+    pub(super) fn mark_movable(&self) {
+        self.semaphore.mark_movable();
     }
 
     #[inline]

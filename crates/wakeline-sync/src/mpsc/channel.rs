@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
+use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::task::{Context, Poll, Waker};
@@ -16,6 +17,7 @@ use wakeline_core::wait::{self, Wait};
 use super::error::{SendError, TryRecvError, TrySendError};
 use crate::raw::primitives::AtomicU8;
 use crate::raw::{Deferred, Event, Lock, Permits, SenderCount, Ticket};
+use crate::records::{self, Kind, Name, Record, Slot};
 use crate::{AcquireError, TryAcquireError};
 
 // The bits of `Channel::flags`.
@@ -31,6 +33,8 @@ pub(super) struct Channel<T> {
     pub(super) senders: SenderCount,
     pub(super) capacity: usize,
     closing: Event,
+    made_at: &'static Location<'static>,
+    record: Slot,
 }
 
 pub(super) struct State<T> {
@@ -46,6 +50,7 @@ pub(super) struct State<T> {
 impl<T> State<T> {
     #[inline]
     pub(super) fn push(&mut self, message: T, deferred: &mut Deferred) {
+        records::note_send::<T>();
         self.queue.push_back(message);
         deferred.wake(self.receiver.take());
     }
@@ -63,8 +68,9 @@ impl<T> State<T> {
 }
 
 impl<T> Channel<T> {
+    #[track_caller]
     pub(super) fn new(capacity: usize) -> Arc<Self> {
-        Arc::new(Self {
+        let channel = Arc::new(Self {
             state: Lock::new(State {
                 queue: VecDeque::new(),
                 permits: Permits::new(capacity),
@@ -76,7 +82,36 @@ impl<T> Channel<T> {
             senders: SenderCount::new(),
             capacity,
             closing: Event::new(),
-        })
+            made_at: Location::caller(),
+            record: Slot::new(),
+        });
+        if capacity > 0 {
+            channel.record().inspect(|record| record.made_receiver());
+        }
+        channel
+    }
+
+    /// Only a bounded channel asks for one.
+    #[inline]
+    pub(super) fn record(&self) -> Option<&Arc<Record>> {
+        self.record.get_or_start(|| self.name())
+    }
+
+    fn name(&self) -> Name {
+        let unnumbered = Name::channel::<T>(Kind::Mpsc, Some(self.made_at));
+        self.record.get().map_or(unnumbered, |record| record.name())
+    }
+
+    /// Names the channel in a traced poll that waits `to` send or receive.
+    #[inline]
+    pub(super) fn describe(&self, to: &str) {
+        records::describe(|| {
+            let state = match self.capacity {
+                0 => format!("to {to}, unbounded"),
+                capacity => format!("to {to}, {} of {capacity} queued", self.len()),
+            };
+            (self.name(), state)
+        });
     }
 
     /// Runs a `step` that may change the state.
@@ -88,6 +123,9 @@ impl<T> Channel<T> {
                 | (FULL * u8::from(state.permits.free() == 0))
                 | (CLOSED * u8::from(state.permits.is_closed()));
             self.flags.store(flags, Release);
+            if let Some(record) = self.record.get() {
+                record.update(state.permits.granted(), flags & EMPTY == 0);
+            }
             outcome
         })
     }
@@ -245,6 +283,7 @@ impl<'a, T> Request<'a, T> {
 
     #[cold]
     fn cancel(&mut self) {
+        (self.channel.record.get()).inspect(|record| record.stopped_waiting(self.ticket));
         self.channel.with(|state, deferred| {
             state.permits.cancel(&mut self.ticket, self.slots, deferred);
         });
@@ -261,14 +300,22 @@ impl<'a, T> Request<'a, T> {
             self.enqueue(cx);
             return Poll::Pending;
         }
+        let (record, ticket) = (self.channel.record(), self.ticket);
         let outcome = self.channel.with(|state, deferred| {
             (state.permits)
                 .poll_acquire(&mut self.ticket, self.slots, cx.waker(), deferred)
                 .map_ok(|()| fill(state, deferred))
         });
         match outcome {
-            Poll::Ready(_) => budget::spend(),
-            Poll::Pending => wait::note(Wait::CHANNEL_SEND),
+            Poll::Ready(_) => {
+                record.inspect(|record| record.stopped_waiting(ticket));
+                budget::spend();
+            }
+            Poll::Pending => {
+                record.inspect(|record| record.waiting(self.ticket, self.slots, cx.waker()));
+                wait::note(Wait::CHANNEL_SEND);
+                self.channel.describe("send");
+            }
         }
         outcome
     }

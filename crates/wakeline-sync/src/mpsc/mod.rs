@@ -55,6 +55,7 @@ pub fn channel<T>(buffer: usize) -> (Sender<T>, Receiver<T>) {
 }
 
 /// Makes a channel that holds any number of messages.
+#[track_caller]
 pub fn unbounded_channel<T>() -> (UnboundedSender<T>, UnboundedReceiver<T>) {
     // Its senders never ask for room.
     let channel = Channel::new(0);

@@ -43,6 +43,7 @@ impl<T> Receiver<T> {
 
     #[inline]
     fn take_one(&mut self, waker: Option<&Waker>) -> Result<T, TryRecvError> {
+        (self.channel.record()).inspect(|record| record.receiving(waker));
         self.channel.receive(waker, |state, deferred| {
             let message = state.queue.pop_front()?;
             state.release(1, deferred);
@@ -56,6 +57,7 @@ impl<T> Receiver<T> {
         out: &mut Vec<T>,
         limit: usize,
     ) -> Result<usize, TryRecvError> {
+        (self.channel.record()).inspect(|record| record.receiving(Some(waker)));
         self.channel.receive(Some(waker), |state, deferred| {
             let count = limit.min(state.queue.len());
             out.extend(state.queue.drain(..count));
@@ -172,7 +174,11 @@ macro_rules! receiver_methods {
             /// One poll of [`recv`](Self::recv). Only the latest waker is woken.
             #[inline]
             pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
-                poll_take(cx, |waker| self.take_one(Some(waker)))
+                let taken = poll_take(cx, |waker| self.take_one(Some(waker)));
+                if taken.is_pending() {
+                    self.channel.describe("receive");
+                }
+                taken
             }
 
             /// One poll of [`recv_many`](Self::recv_many). Only the latest waker is woken.
@@ -186,7 +192,11 @@ macro_rules! receiver_methods {
                     0 => Ok(0),
                     _ => self.take_many(waker, buffer, limit),
                 };
-                poll_take(cx, take).map(Option::unwrap_or_default)
+                let taken = poll_take(cx, take);
+                if taken.is_pending() {
+                    self.channel.describe("receive");
+                }
+                taken.map(Option::unwrap_or_default)
             }
 
             /// [`recv`](Self::recv), blocking the thread. Panics inside a wakeline task.

@@ -1,6 +1,7 @@
 //! [`Permits`] that need no lock until somebody has to wait.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{self, AcqRel, Relaxed, Release};
 use std::task::{Context, Poll, ready};
 
@@ -9,6 +10,7 @@ use wakeline_core::wait::{self, Wait};
 
 use super::primitives::{AtomicU64, AtomicUsize, const_fn};
 use super::{Deferred, Lock, Permits, Ticket};
+use crate::records::{self, Kind, Name, Record, Slot};
 use crate::{AcquireError, TryAcquireError};
 
 // The values of `RawSemaphore::state` above `Permits::MAX`. With each, the count is under the lock,
@@ -28,6 +30,7 @@ pub(crate) struct RawSemaphore {
     /// has its permits.
     granted: AtomicU64,
     permits: Lock<Permits>,
+    record: Slot,
 }
 
 impl RawSemaphore {
@@ -42,6 +45,7 @@ impl RawSemaphore {
                 state: AtomicUsize::new(permits),
                 granted: AtomicU64::new(Ticket::SERVED.number()),
                 permits: Lock::new(Permits::new(0)),
+                record: Slot::new(),
             }
         }
     }
@@ -59,7 +63,25 @@ impl RawSemaphore {
     }
 
     #[inline]
-    pub(crate) fn try_acquire(&self, count: usize) -> Result<(), TryAcquireError> {
+    fn record(&self, kind: Kind) -> Option<&Arc<Record>> {
+        self.record.get_or_start(|| Name::of(kind))
+    }
+
+    /// Records that the permits just acquired are in an owned guard.
+    #[inline]
+    pub(crate) fn mark_movable(&self) {
+        self.record.get().inspect(|record| record.mark_movable());
+    }
+
+    #[inline]
+    pub(crate) fn try_acquire(&self, count: usize, kind: Kind) -> Result<(), TryAcquireError> {
+        self.try_take(count)?;
+        (self.record(kind)).inspect(|record| record.acquired(count, None));
+        Ok(())
+    }
+
+    #[inline]
+    fn try_take(&self, count: usize) -> Result<(), TryAcquireError> {
         match self.update_count(|free| free.checked_sub(count)) {
             Ok(_) => Ok(()),
             Err(UPDATING) => self.with(|permits, _| permits.try_acquire(count)),
@@ -69,17 +91,30 @@ impl RawSemaphore {
         }
     }
 
-    /// Waits for `count` permits, and shows `label` in dumps meanwhile.
+    /// Waits for `count` permits of anything but a mutex, which labels its waits itself.
     #[inline]
-    pub(crate) fn acquire(&self, count: usize, label: Wait) -> AcquireFuture<'_> {
+    pub(crate) fn acquire(&self, count: usize, kind: Kind) -> AcquireFuture<'_> {
         AcquireFuture {
             acquire: Acquire::new(self, count),
-            label,
+            kind,
         }
     }
 
+    /// Gives back permits that were acquired.
     #[inline]
     pub(crate) fn release(&self, count: usize) {
+        self.disown(count);
+        self.add(count);
+    }
+
+    /// Records that the caller no longer has `count` permits.
+    #[inline]
+    pub(crate) fn disown(&self, count: usize) {
+        self.record.get().inspect(|record| record.released(count));
+    }
+
+    #[inline]
+    pub(crate) fn add(&self, count: usize) {
         let add = |free| (count <= Permits::MAX - free).then(|| free + count);
         if self.update_count(add).is_err() {
             self.release_slow(count);
@@ -128,6 +163,7 @@ impl RawSemaphore {
             // In this order, so that a waiter which sees its grant sees the permits left over too.
             self.state.store(state, Release);
             self.granted.store(permits.granted(), Release);
+            (self.record.get()).inspect(|record| record.update(permits.granted(), false));
             outcome
         })
     }
@@ -155,14 +191,20 @@ impl<'a> Acquire<'a> {
     pub(crate) fn poll(
         &mut self,
         cx: &mut Context<'_>,
+        kind: Kind,
         label: impl FnOnce(&Context<'_>),
     ) -> Poll<Result<(), AcquireError>> {
         if budget::poll_proceed(cx).is_pending() {
             self.enqueue(cx);
             return Poll::Pending;
         }
+        let ticket = self.ticket;
         if !self.try_without_lock() {
-            ready!(self.poll_with_lock(cx, label))?;
+            ready!(self.poll_with_lock(cx, kind, label))?;
+        }
+        if let Some(record) = self.semaphore.record(kind) {
+            record.stopped_waiting(ticket);
+            record.acquired(self.count, Some(cx.waker()));
         }
         budget::spend();
         Poll::Ready(Ok(()))
@@ -185,13 +227,24 @@ impl<'a> Acquire<'a> {
     fn poll_with_lock(
         &mut self,
         cx: &Context<'_>,
+        kind: Kind,
         label: impl FnOnce(&Context<'_>),
     ) -> Poll<Result<(), AcquireError>> {
+        let (record, ticket, count) = (self.semaphore.record(kind), self.ticket, self.count);
         let outcome = self.semaphore.with(|permits, deferred| {
-            permits.poll_acquire(&mut self.ticket, self.count, cx.waker(), deferred)
+            permits.poll_acquire(&mut self.ticket, count, cx.waker(), deferred)
         });
-        if outcome.is_pending() {
-            label(cx);
+        match outcome {
+            Poll::Pending => {
+                record.inspect(|record| record.waiting(self.ticket, count, cx.waker()));
+                label(cx);
+                records::describe(|| {
+                    let name = record.map_or(Name::of(kind), |record| record.name());
+                    (name, request(kind, count))
+                });
+            }
+            Poll::Ready(Err(_)) => _ = record.inspect(|record| record.stopped_waiting(ticket)),
+            Poll::Ready(Ok(())) => {}
         }
         outcome
     }
@@ -205,6 +258,7 @@ impl<'a> Acquire<'a> {
 
     #[cold]
     fn cancel(&mut self) {
+        (self.semaphore.record.get()).inspect(|record| record.stopped_waiting(self.ticket));
         let (ticket, count) = (&mut self.ticket, self.count);
         (self.semaphore).with(|permits, deferred| permits.cancel(ticket, count, deferred));
     }
@@ -212,6 +266,17 @@ impl<'a> Acquire<'a> {
     #[inline]
     pub(crate) fn is_waiting(&self) -> bool {
         self.ticket.is_some()
+    }
+}
+
+/// What a wait for `count` permits asks for, in a dump's words.
+fn request(kind: Kind, count: usize) -> String {
+    match (kind, count) {
+        (Kind::RwLock, 1) => "to read".into(),
+        (Kind::RwLock, _) => "to write".into(),
+        (Kind::Semaphore, 1) => "for 1 permit".into(),
+        (Kind::Semaphore, _) => format!("for {count} permits"),
+        _ => String::new(),
     }
 }
 
@@ -227,7 +292,7 @@ impl Drop for Acquire<'_> {
 /// The future of [`RawSemaphore::acquire`].
 pub(crate) struct AcquireFuture<'a> {
     acquire: Acquire<'a>,
-    label: Wait,
+    kind: Kind,
 }
 
 impl Future for AcquireFuture<'_> {
@@ -235,7 +300,14 @@ impl Future for AcquireFuture<'_> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let label = self.label;
-        self.acquire.poll(cx, |_| wait::note(label))
+        let kind = self.kind;
+        let label = |_: &Context<'_>| {
+            wait::note(match kind {
+                Kind::RwLock => Wait::RWLOCK,
+                Kind::OnceCell => Wait::ONCE_CELL,
+                _ => Wait::SEMAPHORE,
+            });
+        };
+        self.acquire.poll(cx, kind, label)
     }
 }

@@ -13,6 +13,7 @@ use wakeline_core::wait::Wait;
 use super::error::RecvError;
 use super::{Channel, Ref};
 use crate::raw::{Ticket, opaque_debug};
+use crate::records::{self, Kind};
 
 /// Reads the value of a watch channel, and remembers which one it has seen.
 ///
@@ -130,7 +131,8 @@ impl<T> Channel<T> {
         ticket: &mut Option<Ticket>,
         cx: &mut Context<'_>,
     ) -> Poll<Result<u64, RecvError>> {
-        self.changed
+        let outcome = self
+            .changed
             .poll_until(ticket, cx, Wait::CHANNEL_RECEIVE, || {
                 // In this order, or a last value sent just before closing could be missed.
                 let (closed, version) = (self.is_closed(), self.version());
@@ -138,7 +140,8 @@ impl<T> Channel<T> {
                     return Some(Ok(version));
                 }
                 closed.then_some(Err(RecvError(())))
-            })
+            });
+        records::describe_receive::<T, _>(Kind::Watch, outcome)
     }
 }
 

@@ -74,6 +74,9 @@ impl Builder {
         on_warning(hook: impl Fn(&Warning) + Send + Sync + 'static);
         /// Sets how long one poll may run before it is warned of.
         long_poll_threshold(threshold: Duration);
+        /// Sets how long a cycle of waits has to stand before it is warned of.
+        #[cfg(feature = "inspect")]
+        deadlock_threshold(threshold: Duration);
         /// Prints a dump to stderr whenever the process gets this signal.
         #[cfg(all(unix, feature = "signal"))]
         dump_on_signal(kind: crate::signal::unix::SignalKind);

@@ -14,6 +14,9 @@ mod builder;
 mod tokio;
 
 pub use builder::Builder;
+#[cfg(feature = "inspect")]
+#[doc(no_inline)]
+pub use wakeline_runtime::TracedDump;
 #[doc(inline)]
 pub use wakeline_runtime::{
     Dump, EnterGuard, Handle, Runtime, RuntimeFlavor, RuntimeId, RuntimeMetrics, Spawner, TaskInfo,

@@ -16,9 +16,11 @@ use wakeline::{future, select, spawn};
 use crate::dumps::named;
 use crate::{HOUR, MILLI};
 
-/// The long-poll threshold is out of reach, since a loaded machine can stretch any poll.
+/// The thresholds are out of reach, since a loaded machine can stretch any poll or wait.
 fn watched(builder: &mut Builder) -> (Runtime, mpsc::UnboundedReceiver<Warning>) {
     let (sender, warnings) = mpsc::unbounded_channel();
+    #[cfg(feature = "inspect")]
+    builder.deadlock_threshold(HOUR);
     builder
         .long_poll_threshold(HOUR)
         .on_warning(move |warning| drop(sender.send(warning.clone())));

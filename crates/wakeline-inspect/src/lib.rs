@@ -1,0 +1,34 @@
+//! Says where an executor's tasks wait, down to the line, and which are probably deadlocked.
+//!
+//! [`dump`] polls each suspended task once more, and records the stack wherever a future stores its
+//! waker. That needs nothing of the future, so it works for any library's.
+//!
+//! ```
+//! use wakeline_executor::Executor;
+//! use wakeline_inspect::{Options, dump, label};
+//!
+//! let (executor, spawner) = Executor::new();
+//! let handle = executor.handle().clone();
+//! let (reply, answer) = wakeline_sync::oneshot::channel::<()>();
+//! spawner.spawn(label("the answer", answer));
+//! drop(spawner);
+//! let worker = std::thread::spawn(move || executor.run());
+//!
+//! // Until the worker has polled the task, there is no wait to show.
+//! while !dump(&handle, &Options::new()).to_string().contains("\"the answer\"") {}
+//! drop(reply);
+//! worker.join().unwrap();
+//! ```
+
+mod deadlock;
+mod dump;
+mod label;
+mod text;
+mod trace;
+
+pub use deadlock::{DeadlockSearch, Detector};
+#[doc(hidden)]
+pub use dump::PendingDump;
+pub use dump::{Await, Options, Resource, TraceStatus, TracedDump, TracedTask, dump};
+pub use label::{Labelled, label};
+pub use trace::Frame;

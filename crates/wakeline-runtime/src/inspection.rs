@@ -1,0 +1,81 @@
+//! What the `inspect` feature adds to a runtime.
+
+use std::time::Duration;
+
+use wakeline_core::{TaskBuilder, ThreadStarter, context};
+use wakeline_executor::Config;
+use wakeline_inspect::{Detector, Options, TracedDump};
+use wakeline_reactor::{BlockingPool, Reactor};
+
+use crate::Handle;
+use crate::builder::WarningHook;
+use crate::stall::Stall;
+
+/// Lives as long as its runtime.
+#[derive(Debug, Default)]
+pub(crate) struct Inspection {
+    detector: Option<Detector>,
+    stall: Option<Stall>,
+}
+
+impl Inspection {
+    pub(crate) fn install(
+        config: &mut Config,
+        reactor: &Reactor,
+        hook: Option<WarningHook>,
+        threshold: Duration,
+    ) -> Self {
+        let mut this = Self::default();
+        if config.is_seeded() {
+            // A detector's traces would come at times that the seed does not decide.
+            config.park(this.stall.insert(Stall::default()).park(reactor.clone()));
+        } else if let Some(hook) = hook {
+            this.detector = Some(Detector::install(config, threshold, move |it| hook(it)));
+        }
+        this
+    }
+
+    /// Called when `block_on` or `run` is about to return.
+    #[track_caller]
+    pub(crate) fn check(&self) {
+        if let Some(stall) = &self.stall {
+            stall.check();
+        }
+    }
+}
+
+impl Handle {
+    /// Lists the live tasks with their await traces: where in its code each waits, and for what.
+    ///
+    /// Each waiting task is polled once more for it, as after a spurious wake. Tasks that no worker
+    /// gets to within a second are listed without a trace. Up to 10,000 are traced.
+    ///
+    /// # Panics
+    ///
+    /// If the system refuses the thread that collects the traces.
+    pub async fn traced_dump(&self) -> TracedDump {
+        let executor = self.0.executor.clone();
+        let dump = move || wakeline_inspect::dump(&executor, &Options::new());
+        // A pool of its own: the runtime's may be full, and that may be why it hangs.
+        let pool = BlockingPool::new(1, Duration::ZERO, ThreadStarter::named("wakeline-dump"));
+        match pool.spawn(TaskBuilder::new(), dump) {
+            Ok(job) => job.await.expect("taking a dump does not panic"),
+            Err(error) => panic!("`traced_dump` could not {error}"),
+        }
+    }
+
+    /// [`traced_dump`](Self::traced_dump), blocking this thread.
+    ///
+    /// # Panics
+    ///
+    /// Inside an async task, except under [`block_in_place`](crate::task::block_in_place).
+    #[track_caller]
+    pub fn blocking_traced_dump(&self) -> TracedDump {
+        assert!(
+            context::may_block(),
+            "`blocking_traced_dump` was called inside an async task, where it would stop the \
+             tasks that it has to poll. Write `traced_dump().await` instead"
+        );
+        wakeline_inspect::dump(&self.0.executor, &Options::new())
+    }
+}
