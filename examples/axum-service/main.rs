@@ -1,9 +1,10 @@
-//! An axum JSON service with a WebSocket route and a graceful shutdown.
+//! An axum JSON service with a WebSocket route, Prometheus metrics and a graceful shutdown.
 //!
 //! ```sh
 //! cargo run --example axum-service -- 127.0.0.1:3000
 //! curl --json '{"text": "hello"}' 127.0.0.1:3000/notes
 //! curl 127.0.0.1:3000/notes/0
+//! curl 127.0.0.1:3000/metrics
 //! ```
 //!
 //! A WebSocket at `/feed` gets each new note. Ctrl-C or SIGTERM ends the service once every request
@@ -14,13 +15,15 @@ use std::{env, io};
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
 use axum::extract::{DefaultBodyLimit, Path, State};
-use axum::http::StatusCode;
-use axum::response::Response;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
+use prometheus_client::encoding::text;
+use prometheus_client::registry::Registry;
 use serde::{Deserialize, Serialize};
 use wakeline::net::TcpListener;
-use wakeline::runtime::Builder;
+use wakeline::runtime::{Builder, Handle, MetricsCollector};
 use wakeline::sync::{broadcast, watch};
 use wakeline::time::{Duration, timeout};
 
@@ -60,10 +63,13 @@ async fn run(address: &str) -> io::Result<()> {
         news: broadcast::channel(256).0,
         closing: watch::channel(false).0,
     });
+    let mut registry = Registry::default();
+    registry.register_collector(Box::new(MetricsCollector::new([&Handle::current()])));
     let app = Router::new()
         .route("/notes", post(add_note))
         .route("/notes/{id}", get(read_note))
         .route("/feed", any(open_feed))
+        .route("/metrics", get(read_metrics).with_state(Arc::new(registry)))
         .layer(DefaultBodyLimit::max(MAX_BODY))
         .with_state(board.clone());
 
@@ -129,6 +135,15 @@ async fn read_note(
     let note = board.notes.read().unwrap().get(id).cloned();
     note.map(Json)
         .ok_or((StatusCode::NOT_FOUND, "no such note"))
+}
+
+async fn read_metrics(
+    State(registry): State<Arc<Registry>>,
+) -> Result<impl IntoResponse, StatusCode> {
+    let mut page = String::new();
+    text::encode(&mut page, &registry).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
+    let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(header::CONTENT_TYPE, format)], page))
 }
 
 async fn open_feed(State(board): State<Arc<Board>>, upgrade: WebSocketUpgrade) -> Response {

@@ -30,7 +30,10 @@ const LAYERS: &[(&str, Below)] = &[
     ("combinators", Below::Only(&["core"])),
     ("sync", Below::Only(&["core", "timer?"])),
     ("trace", Below::Only(&["core"])),
-    ("inspect", Below::Only(&["core", "executor", "sync"])),
+    (
+        "inspect",
+        Below::Only(&["core", "executor", "sync", "trace?"]),
+    ),
     (
         "runtime",
         Below::Only(&["core", "executor", "reactor", "io", "trace", "inspect?"]),

@@ -13,8 +13,8 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use commands::{
-    api_diff, bench, cross_check, drop_in, interop, load, loom, package_check, platforms, sanitize,
-    semver, soak, test_all,
+    api_diff, bench, console, cross_check, drop_in, interop, load, loom, package_check, platforms,
+    sanitize, semver, soak, test_all,
 };
 use workspace::Workspace;
 
@@ -39,6 +39,8 @@ enum Command {
     Interop,
     /// Test unmodified tokio libraries on the drop-in
     DropIn(drop_in::Args),
+    /// Check the program wakeline-console, or measure its cost
+    Console(console::Args),
     /// Run the tests that hold thousands of connections
     Load,
     /// Package the crates, and run programs built from them outside the checkout
@@ -74,6 +76,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Bench(args) => bench::run(workspace, args),
         Command::Interop => interop::run(workspace),
         Command::DropIn(args) => drop_in::run(workspace, &args),
+        Command::Console(args) => console::run(workspace, &args),
         Command::Load => load::run(workspace),
         Command::PackageCheck => package_check::run(workspace),
         Command::CrossCheck(args) => cross_check::run(workspace, &args),

@@ -237,6 +237,12 @@ impl Handle {
         self.shared.for_each_task(visit);
     }
 
+    /// The poll that each busy worker is in.
+    #[doc(hidden)]
+    pub fn polls_in_progress(&self) -> impl Iterator<Item = wakeline_core::Polling> {
+        self.shared.polls_in_progress()
+    }
+
     /// The time on the clock of the executor's timers.
     #[doc(hidden)]
     pub fn now(&self) -> std::time::Instant {

@@ -20,9 +20,16 @@
 //! worker.join().unwrap();
 //! ```
 
+// The two hidden modules are for wakeline-runtime and wakeline-console, and change with them.
+#[cfg(all(unix, feature = "console"))]
+#[doc(hidden)]
+pub mod console;
 mod deadlock;
 mod dump;
 mod label;
+#[cfg(any(feature = "console", feature = "prometheus"))]
+#[doc(hidden)]
+pub mod metrics;
 mod text;
 mod trace;
 

@@ -275,12 +275,22 @@ impl Builder {
         });
         owner.get_or_init(|| Arc::downgrade(&parts));
 
+        let handle = Handle(parts);
         let mut runtime = Runtime {
             #[cfg(all(unix, feature = "signal"))]
-            _dump_signal: DumpOnSignal::start(self.dump_signal, &parts.executor)?,
+            _dump_signal: match self.simulated {
+                None => DumpOnSignal::start(self.dump_signal, handle.as_ref())?,
+                Some(_) => None,
+            },
+            #[cfg(feature = "console")]
+            _console: (self
+                .simulated
+                .is_none()
+                .then(|| crate::console::show(&handle)))
+            .flatten(),
             #[cfg(feature = "inspect")]
             inspection,
-            handle: Handle(parts),
+            handle,
             scheduler: Some(scheduler),
         };
         if let Some(Scheduler::MultiThread(pool)) = &mut runtime.scheduler {
@@ -321,7 +331,8 @@ impl Builder {
 
     /// Who hears of warnings, if they are on.
     fn warning_hook(&self) -> io::Result<Option<WarningHook>> {
-        if self.warning_hook.is_none() && environment::prints_warnings()? {
+        let has_default = self.warning_hook.is_none() && self.simulated.is_none();
+        if has_default && environment::prints_warnings()? {
             return Ok(Some(Arc::new(environment::print_warning)));
         }
         Ok(self.warning_hook.clone())

@@ -48,7 +48,7 @@ impl Current for Entered {
 
 /// Tells a runtime from every other of its process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct RuntimeId(u64);
+pub struct RuntimeId(pub(crate) u64);
 
 impl RuntimeId {
     pub(crate) fn next() -> Self {
@@ -168,6 +168,15 @@ impl Handle {
     /// A view of the runtime's counts.
     pub fn metrics(&self) -> RuntimeMetrics {
         RuntimeMetrics(self.clone())
+    }
+
+    /// Adds an observer until the guard is dropped. Neither step waits for a worker.
+    ///
+    /// The observer joins and leaves between any two events, so it may hear of the end of a poll
+    /// and not its start, or the reverse. A call that has begun may outlast the guard.
+    #[cfg(feature = "console")]
+    pub fn attach_observer(&self, observer: impl crate::Observer) -> crate::ObserverGuard {
+        self.0.executor.attach_observer(observer)
     }
 
     /// How the runtime runs its tasks.

@@ -15,6 +15,10 @@
 #![forbid(unsafe_code)]
 
 mod builder;
+#[cfg(feature = "prometheus")]
+mod collector;
+#[cfg(feature = "console")]
+mod console;
 #[cfg(all(unix, feature = "signal"))]
 mod dump_signal;
 mod environment;
@@ -33,12 +37,17 @@ pub mod task;
 mod threads;
 
 pub use builder::Builder;
+#[cfg(feature = "prometheus")]
+pub use collector::MetricsCollector;
 pub use handle::{EnterGuard, Handle, RuntimeFlavor, RuntimeId};
 pub use metrics::RuntimeMetrics;
 pub use runtime::{Runtime, block_on};
 pub use seeds::for_each_seed;
 #[doc(no_inline)]
 pub use wakeline_core::{Observer, Outcome, Task, TaskKind, wait::Wait};
+#[cfg(feature = "console")]
+#[doc(inline)]
+pub use wakeline_executor::ObserverGuard;
 #[doc(inline)]
 pub use wakeline_executor::{
     Dump, Spawner, TaskInfo, TaskState, TryCurrentError, WaitInfo, Warning, WarningKind,

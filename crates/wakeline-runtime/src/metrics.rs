@@ -1,6 +1,10 @@
 //! The counts of a runtime's layers, in one place.
 
+use std::time::Duration;
+
 use wakeline_executor::{Metrics, WorkerMetrics};
+#[cfg(any(feature = "console", feature = "prometheus"))]
+use wakeline_inspect::metrics::{Sample, Source};
 
 use crate::Handle;
 
@@ -9,13 +13,13 @@ use crate::Handle;
 pub struct RuntimeMetrics(pub(crate) Handle);
 
 impl RuntimeMetrics {
-    fn executor(&self) -> Metrics {
+    fn totals(&self) -> Metrics {
         self.0.0.executor.metrics()
     }
 
     /// The workers: 1 on a current-thread runtime.
     pub fn num_workers(&self) -> usize {
-        self.executor().workers
+        self.totals().workers
     }
 
     /// The counts of the worker with this index, if it is below
@@ -24,39 +28,50 @@ impl RuntimeMetrics {
         self.0.0.executor.worker_metrics(index)
     }
 
+    /// The counts of each worker, by index.
+    pub fn workers(&self) -> impl Iterator<Item = WorkerMetrics> {
+        (0..).map_while(|index| self.worker(index))
+    }
+
+    /// How long the workers have run without being parked, all together. The clock is read when a
+    /// worker parks and wakes, and not at each poll.
+    pub fn busy_time(&self) -> Duration {
+        self.workers().map(|worker| worker.busy_time).sum()
+    }
+
     /// The tasks that have been spawned and have not ended.
     pub fn num_alive_tasks(&self) -> usize {
-        self.executor().live_tasks
+        self.totals().live_tasks
     }
 
     /// The tasks spawned so far.
     pub fn spawned_tasks_count(&self) -> u64 {
-        self.executor().spawned
+        self.totals().spawned
     }
 
     /// The polls so far, those of `block_on`'s futures included.
     pub fn poll_count(&self) -> u64 {
-        self.executor().polls
+        self.totals().polls
     }
 
     /// The wakes that queued a task. Several before one poll count once.
     pub fn wake_count(&self) -> u64 {
-        self.executor().wakes
+        self.totals().wakes
     }
 
     /// The tasks that one worker took from another.
     pub fn steal_count(&self) -> u64 {
-        self.executor().steals
+        self.totals().steals
     }
 
     /// The ready tasks that came from other threads, and that no worker has taken yet.
     pub fn global_queue_depth(&self) -> usize {
-        self.executor().channel_depth
+        self.totals().channel_depth
     }
 
     /// The ready tasks in the workers' queues. A current-thread runtime reports every 64 polls.
     pub fn local_queue_depth(&self) -> usize {
-        self.executor().local_depth
+        self.totals().local_depth
     }
 
     /// The timers that have been polled and are neither done nor dropped.
@@ -82,5 +97,25 @@ impl RuntimeMetrics {
     /// The blocking jobs that wait for a thread.
     pub fn blocking_queue_depth(&self) -> usize {
         self.0.0.blocking.queued()
+    }
+}
+
+#[cfg(any(feature = "console", feature = "prometheus"))]
+impl Source for RuntimeMetrics {
+    fn executor(&self) -> &wakeline_executor::Handle {
+        self.0.as_ref()
+    }
+
+    fn sample(&self) -> Sample {
+        Sample {
+            id: self.0.id().0,
+            name: self.0.name().map(Into::into),
+            timers: self.num_timers() as u64,
+            io_sources: self.num_io_sources() as u64,
+            blocking_threads: self.num_blocking_threads() as u64,
+            idle_blocking_threads: self.num_idle_blocking_threads() as u64,
+            blocking_queue_depth: self.blocking_queue_depth() as u64,
+            ..Sample::of(self.0.as_ref())
+        }
     }
 }

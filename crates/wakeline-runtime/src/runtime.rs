@@ -26,6 +26,9 @@ pub struct Runtime {
     pub(crate) scheduler: Option<Scheduler>,
     #[cfg(all(unix, feature = "signal"))]
     pub(crate) _dump_signal: Option<DumpOnSignal>,
+    /// Outlives the shutdown, so that the console can show one that hangs.
+    #[cfg(feature = "console")]
+    pub(crate) _console: Option<crate::console::Registration>,
     #[cfg(feature = "inspect")]
     pub(crate) inspection: crate::inspection::Inspection,
 }

@@ -91,6 +91,23 @@ fn a_note_is_stored_and_bad_requests_are_refused() {
 }
 
 #[test]
+fn the_metrics_are_those_of_the_moment() {
+    watchdog(|| {
+        let service = Service::start();
+        let spawned = || {
+            let (status, page) = service.ask("GET /metrics", "");
+            assert!(status == 200 && page.ends_with("\n# EOF\n"), "{page}");
+            assert!(page.contains("\nwakeline_worker_busy_seconds_total{"));
+            let (_, rest) = page.split_once("\nwakeline_spawned_tasks_total{").unwrap();
+            let count = rest.split_whitespace().nth(1).unwrap();
+            count.parse::<u64>().unwrap()
+        };
+        // Each connection is a task.
+        assert!(spawned() < spawned());
+    });
+}
+
+#[test]
 fn the_feed_gets_each_note_and_then_a_goodbye() {
     watchdog(|| {
         let mut service = Service::start();

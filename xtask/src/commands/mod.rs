@@ -2,6 +2,7 @@
 
 pub(crate) mod api_diff;
 pub(crate) mod bench;
+pub(crate) mod console;
 pub(crate) mod cross_check;
 pub(crate) mod drop_in;
 pub(crate) mod interop;

@@ -17,7 +17,9 @@ impl TaskId {
         Self(NonZeroU64::MIN.saturating_add(next_number()))
     }
 
-    pub(crate) fn from_u64(id: u64) -> Option<Self> {
+    /// The id that [`as_u64`](Self::as_u64) gave this number for. No task has 0.
+    #[doc(hidden)]
+    pub fn from_u64(id: u64) -> Option<Self> {
         NonZeroU64::new(id).map(Self)
     }
 

@@ -57,6 +57,17 @@ impl Warning {
         }
     }
 
+    /// A `LongPoll` that has passed `threshold`, or a `LostWake`.
+    #[doc(hidden)]
+    pub fn about(kind: WarningKind, task: TaskInfo, threshold: Duration) -> Self {
+        Self {
+            kind,
+            tasks: vec![task],
+            threshold,
+            details: None,
+        }
+    }
+
     /// Which mistake it is.
     pub fn kind(&self) -> WarningKind {
         self.kind

@@ -1,6 +1,6 @@
 //! Reading dumps and metrics out of a running scheduler, without waiting for any worker.
 
-use wakeline_core::Task;
+use wakeline_core::{Polling, Task};
 
 use super::counters::Count;
 use super::shared::Shared;
@@ -19,10 +19,13 @@ impl Shared {
         self.poller.now()
     }
 
+    pub(crate) fn polls_in_progress(&self) -> impl Iterator<Item = Polling> {
+        self.workers.iter().filter_map(|it| it.polling.read())
+    }
+
     pub(crate) fn dump(&self) -> Dump {
         let (now, live) = (self.poller.now(), self.metrics().live_tasks);
-        let polled = self.workers.iter().map(|worker| worker.polling.read());
-        let mut polled: Vec<_> = polled.flatten().collect();
+        let mut polled: Vec<_> = self.polls_in_progress().collect();
         let mut tasks = Vec::new();
         self.for_each_task(|task| {
             let position = polled.iter().position(|poll| poll.id == task.id());

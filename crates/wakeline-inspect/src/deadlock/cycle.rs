@@ -171,7 +171,7 @@ fn report(
         let _ = write!(text, "\n  and {}", count(more, "more task"));
     }
     let _ = write!(text, "\n{advice}");
-    let _ = TracedTask::write_lines_note(&tasks, &mut text);
+    let _ = TracedTask::write_notes(&tasks, &mut text);
     let infos = tasks.into_iter().map(|task| task.info).collect();
     (Warning::deadlock(kind, infos, text), cause)
 }

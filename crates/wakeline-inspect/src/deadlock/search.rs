@@ -107,7 +107,7 @@ impl DeadlockSearch {
     }
 
     /// Whether time alone could bring a report.
-    pub(super) fn is_waiting(&self) -> bool {
+    pub(crate) fn is_waiting(&self) -> bool {
         let is_open = |it: &Suspect| matches!(it.state, State::Standing(_) | State::Examining);
         self.suspects.values().any(is_open)
     }

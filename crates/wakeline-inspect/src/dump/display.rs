@@ -73,16 +73,7 @@ impl TracedDump {
                  oldest of each kind"
             )?;
         }
-        let is_late = |task: &&TracedTask| task.trace == TraceStatus::TimedOut;
-        if let late @ 1.. = self.tasks.iter().filter(is_late).count() {
-            write!(
-                f,
-                "\nnote: {} could not be traced in time: the threads that would poll them are \
-                 blocked or busy",
-                count(late, "task")
-            )?;
-        }
-        TracedTask::write_lines_note(&self.tasks, f)
+        TracedTask::write_notes(&self.tasks, f)
     }
 }
 
@@ -92,8 +83,17 @@ impl TracedTask {
         frames.any(|frame| frame.line.is_some())
     }
 
-    /// Says how to get lines, if tasks were traced and the build has none.
-    pub(crate) fn write_lines_note(tasks: &[Self], f: &mut impl fmt::Write) -> fmt::Result {
+    /// Says why some of `tasks` have no trace, and how to get lines if the build has none.
+    pub(crate) fn write_notes(tasks: &[Self], f: &mut impl fmt::Write) -> fmt::Result {
+        let is_late = |task: &&Self| task.trace == TraceStatus::TimedOut;
+        if let late @ 1.. = tasks.iter().filter(is_late).count() {
+            write!(
+                f,
+                "\nnote: {} could not be traced in time: the threads that would poll them are \
+                 blocked or busy",
+                count(late, "task")
+            )?;
+        }
         let was_traced = tasks.iter().any(|task| task.trace == TraceStatus::Traced);
         if !was_traced || tasks.iter().any(Self::has_lines) {
             return Ok(());

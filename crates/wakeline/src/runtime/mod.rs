@@ -14,6 +14,12 @@ mod builder;
 mod tokio;
 
 pub use builder::Builder;
+#[cfg(feature = "prometheus")]
+#[doc(inline)]
+pub use wakeline_runtime::MetricsCollector;
+#[cfg(feature = "console")]
+#[doc(inline)]
+pub use wakeline_runtime::ObserverGuard;
 #[cfg(feature = "inspect")]
 #[doc(no_inline)]
 pub use wakeline_runtime::TracedDump;

@@ -1,0 +1,46 @@
+//! The `timeline` command.
+
+use std::fs::Permissions;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use wakeline_inspect::console::wire::{Item, Request, TimelineFormat};
+use wakeline_trace::Format;
+
+use crate::client::Client;
+
+/// A file that is there is replaced only by a whole recording.
+pub(crate) fn save(socket: &Path, file: &Path, duration: Duration) -> Result<()> {
+    let format = match Format::from_path(file)? {
+        Format::Svg => TimelineFormat::Svg,
+        _ => TimelineFormat::Json,
+    };
+    let saving = || format!("save timeline to {file:?}");
+    ensure!(!file.is_dir(), "{}: it is a directory", saving());
+    let folder = file.parent().with_context(saving)?;
+    let mut drafts = tempfile::Builder::new();
+    // As for any new file, the umask decides.
+    drafts.permissions(Permissions::from_mode(0o666));
+    // Tried now, so that a bad path costs no recording. Ctrl-C then leaves nothing behind.
+    drop(drafts.tempfile_in(folder).with_context(saving)?);
+
+    let (mut contents, mut dropped) = (Vec::new(), 0);
+    Client::connect(socket)?.ask(Request::Timeline(format, duration), |item| {
+        match item {
+            Item::Bytes(bytes) => contents.extend_from_slice(&bytes),
+            Item::Dropped(events) => dropped = events,
+            _ => {}
+        }
+        Ok(())
+    })?;
+    let mut draft = drafts.tempfile_in(folder).with_context(saving)?;
+    draft.write_all(&contents).with_context(saving)?;
+    draft.persist(file).with_context(saving)?;
+    if dropped > 0 {
+        eprintln!("warning: the timeline filled up, and its last {dropped} events were dropped");
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! Turning the program's replies into rows. It is done off the main thread, and escapes all text.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
+
+use wakeline_inspect::console::wire::{Await, Process, Task, Warning};
+use wakeline_inspect::metrics::WorkerSample;
+
+use super::list::{Group, Groups, Row};
+use super::workers::Worker;
+use crate::client::{Report, Runtime};
+use crate::text::escape;
+
+#[derive(Default)]
+pub(super) struct Snapshot {
+    pub(super) summary: Summary,
+    pub(super) tasks: Groups,
+}
+
+#[derive(Default)]
+pub(super) struct Summary {
+    pub(super) process: Process,
+    pub(super) tasks: usize,
+    /// The first is the sum of the others.
+    pub(super) workers: Vec<Worker>,
+    pub(super) global_queue_depth: u64,
+    pub(super) warnings: Vec<Warning>,
+}
+
+/// The last reply's clock, and its workers by runtime and index.
+#[derive(Default)]
+pub(super) struct Readings(Duration, HashMap<(u64, usize), WorkerSample>);
+
+impl Snapshot {
+    pub(super) fn new(report: Report, last: &mut Readings) -> Self {
+        let runtimes = || report.runtimes.iter();
+        let live = |it: &Runtime| it.tasks.len().max(it.sample.tasks as usize);
+        let summary = Summary {
+            process: report.process.clone(),
+            tasks: runtimes().map(live).sum(),
+            workers: workers(&report, last),
+            global_queue_depth: runtimes().map(|it| it.sample.global_queue_depth).sum(),
+            warnings: runtimes().flat_map(|it| it.warnings.clone()).collect(),
+        };
+        let tasks = by_place(&report);
+        Self { summary, tasks }
+    }
+}
+
+fn workers(report: &Report, last: &mut Readings) -> Vec<Worker> {
+    let Readings(then, before) = std::mem::take(last);
+    let elapsed = report.process.clock.saturating_sub(then);
+    last.0 = report.process.clock;
+    let mut workers = Vec::new();
+    for Runtime { sample, .. } in &report.runtimes {
+        for (index, worker) in sample.workers.iter().enumerate() {
+            let name = match (&sample.name, report.runtimes.len()) {
+                (_, 1) => index.to_string(),
+                (Some(name), _) => format!("{}/{index}", escape(name)),
+                (None, _) => format!("runtime {}/{index}", sample.id),
+            };
+            let key = (sample.id, index);
+            workers.push(Worker::new(name, worker, before.get(&key), elapsed));
+            last.1.insert(key, worker.clone());
+        }
+    }
+    workers.insert(0, Worker::total(&workers));
+    workers
+}
+
+fn warned(report: &Report) -> HashSet<u64> {
+    let warnings = report.runtimes.iter().flat_map(|it| &it.warnings);
+    warnings.flat_map(|it| it.tasks.iter().copied()).collect()
+}
+
+fn by_place(report: &Report) -> Groups {
+    let (warned, mut places) = (warned(report), BTreeMap::<_, Vec<_>>::new());
+    for task in report.runtimes.iter().flat_map(|it| &it.tasks) {
+        let row = row(task, activity(task), &warned);
+        places.entry(&task.place).or_default().push(row);
+    }
+    let group = |(place, rows): (&String, _)| Group::new(escape(short(place)).into(), None, rows);
+    places.into_iter().map(group).collect()
+}
+
+/// A wait that names no resource, such as a timer's, is left out.
+pub(super) fn by_resource(report: Report) -> Groups {
+    let (warned, mut resources) = (warned(&report), BTreeMap::new());
+    for task in report.runtimes.iter().flat_map(|it| &it.tasks) {
+        for awaited in &task.awaits {
+            let Some(resource) = &awaited.resource else {
+                continue;
+            };
+            let waiters = resources.entry(&resource.name);
+            let parts = || resource.state.split(", ");
+            let (state, rows) =
+                waiters.or_insert_with(|| (Vec::from_iter(parts()), Vec::<Row>::new()));
+            // The heading has what is true for every waiter: not "to write", if another reads.
+            state.retain(|shared| parts().any(|part| part == *shared));
+            if rows.last().is_none_or(|last| last.id != task.id) {
+                rows.push(row(task, line_of(awaited), &warned));
+            }
+        }
+    }
+    let group = |(name, (state, rows)): (&String, (Vec<&str>, _))| {
+        Group::new(
+            escape(name).into(),
+            Some(escape(&state.join(", ")).into()),
+            rows,
+        )
+    };
+    resources.into_iter().map(group).collect()
+}
+
+fn row(task: &Task, detail: String, warned: &HashSet<u64>) -> Row {
+    let title = format!("{} {}", task.id, task.name.as_deref().unwrap_or_default());
+    let (title, detail) = (escape(&title).into_owned(), escape(&detail).into_owned());
+    Row {
+        id: task.id,
+        searched: format!("{title} {} {detail}", task.state).to_lowercase(),
+        title,
+        state: escape(&task.state).into(),
+        waited: task.waited,
+        polls: task.polls,
+        busy: task.busy.unwrap_or_default(),
+        detail,
+        is_warned: warned.contains(&task.id),
+    }
+}
+
+fn activity(task: &Task) -> String {
+    if task.waits.is_empty() && task.state == "waiting" {
+        return "another library's future".into();
+    }
+    let parts: Vec<_> = (task.waits.iter().chain(&task.sockets))
+        .map(String::as_str)
+        .collect();
+    parts.join(", ")
+}
+
+/// The innermost line of the user's own code.
+fn line_of(awaited: &Await) -> String {
+    let own = awaited.frames.iter().find(|frame| !frame.is_library);
+    match own.or(awaited.frames.first()) {
+        Some(frame) => match (&frame.file, frame.line) {
+            (Some(file), Some(line)) => format!("{}:{line}", short(file)),
+            _ => frame.function.clone(),
+        },
+        None => String::new(),
+    }
+}
+
+/// Cuts the path of a library's file down to `name-version/...`.
+fn short(path: &str) -> &str {
+    let in_registry = path.split_once("/registry/src/");
+    (in_registry.and_then(|(_, rest)| rest.split_once('/'))).map_or(path, |(_, rest)| rest)
+}

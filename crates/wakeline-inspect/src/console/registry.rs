@@ -1,0 +1,69 @@
+//! The runtimes that the endpoint shows.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, Weak};
+
+use wakeline_core::util::lock;
+
+use super::warnings::Finder;
+use crate::metrics::{PollTimer, Sample, Source};
+
+static RUNTIMES: Mutex<Vec<Arc<Runtime>>> = Mutex::new(Vec::new());
+
+pub(super) struct Runtime {
+    pub(super) source: Box<dyn Source>,
+    pub(super) warnings: Finder,
+    /// Shared by the clients that want one, and detached when the last of them leaves.
+    timer: Mutex<Weak<PollTimer>>,
+}
+
+/// Keeps a runtime in the console's sight.
+pub struct Registration(Arc<Runtime>);
+
+pub fn register(source: impl Source) -> Registration {
+    let runtime = Arc::new(Runtime {
+        source: Box::new(source),
+        warnings: Finder::new(),
+        timer: Mutex::default(),
+    });
+    lock(&RUNTIMES).push(runtime.clone());
+    Registration(runtime)
+}
+
+/// Oldest first.
+pub(super) fn runtimes() -> Vec<Arc<Runtime>> {
+    lock(&RUNTIMES).clone()
+}
+
+impl Runtime {
+    pub(super) fn time_polls(&self) -> Arc<PollTimer> {
+        let mut shared = lock(&self.timer);
+        let start = || Arc::new(PollTimer::start(self.source.executor()));
+        let timer = shared.upgrade().unwrap_or_else(start);
+        *shared = Arc::downgrade(&timer);
+        timer
+    }
+
+    /// The timer, if some client has one running.
+    pub(super) fn timer(&self) -> Option<Arc<PollTimer>> {
+        lock(&self.timer).upgrade()
+    }
+
+    pub(super) fn sample(&self) -> Sample {
+        let mut sample = self.source.sample();
+        (self.timer().iter()).for_each(|timer| timer.add_to(&mut sample));
+        sample
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        lock(&RUNTIMES).retain(|other| !Arc::ptr_eq(other, &self.0));
+    }
+}
+
+impl fmt::Debug for Registration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Registration").finish_non_exhaustive()
+    }
+}

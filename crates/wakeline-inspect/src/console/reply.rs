@@ -1,0 +1,140 @@
+//! The answer to each request.
+
+use std::io::{self, Write};
+use std::sync::{Arc, LazyLock, Mutex, TryLockError};
+use std::time::{Duration, Instant};
+use std::{env, process};
+
+use wakeline_core::TaskId;
+use wakeline_executor::Warning;
+use wakeline_trace::{Format, Timeline};
+
+use super::connection::Connection;
+use super::registry::{Runtime, runtimes};
+use super::wire::{self, Item, MAX_DURATION, Process, Request, TimelineFormat};
+use crate::metrics::PollTimer;
+use crate::{Options, TracedTask, dump};
+
+/// What a client keeps between its requests.
+#[derive(Default)]
+pub(super) struct Session {
+    /// From its first snapshot on, so that busy times add up.
+    timers: Vec<Arc<PollTimer>>,
+}
+
+impl Session {
+    pub(super) fn answer(&mut self, request: Request, out: &mut Connection) -> io::Result<()> {
+        out.send(Item::Process(this_process()))?;
+        match request {
+            Request::Metrics(duration) | Request::Timeline(_, duration)
+                if duration > MAX_DURATION =>
+            {
+                let reason = format!("it records for at most {MAX_DURATION:?}");
+                return out.send(Item::Refusal(reason));
+            }
+            Request::Snapshot => {
+                self.timers = time_polls();
+                runtimes().iter().try_for_each(|it| snapshot(it, out))?;
+            }
+            Request::Dump => runtimes().iter().try_for_each(|it| traced_dump(it, out))?,
+            Request::Trace(task) => runtimes().iter().try_for_each(|it| trace(it, task, out))?,
+            Request::Metrics(duration) => {
+                let _timers = (!duration.is_zero()).then(time_polls);
+                out.wait(duration)?;
+                (runtimes().iter()).try_for_each(|it| out.send(Item::Runtime(it.sample())))?;
+            }
+            Request::Timeline(format, duration) => {
+                // One at a time, which bounds the memory that clients can take.
+                static RECORDING: Mutex<()> = Mutex::new(());
+                let turn = RECORDING.try_lock();
+                if matches!(turn, Err(TryLockError::WouldBlock)) {
+                    return out.send(Item::Refusal("another client records a timeline".into()));
+                }
+                timeline(format, duration, out)?;
+            }
+        }
+        out.send(Item::End)
+    }
+}
+
+fn this_process() -> Process {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let path = env::current_exe().unwrap_or_default();
+    Process {
+        id: process::id().into(),
+        name: (path.file_name().unwrap_or_default().to_string_lossy()).into(),
+        clock: START.elapsed(),
+    }
+}
+
+fn time_polls() -> Vec<Arc<PollTimer>> {
+    runtimes().iter().map(|it| it.time_polls()).collect()
+}
+
+fn send_warnings(warnings: &[Warning], out: &mut Connection) -> io::Result<()> {
+    (warnings.iter()).try_for_each(|warning| out.send(Item::Warning(warning.into())))
+}
+
+/// Polls no task, unless a cycle of waits has to be checked.
+fn snapshot(runtime: &Runtime, out: &mut Connection) -> io::Result<()> {
+    let (executor, timer) = (runtime.source.executor(), runtime.timer());
+    out.send(Item::Runtime(runtime.sample()))?;
+    send_warnings(&runtime.warnings.find(executor), out)?;
+    executor.dump().tasks().iter().try_for_each(|info| {
+        let busy = timer.as_ref().map(|timer| timer.busy_time(info.id));
+        out.send(Item::Task(wire::Task::plain(info, busy)))
+    })
+}
+
+fn traced_dump(runtime: &Runtime, out: &mut Connection) -> io::Result<()> {
+    let (executor, timer) = (runtime.source.executor(), runtime.timer());
+    out.send(Item::Runtime(runtime.sample()))?;
+    send_warnings(&runtime.warnings.find_patiently(executor), out)?;
+    let dump = dump(executor, &Options::new());
+    for task in dump.tasks() {
+        let busy = timer.as_ref().map(|timer| timer.busy_time(task.info.id));
+        out.send(Item::Task(wire::Task::traced(task, busy)))?;
+    }
+    out.send(Item::Text(dump.to_string()))
+}
+
+/// Sends nothing if the task is not this runtime's.
+fn trace(runtime: &Runtime, task: u64, out: &mut Connection) -> io::Result<()> {
+    let Some(task) = TaskId::from_u64(task) else {
+        return Ok(());
+    };
+    let dump = dump(runtime.source.executor(), &Options::new().only(task));
+    dump.tasks().iter().try_for_each(|task| {
+        let mut text = task.to_string();
+        let _infallible = TracedTask::write_notes(dump.tasks(), &mut text);
+        out.send(Item::Text(text))
+    })
+}
+
+fn timeline(format: TimelineFormat, duration: Duration, out: &mut Connection) -> io::Result<()> {
+    let timeline = Arc::new(Timeline::new());
+    let attach = |it: &Arc<Runtime>| it.source.executor().attach_observer(timeline.clone());
+    let attached: Vec<_> = runtimes().iter().map(attach).collect();
+    out.wait(duration)?;
+    drop(attached);
+    let format = match format {
+        TimelineFormat::Json => Format::Json,
+        TimelineFormat::Svg => Format::Svg,
+    };
+    timeline.write(format, Chunks(out))?;
+    out.send(Item::Dropped(timeline.dropped()))
+}
+
+/// Sends each write as an item, so that no whole file is held in memory.
+struct Chunks<'a>(&'a mut Connection);
+
+impl Write for Chunks<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.send(Item::Bytes(bytes.into()))?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
