@@ -4,13 +4,14 @@
 use std::cell::Cell;
 use std::future::poll_fn;
 use std::io;
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use wakeline::runtime::{Builder, Warning};
-use wakeline::sync::{Mutex, mpsc};
+use wakeline::runtime::{Builder, Handle, Warning};
+use wakeline::sync::{Mutex, mpsc, oneshot};
 use wakeline::task::{self, JoinHandle, yield_now};
 use wakeline::time::sleep;
 
@@ -27,7 +28,10 @@ fn main() -> io::Result<()> {
     show("2. A lost waker", lost_waker)?;
     show("3. A lock cycle", lock_cycle)?;
     never_awaited();
-    order_dependence()
+    order_dependence()?;
+    show("6. A futurelock", futurelock)?;
+    show("7. Two actors with full channels", full_channels)?;
+    unanswered_request()
 }
 
 async fn blocking_sleep(version: Version) {
@@ -101,6 +105,7 @@ fn show<F: Future>(title: &str, mistake: impl Fn(Version) -> F) -> io::Result<()
 fn first_warning(program: impl Future) -> io::Result<Option<Warning>> {
     let (sender, mut warnings) = mpsc::unbounded_channel();
     let runtime = Builder::new_current_thread()
+        .deadlock_threshold(Duration::from_millis(200))
         .on_warning(move |warning| drop(sender.send(warning.clone())))
         .build()?;
     Ok(runtime.block_on(async {
@@ -176,5 +181,58 @@ fn order_dependence() -> io::Result<()> {
             None => println!("{label}, all {SEEDS} seeds pass."),
         }
     }
+    Ok(())
+}
+
+async fn futurelock(version: Version) {
+    let impatient = named("impatient", async move {
+        let mutex = Mutex::new(());
+        let held = mutex.lock().await;
+        let mut first_try = Box::pin(mutex.lock());
+        wakeline::select! {
+            _ = &mut first_try => {}
+            () = sleep(Duration::from_millis(1)) => {}
+        }
+        if version == Right {
+            drop(first_try);
+        }
+        // As written, this passes the mutex to `first_try`, which nobody polls any more.
+        drop(held);
+        let _second_try = mutex.lock().await;
+    });
+    impatient.await.expect("it does not panic");
+}
+
+async fn full_channels(version: Version) {
+    const MESSAGES: usize = 4;
+    let actor = |mut inbox: mpsc::Receiver<()>, peer: mpsc::Sender<()>| async move {
+        let mut receive = pin!(async { while inbox.recv().await.is_some() {} });
+        let send = async move {
+            for _ in 0..MESSAGES {
+                peer.send(()).await.expect("the peer listens");
+            }
+        };
+        match version {
+            Wrong => drop((send.await, receive.await)),
+            Right => drop(wakeline::join!(send, &mut receive)),
+        }
+    };
+    let ((to_left, left), (to_right, right)) = (mpsc::channel(1), mpsc::channel(1));
+    let left = named("left", actor(left, to_right));
+    let right = named("right", actor(right, to_left));
+    wakeline::try_join!(left, right).expect("they do not panic");
+}
+
+/// No cycle and no lost waker, so no warning: only a dump tells where it waits.
+fn unanswered_request() -> io::Result<()> {
+    println!("\n8. A request that is never answered\n");
+    Builder::new_current_thread().build()?.block_on(async {
+        let (_forgotten, answer) = oneshot::channel::<u32>();
+        named("asker", async {
+            let _ = wakeline::inspect::label("the price", answer).await;
+        });
+        yield_now().await;
+        println!("A dump says:\n{}", Handle::current().traced_dump().await);
+    });
     Ok(())
 }

@@ -88,6 +88,7 @@ pub(crate) fn check(workspace: &Workspace) -> Result<()> {
     let problems = [
         graph(workspace),
         other_runtimes(workspace)?,
+        serde_json(workspace)?,
         folders(workspace)?,
     ];
     let problems = problems.concat();
@@ -139,6 +140,19 @@ fn other_runtimes(workspace: &Workspace) -> Result<Vec<String>> {
     Ok(found
         .map(|name| format!("{name} is in the default dependency tree"))
         .collect())
+}
+
+/// Linking serde_json breaks type inference in users' code, so only the feature `json` may do it.
+fn serde_json(workspace: &Workspace) -> Result<Vec<String>> {
+    let tree = cmd!(
+        workspace.sh,
+        "cargo tree -p wakeline --no-default-features --edges=normal --prefix=none
+            --features=console,fs,http,macros,process,prometheus,signal,sim,tls,tracing"
+    )
+    .read()?;
+    let is_linked = tree.lines().any(|line| line.starts_with("serde_json "));
+    let problem = is_linked.then(|| "serde_json is linked without the feature `json`".into());
+    Ok(Vec::from_iter(problem))
 }
 
 fn folders(workspace: &Workspace) -> Result<Vec<String>> {

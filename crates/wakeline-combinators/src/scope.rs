@@ -69,6 +69,13 @@ where
 }
 
 /// Starts children in a [`scope`]. Give a child a clone, and it can start more.
+///
+/// Its lifetime can't be shortened, which would let in a child that ends its borrow too soon:
+///
+/// ```compile_fail
+/// use wakeline_combinators::Scope;
+/// fn shorten<'a>(scope: Scope<'static>) -> Scope<'a> { scope }
+/// ```
 #[derive(Clone)]
 pub struct Scope<'env>(Mailbox<BoxFuture<'env, ()>>);
 
@@ -90,6 +97,13 @@ impl<'env> Scope<'env> {
 }
 
 /// Starts children in a [`local_scope`]. Give a child a clone, and it can start more.
+///
+/// Its lifetime can't be shortened, which would let in a child that ends its borrow too soon:
+///
+/// ```compile_fail
+/// use wakeline_combinators::LocalScope;
+/// fn shorten<'a>(scope: LocalScope<'static>) -> LocalScope<'a> { scope }
+/// ```
 #[derive(Clone)]
 pub struct LocalScope<'env>(Mailbox<LocalBoxFuture<'env, ()>>);
 

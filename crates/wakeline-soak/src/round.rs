@@ -75,6 +75,7 @@ impl Round {
         builder.thread_keep_alive(Duration::from_micros(rng.u64(50..5_000)));
         // Some rounds run without warnings, as a release build does by default.
         if rng.u8(..4) > 0 || cfg!(debug_assertions) {
+            builder.deadlock_threshold(Duration::from_millis(20));
             builder.on_warning(|warning| {
                 // A busy machine can stall any poll.
                 if warning.kind() != WarningKind::LongPoll {

@@ -20,6 +20,14 @@ fn each_mistake_is_diagnosed_and_each_correction_is_clean() {
         "With no seed, it passes: true.",
         "fails. Replayed, it passes: false.",
         "Corrected, all 100 seeds pass.",
+        "probable deadlock",
+        "futurelock",
+        "Corrected, it finishes with no warning.",
+        "probable deadlock",
+        "1 of 1 queued",
+        "Corrected, it finishes with no warning.",
+        "awaits \"the price\": oneshot channel of u32",
+        "pitfalls/main.rs:",
     ] {
         let found = rest.split_once(expected);
         rest = found

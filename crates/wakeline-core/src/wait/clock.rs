@@ -11,7 +11,8 @@ struct Ticks(AtomicUsize);
 
 static NOW: Ticks = Ticks(AtomicUsize::new(0));
 
-/// Ticks since the epoch. They wrap at `usize::MAX / 2`: after 248 days with 32 bits.
+/// Ticks since the epoch. They wrap at `usize::MAX / 2`: with 32 bits, a wait of
+/// over 124 days shows as none.
 #[inline]
 pub(super) fn now() -> usize {
     NOW.0.load(Relaxed)
@@ -45,6 +46,14 @@ mod with_std {
     }
 
     pub(in crate::wait) fn since(ticks: usize) -> Duration {
-        Duration::from_millis((read().wrapping_sub(ticks) & MASK) as u64 * MILLIS_PER_TICK)
+        let age = read().wrapping_sub(ticks) & MASK;
+        // A simulation that replaces the system's clock may have left a stamp in the future.
+        let age = if age > MASK / 2 { 0 } else { age as u64 };
+        Duration::from_millis(age.saturating_mul(MILLIS_PER_TICK))
+    }
+
+    #[test]
+    fn a_stamp_in_the_future_has_no_age() {
+        assert_eq!(since(read() + 1_000_000), Duration::ZERO);
     }
 }

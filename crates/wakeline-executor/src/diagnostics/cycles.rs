@@ -15,12 +15,14 @@ use super::{TaskInfo, WarningKind, Warnings};
 const PAUSE_FACTOR: u32 = 50;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 
+type Tasks<'a> = &'a dyn Fn(&mut dyn FnMut(Task));
+
 /// A further search for deadlocks, which runs on the watchdog's thread after each of its own.
 #[doc(hidden)]
 pub trait Search: Send + Sync {
     /// `tasks` visits the live tasks, and `now` is the timers' time. Returns whether to be called
     /// again even if no task is polled.
-    fn run(&self, tasks: &dyn Fn(&mut dyn FnMut(Task)), now: Instant) -> bool;
+    fn run(&self, tasks: Tasks<'_>, now: Instant) -> bool;
 }
 
 pub(crate) struct CycleSearch {

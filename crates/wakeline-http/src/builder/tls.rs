@@ -28,17 +28,25 @@ impl ClientBuilder {
     }
 
     /// Sets the oldest version to offer. Default: 1.2.
-    #[doc(alias = "min_tls_version")]
     pub fn tls_version_min(mut self, version: Version) -> Self {
         self.connector.tls.min_version = Some(version);
         self
     }
 
     /// Sets the newest version to offer. Default: 1.3.
-    #[doc(alias = "max_tls_version")]
     pub fn tls_version_max(mut self, version: Version) -> Self {
         self.connector.tls.max_version = Some(version);
         self
+    }
+
+    /// reqwest's older name for [`tls_version_min`](Self::tls_version_min).
+    pub fn min_tls_version(self, version: Version) -> Self {
+        self.tls_version_min(version)
+    }
+
+    /// reqwest's older name for [`tls_version_max`](Self::tls_version_max).
+    pub fn max_tls_version(self, version: Version) -> Self {
+        self.tls_version_max(version)
     }
 
     /// Whether to accept any certificate, for any name. Default: no.

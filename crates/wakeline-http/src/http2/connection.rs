@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
@@ -88,6 +88,9 @@ pub(super) struct ConnectionState {
     pub(super) reads: AtomicUsize,
     /// Changes whenever a request receives part of its response or sends part of its body.
     pub(super) progress: AtomicUsize,
+    /// Asks the socket to put the length of the kernel's send queue in the next field.
+    pub(super) wants_send_queue: AtomicBool,
+    pub(super) send_queue: AtomicU64,
 }
 
 impl ConnectionState {
@@ -192,6 +195,14 @@ impl Http2Connection {
     pub(super) fn probe(&self) {
         self.state.needs_probe.store(true, SeqCst);
         self.task.run();
+    }
+
+    /// The bytes of all streams that the kernel has not had acknowledged. If another thread is
+    /// polling the connection, it is the answer to an earlier call.
+    pub(super) fn send_queue_length(&self) -> u64 {
+        self.state.wants_send_queue.store(true, Relaxed);
+        self.task.run();
+        self.state.send_queue.load(Relaxed)
     }
 
     pub(super) fn needs_flush(&self) -> bool {

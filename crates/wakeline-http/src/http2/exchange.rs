@@ -48,6 +48,8 @@ pub(crate) struct Http2Exchange {
     /// The connection's counts of progress when last sampled, and of reads at the start.
     progress_seen: usize,
     reads_at_start: usize,
+    /// The shortest that the kernel's send queue has been since this stream's last progress.
+    shortest_send_queue: Option<u64>,
     /// Whether it has yielded, so that other requests' frames can leave in the same write.
     has_yielded: bool,
     /// Window that has been given back since the last flush.
@@ -103,6 +105,7 @@ impl Http2Exchange {
             is_queued,
             progress_seen: state.progress.load(Relaxed),
             reads_at_start: state.reads.load(Relaxed),
+            shortest_send_queue: None,
             has_yielded: false,
             released: 0,
             lease,
@@ -293,8 +296,18 @@ impl Http2Exchange {
             Poll::Ready(phase) => phase,
             Poll::Pending => Phase::Upload,
         };
-        if !self.is_queued {
+        if !self.is_queued && !self.has_body {
             return self.timer.poll_expired(cx, phase);
+        }
+        if !self.is_queued {
+            // Bytes that leave the kernel are progress. Only a new low counts, so that the uploads
+            // of other streams can't put the timeout off for good.
+            return self.timer.poll_expired_sampling(cx, phase, || {
+                let length = self.lease.send_queue_length();
+                let before = self.shortest_send_queue.unwrap_or(u64::MAX);
+                self.shortest_send_queue = Some(length.min(before));
+                length < before && (length > 0 || before < u64::MAX)
+            });
         }
         // As in the pool, a queue that moves is no timeout.
         let phase = self.queue_phase().unwrap_or(phase);
@@ -313,6 +326,7 @@ impl Http2Exchange {
 
     fn progress(&mut self) {
         self.timer.progress();
+        self.shortest_send_queue = None;
         self.lease.state.progress.fetch_add(1, Relaxed);
     }
 

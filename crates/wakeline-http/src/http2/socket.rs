@@ -47,6 +47,10 @@ impl Socket {
     }
 
     fn poll_input(&mut self, cx: &mut Context<'_>) -> Poll<Result<Bytes, Error>> {
+        if self.state.wants_send_queue.swap(false, Relaxed) {
+            let length = self.transport.send_queue_length();
+            self.state.send_queue.store(length, Relaxed);
+        }
         let waker = self.state.task_waker.get().unwrap_or(cx.waker());
         self.reads += 1;
         let read = if self.reads > READS_PER_POLL {

@@ -80,6 +80,19 @@ fn fails<T: Debug>(outcome: Result<T>, kind: ErrorKind, words: &str) -> Error {
     let error = outcome.expect_err(words);
     assert_eq!(error.kind(), kind, "{error}");
     assert!(error.to_string().contains(words), "{error}");
+    let predicates: [(bool, &[ErrorKind]); 5] = [
+        (error.is_builder(), &[ErrorKind::Url, ErrorKind::Builder]),
+        (
+            error.is_connect(),
+            &[ErrorKind::Dns, ErrorKind::Connect, ErrorKind::Tls],
+        ),
+        (error.is_dns(), &[ErrorKind::Dns]),
+        (error.is_body(), &[ErrorKind::Body]),
+        (error.is_decode(), &[ErrorKind::Decode]),
+    ];
+    for (holds, kinds) in predicates {
+        assert_eq!(holds, kinds.contains(&kind), "{kinds:?}: {error}");
+    }
     error
 }
 

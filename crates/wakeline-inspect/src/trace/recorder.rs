@@ -45,8 +45,9 @@ impl Tracer for Recorder {
         let Ok(outer) = POLL.try_with(|slot| slot.replace(own)) else {
             return poll();
         };
+        let _outer = Restore(outer);
         traced_poll_begins_here(poll);
-        if let Some(done) = POLL.replace(outer) {
+        if let Some(done) = POLL.take() {
             session::deliver(task.id(), done.leaves);
         }
     }
@@ -57,6 +58,15 @@ impl Tracer for Recorder {
             poll.record(event);
             POLL.set(Some(poll));
         }
+    }
+}
+
+/// Puts an enclosing traced poll back, also when a `block_on`'s future panics.
+struct Restore(Option<Poll>);
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        POLL.set(self.0.take());
     }
 }
 

@@ -176,3 +176,23 @@ fn contention_that_makes_progress() {
         expect_silence(&program);
     });
 }
+
+#[test]
+fn a_grant_that_was_taken_up_with_no_budget_left() {
+    is_silent(|program| {
+        let lock = Arc::new(RwLock::new(()));
+        let early = lock.clone();
+        let starved = program.spawn("starved", async move {
+            let (held, mut write) = (early.try_read(), pin!(early.write()));
+            assert!(futures::poll!(&mut write).is_pending());
+            drop(held);
+            let plenty = Semaphore::new(1);
+            while futures::poll!(pin!(plenty.acquire())).is_ready() {}
+            drop(write.await);
+        });
+        wakeline_executor::block_on(starved).unwrap();
+        let reader = lock.clone().try_read_owned().unwrap();
+        program.spawn("slow reader", async { (sleep(HOUR).await, reader) });
+        program.spawn("writer", async move { drop(lock.write().await) });
+    });
+}

@@ -173,7 +173,9 @@ fn a_task_with_no_waker_is_not_polled_and_shows_its_type() {
         let program = Program::new(HOUR);
         let polls = Arc::new(AtomicUsize::new(0));
         let counted = polls.clone();
-        let forgetful = move |_: &mut _| (counted.fetch_add(1, SeqCst), Poll::<()>::Pending).1;
+        let forgetful = move |_: &mut std::task::Context<'_>| {
+            (counted.fetch_add(1, SeqCst), Poll::<()>::Pending).1
+        };
         program.spawn("lost", poll_fn(forgetful));
         let text = program.dump().to_string();
         assert!(

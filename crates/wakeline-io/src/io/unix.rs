@@ -203,6 +203,14 @@ where
     ) -> Poll<io::Result<usize>> {
         self.poll_io(cx, Direction::Read, |mut inner| inner.read(buf))
     }
+
+    fn poll_read_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &mut [io::IoSliceMut<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_io(cx, Direction::Read, |mut inner| inner.read_vectored(bufs))
+    }
 }
 
 /// Closing flushes, and ends the sending direction of a connection. Any other descriptor's reader
@@ -217,6 +225,14 @@ where
         buf: &[u8],
     ) -> Poll<io::Result<usize>> {
         self.poll_io(cx, Direction::Write, |mut inner| inner.write(buf))
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[io::IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_io(cx, Direction::Write, |mut inner| inner.write_vectored(bufs))
     }
 
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -113,3 +113,24 @@ mod full_queues {
         }
     }
 }
+
+#[test]
+fn a_vectored_call_on_an_async_fd_moves_a_whole_datagram() {
+    use std::io::{IoSlice, IoSliceMut};
+
+    use futures::AsyncReadExt;
+    use socket2::{Domain, Socket, Type};
+
+    wakeline_testkit::watchdog(|| {
+        let pair = <[_; 2]>::from(Socket::pair(Domain::UNIX, Type::DGRAM, None).unwrap());
+        let [mut sender, mut receiver] = pair.map(|socket| AsyncFd::new(socket).unwrap());
+        let (mut first, mut second) = ([0; 3], [0; 3]);
+        futures::executor::block_on(async {
+            let parts = [&b"ab"[..], b"cdef"].map(IoSlice::new);
+            assert_eq!(sender.write_vectored(&parts).await.unwrap(), 6);
+            let mut parts = [&mut first[..], &mut second].map(IoSliceMut::new);
+            assert_eq!(receiver.read_vectored(&mut parts).await.unwrap(), 6);
+        });
+        assert_eq!([first, second].concat(), b"abcdef");
+    });
+}

@@ -8,7 +8,8 @@
 //! 1. Each function has the signature of the one that it replaces, and relies on what that asks of
 //!    its caller. It hands its arguments on unchanged, unless it says otherwise.
 //! 2. The clock and the entropy are in thread-locals that need no initialisation or destructor, so
-//!    they can be read at any time: in an allocator, a signal handler or a thread's exit.
+//!    they can be read during a thread's exit. The first call that is handed on runs `dlsym`, so
+//!    it must not come from a signal handler.
 
 #![allow(unsafe_code)]
 

@@ -322,9 +322,13 @@ impl<'a, T> Request<'a, T> {
 
     #[cold]
     fn enqueue(&mut self, cx: &Context<'_>) {
+        let before = self.ticket;
         self.channel.with(|state, deferred| {
             (state.permits).enqueue(&mut self.ticket, self.slots, cx.waker(), deferred);
         });
+        if self.ticket != before {
+            (self.channel.record.get()).inspect(|record| record.stopped_waiting(before));
+        }
     }
 }
 

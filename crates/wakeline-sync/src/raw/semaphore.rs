@@ -251,9 +251,13 @@ impl<'a> Acquire<'a> {
 
     #[cold]
     fn enqueue(&mut self, cx: &Context<'_>) {
+        let before = self.ticket;
         self.semaphore.with(|permits, deferred| {
             permits.enqueue(&mut self.ticket, self.count, cx.waker(), deferred);
         });
+        if self.ticket != before {
+            (self.semaphore.record.get()).inspect(|record| record.stopped_waiting(before));
+        }
     }
 
     #[cold]

@@ -10,10 +10,12 @@ use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::windows::io::{FromRawHandle, OwnedHandle, RawHandle};
 use std::path::Path;
 use std::pin::Pin;
+use std::sync::Mutex;
 use std::task::{Context, Poll, ready};
 use std::time::SystemTime;
 
 use futures_io::{AsyncSeek as _, AsyncWrite as _};
+use wakeline_core::util::lock;
 use wakeline_io::fs as layer;
 
 use super::{FileTimes, OpenOptions};
@@ -25,7 +27,7 @@ use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
 pub struct File {
     inner: layer::File,
     /// Started and not finished. It comes before the next read or write.
-    seek: Option<SeekFrom>,
+    seek: Mutex<Option<SeekFrom>>,
     /// Where the last seek ended.
     position: u64,
 }
@@ -34,7 +36,7 @@ impl File {
     pub(super) fn new(inner: layer::File) -> File {
         File {
             inner,
-            seek: None,
+            seek: Mutex::new(None),
             position: 0,
         }
     }
@@ -75,7 +77,7 @@ impl File {
     /// been reported.
     #[allow(clippy::result_large_err, reason = "the error is the file itself")]
     pub fn try_into_std(self) -> Result<fs::File, Self> {
-        if self.seek.is_some() {
+        if lock(&self.seek).is_some() {
             return Err(self);
         }
         let unchanged = |inner| File { inner, ..self };
@@ -94,6 +96,15 @@ impl File {
 
     /// Cuts the file short or extends it with zeros. The position does not move.
     pub async fn set_len(&self, size: u64) -> io::Result<()> {
+        // A seek that has been started comes first, so it counts from the end as that is now.
+        let started = *lock(&self.seek);
+        if let Some(SeekFrom::End(offset)) = started {
+            let target = self.metadata().await?.len().checked_add_signed(offset);
+            let mut seek = lock(&self.seek);
+            if *seek == started {
+                *seek = target.map(SeekFrom::Start).or(started);
+            }
+        }
         self.inner.set_len(size).await
     }
 
@@ -138,9 +149,10 @@ impl File {
     }
 
     fn poll_seek(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<u64>> {
-        if let Some(target) = self.seek {
+        let mut seek = lock(&self.seek);
+        if let Some(target) = *seek {
             let result = ready!(Pin::new(&mut self.inner).poll_seek(cx, target));
-            self.seek = None;
+            *seek = None;
             self.position = result?;
         }
         Poll::Ready(Ok(self.position))
@@ -199,12 +211,12 @@ impl AsyncWrite for File {
 }
 
 impl AsyncSeek for File {
-    fn start_seek(mut self: Pin<&mut Self>, position: SeekFrom) -> io::Result<()> {
-        if self.seek.is_some() {
+    fn start_seek(self: Pin<&mut Self>, position: SeekFrom) -> io::Result<()> {
+        if lock(&self.seek).is_some() {
             let why = "start_seek was called before poll_complete had finished the last seek";
             return Err(io::Error::other(why));
         }
-        self.seek = Some(position);
+        *lock(&self.seek) = Some(position);
         Ok(())
     }
 

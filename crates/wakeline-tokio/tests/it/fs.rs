@@ -106,3 +106,12 @@ fn times_are_set() {
         assert_eq!(about.modified().unwrap(), modified);
     });
 }
+
+#[test]
+fn a_started_seek_counts_from_the_end_before_a_later_resize() {
+    with_file("12345678", async |mut file, _| {
+        Pin::new(&mut file).start_seek(SeekFrom::End(-1)).unwrap();
+        file.set_len(100).await.unwrap();
+        assert_eq!(file.read_u8().await.unwrap(), b'8');
+    });
+}

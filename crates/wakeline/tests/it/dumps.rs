@@ -156,3 +156,19 @@ on_both_flavours! {
         assert_eq!((task.state, task.location.line(), dump.unpolled()), (TaskState::Running, line, 0));
     }
 }
+
+#[cfg(feature = "inspect")]
+on_both_flavours! {
+    fn a_traced_dump_has_the_line_and_a_sockets_addresses(builder) {
+        builder.build().unwrap().block_on(async {
+            let listener = wakeline::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let socket = format!("awaits socket {}, to accept", listener.local_addr().unwrap());
+            let (_task, line) = (named("server", async move { drop(listener.accept().await) }), line!());
+            let mut text = String::new();
+            while !text.contains(&format!("dumps.rs:{line})\n")) || !text.contains("awaits") {
+                text = format!("{}\n", wakeline::runtime::Handle::current().traced_dump().await);
+            }
+            assert!(text.contains(&socket), "{text}");
+        });
+    }
+}

@@ -88,7 +88,7 @@ fn run(program: &str, variables: &[(&str, &str)]) -> Output {
         "--ignored",
         "--nocapture",
     ]);
-    for name in ["WARN", "TRACE", "SEED", "WORKER_THREADS"] {
+    for name in ["WARN", "TRACE", "SEED", "WORKER_THREADS", "DUMP_SIGNAL"] {
         command.env_remove(format!("WAKELINE_{name}"));
     }
     command.envs(variables.iter().copied()).output().unwrap()
@@ -240,4 +240,37 @@ mod dump_signal {
             assert!(child.wait().unwrap().success());
         });
     }
+}
+
+#[cfg(feature = "signal")]
+#[test]
+fn the_signal_variable_is_read_or_refused() {
+    let build = |value| stderr("prints_workers", &[("WAKELINE_DUMP_SIGNAL", value)]);
+    for value in ["USR1", " sigusr2 ", "10", ""] {
+        assert!(build(value).starts_with("Ok("), "{value}");
+    }
+    let message = build("USER1");
+    assert!(message.contains("USER1") && message.contains("one of USR1, "));
+    for value in ["9", "0", "-1", "9999"] {
+        let message = build(value);
+        assert!(message.contains("WAKELINE_DUMP_SIGNAL"), "{message}");
+    }
+}
+
+#[cfg(feature = "inspect")]
+#[test]
+#[ignore = "a program that other tests run"]
+fn program_is_stuck_under_a_seed() {
+    let runtime = Builder::new_current_thread().seed(1).build().unwrap();
+    let (_sender, receiver) = futures::channel::oneshot::channel::<()>();
+    let wait = async { (eprintln!("process.rs:{})", line!()), receiver.await) };
+    wakeline_testkit::panic_message(|| runtime.block_on(wait));
+}
+
+#[cfg(feature = "inspect")]
+#[test]
+fn a_seeded_runtime_that_is_stuck_prints_the_line() {
+    let text = stderr("is_stuck_under_a_seed", &[]);
+    let (place, dump) = text.split_once('\n').unwrap();
+    assert!(dump.contains(place), "{text}");
 }

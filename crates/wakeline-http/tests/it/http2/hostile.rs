@@ -5,9 +5,9 @@ use std::time::Duration;
 use wakeline_http::ErrorKind;
 
 use super::frames::*;
-use super::{builder, client};
+use super::{builder, client, run_everywhere};
 use crate::server::Server;
-use crate::{SHORT, fails, run, text};
+use crate::{SHORT, fails, text};
 
 /// Sends `start` after the first request, and then `repeated` until the client leaves.
 fn endless(start: Vec<u8>, repeated: Vec<u8>) -> Server {
@@ -23,7 +23,7 @@ fn endless(start: Vec<u8>, repeated: Vec<u8>) -> Server {
 
 #[test]
 fn frames_without_end_are_an_error_and_close_the_connection() {
-    run(async {
+    run_everywhere(async || {
         let open_head = || frame(HEADERS, 0, 1, STATUS_200);
         let fields = field("x", &"y".repeat(100)).repeat(100);
         let cases = [
@@ -54,7 +54,7 @@ fn frames_without_end_are_an_error_and_close_the_connection() {
 
 #[test]
 fn frames_that_advance_nothing_do_not_put_off_a_timeout() {
-    run(async {
+    run_everywhere(async || {
         let server = endless(vec![], frame(WINDOW_UPDATE, 0, 0, &1_u32.to_be_bytes()));
         let request = client().get(server.url("/")).read_timeout(SHORT);
         fails(text(request).await, ErrorKind::Timeout, "after 30ms");
@@ -63,7 +63,7 @@ fn frames_that_advance_nothing_do_not_put_off_a_timeout() {
 
 #[test]
 fn a_window_or_a_stream_limit_that_never_opens_is_a_timeout() {
-    run(async {
+    run_everywhere(async || {
         let cases = [
             (b"\0\x04\0\0\0\0", "sending the request"),
             (b"\0\x03\0\0\0\0", "0 streams"),
@@ -87,7 +87,7 @@ fn a_window_or_a_stream_limit_that_never_opens_is_a_timeout() {
 
 #[test]
 fn data_beyond_the_window_is_an_error_and_is_not_buffered() {
-    run(async {
+    run_everywhere(async || {
         let server = scripted(b"", |peer| {
             next(peer, HEADERS)?;
             peer.send([head(1, b""), frame(DATA, 0, 1, &[0; 16_000]).repeat(20)].concat())?;
@@ -109,7 +109,7 @@ fn data_beyond_the_window_is_an_error_and_is_not_buffered() {
 
 #[test]
 fn a_server_of_another_protocol_and_invalid_settings_are_named() {
-    run(async {
+    run_everywhere(async || {
         let server = Server::always("HTTP/1.1 400 Bad\r\n\r\n");
         let request = client()
             .get(server.url("/"))

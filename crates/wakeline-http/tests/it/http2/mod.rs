@@ -7,6 +7,16 @@ mod retries;
 mod streams;
 
 use wakeline_http::{Client, ClientBuilder};
+use wakeline_testkit::peers::{on_futures, on_tokio};
+
+/// Runs `test` on wakeline's runtime, on tokio's and on `futures::executor`.
+fn run_everywhere(test: impl AsyncFn() + Send + 'static) {
+    wakeline_testkit::watchdog(move || {
+        wakeline_runtime::block_on(test());
+        on_tokio(test());
+        on_futures(test());
+    });
+}
 
 fn builder() -> ClientBuilder {
     crate::builder().http2_prior_knowledge()

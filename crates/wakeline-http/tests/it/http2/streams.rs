@@ -14,9 +14,9 @@ use wakeline_testkit::peers::{on_futures, on_smol, on_tokio};
 use wakeline_testkit::{WakeCount, eventually, on_foreign_executors, watchdog};
 
 use super::hyper_server::hyper_server;
-use super::{builder, client};
+use super::{builder, client, run_everywhere};
 use crate::runtimes::on;
-use crate::{SHORT, fails, run, text};
+use crate::{SHORT, fails, text};
 
 on_foreign_executors! {
     async fn requests_share_one_connection_within_the_servers_limit() {
@@ -42,7 +42,7 @@ on_foreign_executors! {
 
 #[test]
 fn a_stream_goes_on_beside_unread_unpolled_and_dropped_ones() {
-    run(async {
+    run_everywhere(async || {
         let ((server, _), client, wakes) = (hyper_server(100), client(), WakeCount::default());
         let get = |path| client.get(server.url(path));
         // This one starts to open the connection.
@@ -68,7 +68,7 @@ fn a_stream_goes_on_beside_unread_unpolled_and_dropped_ones() {
 
 #[test]
 fn a_request_dropped_at_any_poll_frees_its_stream() {
-    run(async {
+    run_everywhere(async || {
         let ((server, _), client) = (hyper_server(1), client());
         for polls in (0..5).cycle().take(40) {
             let wakes = WakeCount::default();
@@ -131,7 +131,7 @@ fn a_runtime_that_stops_does_not_stall_a_stream_on_another_executor() {
 
 #[test]
 fn trailers_travel_both_ways() {
-    run(async {
+    run_everywhere(async || {
         let (server, _) = hyper_server(10);
         let trailers = HeaderMap::from_iter([("sum".parse().unwrap(), 7.into())]);
         let frames = [
@@ -148,7 +148,7 @@ fn trailers_travel_both_ways() {
 
 #[test]
 fn host_becomes_the_authority_and_connection_headers_are_left_out() {
-    run(async {
+    run_everywhere(async || {
         let (server, _) = hyper_server(10);
         let request = client()
             .get(server.url("/headers?q#f"))
@@ -167,7 +167,7 @@ fn host_becomes_the_authority_and_connection_headers_are_left_out() {
 
 #[test]
 fn limits_fail_one_stream_and_spare_the_connection() {
-    run(async {
+    run_everywhere(async || {
         let (server, _) = hyper_server(1);
         let client = builder()
             .max_body_size(1 << 20)
@@ -200,7 +200,7 @@ fn limits_fail_one_stream_and_spare_the_connection() {
 
 #[test]
 fn a_connection_closes_when_it_has_been_idle_or_its_client_and_responses_are_gone() {
-    run(async {
+    run_everywhere(async || {
         let (server, _) = hyper_server(10);
         let expiring = builder().pool_idle_timeout(SHORT).build().unwrap();
         text(expiring.get(server.url("/"))).await.unwrap();
@@ -212,5 +212,40 @@ fn a_connection_closes_when_it_has_been_idle_or_its_client_and_responses_are_gon
         }
         drop(response);
         server.wait_ended(2);
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn bytes_that_leave_the_kernels_buffer_are_progress() {
+    use std::io::Read;
+
+    use super::frames::*;
+
+    const SIZE: usize = 1 << 20;
+    crate::run(async {
+        for limit in crate::longer_limits().skip(1) {
+            // With a small receive buffer, what the server has not read stays on the client's side.
+            let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+            let small = socket2::SockRef::from(&listener).set_recv_buffer_size(SIZE / 64);
+            small.unwrap();
+            let server = crate::server::Server::on(listener, move |mut peer| {
+                peer.stream.read_exact(&mut [0; 24])?;
+                let wide = (1_u32 << 30).to_be_bytes();
+                peer.send(frame(SETTINGS, 0, 0, &[&b"\0\x04"[..], &wide].concat()))?;
+                peer.send(frame(WINDOW_UPDATE, 0, 0, &wide))?;
+                while next(&mut peer, DATA)?.flags & END_STREAM == 0 {
+                    thread::sleep(limit / 16);
+                }
+                peer.send(response(1, b"ok"))?;
+                peer.drain()
+            });
+            let client = builder().read_timeout(limit).build().unwrap();
+            let upload = client.put(server.url("/")).body(vec![0; SIZE]);
+            if text(upload).await.is_ok() {
+                return;
+            }
+        }
+        panic!("an upload timed out while the server was reading it");
     });
 }

@@ -10,14 +10,14 @@ use crate::payload;
 use crate::postgres::{PASSWORD, Postgres};
 
 /// A Redis server that lives as long as a test.
-struct Redis {
-    port: u16,
+pub(crate) struct Redis {
+    pub(crate) port: u16,
     child: Child,
     _folder: tempfile::TempDir,
 }
 
 impl Redis {
-    fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let log = folder.path().join("log");
         let free = std::net::TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr());

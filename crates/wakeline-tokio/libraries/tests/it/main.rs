@@ -29,16 +29,14 @@ macro_rules! on_every_runtime {
 
             #[test]
             fn facade() {
-                #[wakeline::main(worker_threads = 2)]
-                async fn main() {
-                    super::$name().await;
-                }
-                watchdog(main);
+                watchdog(|| crate::without_a_warning(super::$name()));
             }
         }
     )*};
 }
 
+#[cfg(unix)]
+mod hangs;
 mod http;
 mod one_runtime;
 mod websocket;
@@ -56,6 +54,7 @@ mod postgres;
 mod tls;
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Bytes;
@@ -65,6 +64,20 @@ use tokio::task::JoinSet;
 
 /// With the real tokio these are two types, and no test here compiles.
 const _: fn(tokio::sync::Notify) -> wakeline::sync::Notify = |same| same;
+
+/// Runs `test` on the facade's runtime, whose search for deadlocks is made as eager as it gets.
+fn without_a_warning(test: impl Future) {
+    let (sender, warnings) = std::sync::mpsc::channel();
+    let runtime = wakeline::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .deadlock_threshold(Duration::from_millis(10))
+        // A loaded machine can stretch any poll.
+        .long_poll_threshold(Duration::from_secs(3600))
+        .on_warning(move |warning| drop(sender.send(warning.to_string())))
+        .build();
+    runtime.unwrap().block_on(test);
+    assert_eq!(Vec::from_iter(warnings.try_iter()), [""; 0]);
+}
 
 async fn listen() -> (TcpListener, SocketAddr) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
