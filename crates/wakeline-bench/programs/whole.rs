@@ -1,7 +1,10 @@
 //! Workloads written for tokio alone. `whole WORKLOAD THREADS` prints the nanoseconds per item.
+//! For `redis`, `REDIS_PORT` names a server on loopback.
 
 use std::convert::Infallible;
 use std::future::poll_fn;
+use std::io::{Read, Write};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::Poll;
@@ -15,6 +18,7 @@ use tokio::sync::{Barrier, Notify, broadcast};
 use tower::{Service, ServiceBuilder, ServiceExt};
 
 const LONG: Duration = Duration::from_secs(30);
+static BODY: [u8; 1024] = [b'x'; 1024];
 
 fn main() {
     let [_, name, threads] = &Vec::from_iter(std::env::args())[..] else {
@@ -30,6 +34,9 @@ fn main() {
         "http1" => runtime.spawn(http(Version::HTTP_11)),
         "http2" => runtime.spawn(http(Version::HTTP_2)),
         "middleware" => runtime.spawn(measure(middleware)),
+        "redis" => runtime.spawn(redis()),
+        "latency_p99" => runtime.spawn(latency(0.99)),
+        "latency_p999" => runtime.spawn(latency(0.999)),
         "timeouts" => runtime.spawn(measure(timeouts)),
         "spawns" => runtime.spawn(measure(spawns)),
         "broadcast" => runtime.spawn(measure(fan_out)),
@@ -78,13 +85,17 @@ async fn requeue() {
     .await;
 }
 
-async fn http(version: Version) -> f64 {
-    static BODY: [u8; 1024] = [b'x'; 1024];
+async fn serve() -> SocketAddr {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = reqwest::Url::parse(&format!("http://{}", listener.local_addr().unwrap())).unwrap();
+    let address = listener.local_addr().unwrap();
     let listener = listener.tap_io(|stream| stream.set_nodelay(true).unwrap());
     let app = Router::new().route("/", get(async || &BODY[..]));
     tokio::spawn(axum::serve(listener, app).into_future());
+    address
+}
+
+async fn http(version: Version) -> f64 {
+    let url = reqwest::Url::parse(&format!("http://{}", serve().await)).unwrap();
     let mut client = reqwest::Client::builder().no_proxy();
     if version == Version::HTTP_2 {
         client = client.http2_prior_knowledge();
@@ -99,6 +110,67 @@ async fn http(version: Version) -> f64 {
                 assert_eq!(response.bytes().await.unwrap(), BODY[..]);
             }
             30
+        }
+    };
+    measure(|| in_tasks(64, task)).await
+}
+
+/// 16 plain threads each send axum a request every 2 ms, whatever its replies take.
+async fn latency(quantile: f64) -> f64 {
+    const CLIENTS: u32 = 16;
+    const PERIOD: Duration = Duration::from_millis(2);
+    const WARM_UP: usize = 50;
+    let address = serve().await;
+    let start = Instant::now() + Duration::from_millis(20);
+    let client = move |index: u32| {
+        let mut stream = std::net::TcpStream::connect(address).unwrap();
+        stream.set_nodelay(true).unwrap();
+        let (mut reply, mut free_at) = ([0; 2048], start);
+        let requests = (0..800).map(|turn| {
+            let due = start + PERIOD * turn + PERIOD * index / CLIENTS;
+            std::thread::sleep(due.saturating_duration_since(Instant::now()));
+            // A request that a late reply has held up counts from when it was due.
+            let sent = if free_at > due { due } else { Instant::now() };
+            stream
+                .write_all(b"GET / HTTP/1.1\r\nHost: bench\r\n\r\n")
+                .unwrap();
+            let mut len = 0;
+            while !reply[..len].ends_with(&BODY) {
+                let read = stream.read(&mut reply[len..]).unwrap();
+                assert!(read > 0);
+                len += read;
+            }
+            free_at = Instant::now();
+            free_at - sent
+        });
+        Vec::from_iter(requests).split_off(WARM_UP)
+    };
+    let load = tokio::task::spawn_blocking(move || {
+        let clients = (0..CLIENTS).map(|index| std::thread::spawn(move || client(index)));
+        let clients = Vec::from_iter(clients).into_iter();
+        Vec::from_iter(clients.flat_map(|client| client.join().unwrap()))
+    });
+    let mut latencies = load.await.unwrap();
+    latencies.sort();
+    latencies[(latencies.len() as f64 * quantile) as usize].as_nanos() as f64
+}
+
+async fn redis() -> f64 {
+    let port: u16 = std::env::var("REDIS_PORT").unwrap().parse().unwrap();
+    let client = redis::Client::open(("127.0.0.1", port)).unwrap();
+    let mut connection = client.get_multiplexed_async_connection().await.unwrap();
+    let mut set = redis::cmd("SET");
+    set.arg("key").arg(&BODY[..64]);
+    set.exec_async(&mut connection).await.unwrap();
+    let task = || {
+        let mut connection = connection.clone();
+        async move {
+            for _ in 0..100 {
+                let mut get = redis::cmd("GET");
+                let value = get.arg("key").query_async::<Vec<u8>>(&mut connection);
+                assert_eq!(value.await.unwrap(), BODY[..64]);
+            }
+            100
         }
     };
     measure(|| in_tasks(64, task)).await

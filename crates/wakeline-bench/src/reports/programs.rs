@@ -8,6 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use super::{flavour, print_head, print_row};
+use crate::load::redis::Redis;
 use crate::sample::cost_from;
 use crate::series::{Series, Unit};
 
@@ -15,14 +16,18 @@ const HERE: &str = env!("CARGO_MANIFEST_DIR");
 
 const DEPENDENCIES: &str = r#"
 axum = { version = "0.8", default-features = false, features = ["http1", "http2", "tokio"] }
+redis = { version = "1", default-features = false, features = ["tokio-comp"] }
 reqwest = { version = "0.13", default-features = false, features = ["http2"] }
 tower = { version = "0.5", features = ["buffer", "limit", "timeout", "util"] }"#;
 
 /// Each workload, with its floors on one thread and on two workers.
-const WORKLOADS: [(&str, [Option<f64>; 2]); 7] = [
+const WORKLOADS: [(&str, [Option<f64>; 2]); 10] = [
     ("http1", [Some(1.0), Some(1.0)]),
     ("http2", [Some(1.0), Some(1.0)]),
     ("middleware", [Some(1.0), Some(1.0)]),
+    ("redis", [None, None]),
+    ("latency_p99", [None, None]),
+    ("latency_p999", [None, None]),
     ("timeouts", [Some(1.6), Some(2.5)]),
     ("spawns", [Some(2.5), Some(3.0)]),
     ("broadcast", [Some(1.2), Some(1.3)]),
@@ -49,6 +54,10 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
+    let is_chosen =
+        |name| options.workloads.is_empty() || options.workloads.iter().any(|it| it == name);
+    let redis = is_chosen("redis").then(Redis::start).transpose()?;
+    let redis = redis.as_ref().map(|it| ("REDIS_PORT", it.port.to_string()));
     let programs = [build(false)?, build(true)?];
     let mut missed = 0;
     let mut verdict = |ratio: f64, floor: f64| {
@@ -59,14 +68,17 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let columns = ["workload", "on", "tokio", "drop-in", "vs tokio", "floor"];
     print_head("Whole programs", &columns.map(String::from));
     let (mut services, mut summary) = (Vec::new(), String::new());
-    let is_chosen =
-        |name| options.workloads.is_empty() || options.workloads.iter().any(|it| it == name);
     for (name, floors) in WORKLOADS.into_iter().filter(|&(name, _)| is_chosen(name)) {
         let mut own_costs = Vec::new();
         for (threads, floor) in (1..).zip(floors) {
             let costs = Series::alternating(&programs, options.runs, |program| {
-                cost_from(Command::new(program).args([name, &format!("{threads}")]))
-                    .with_context(|| format!("`{} {name} {threads}` failed", program.display()))
+                let mut command = Command::new(program);
+                cost_from(
+                    command
+                        .args([name, &format!("{threads}")])
+                        .envs(redis.clone()),
+                )
+                .with_context(|| format!("`{} {name} {threads}` failed", program.display()))
             })?;
             let ratios = costs[0].paired(&costs[1], f64::div);
             print_row(&[
