@@ -19,16 +19,18 @@ enum Below {
 /// Every published crate, as `wakeline-<layer>`. The facade is `wakeline` itself.
 const LAYERS: &[(&str, Below)] = &[
     ("core", Below::Only(&[])),
-    ("executor", Below::Only(&["core"])),
-    ("reactor", Below::Only(&["core"])),
+    ("util", Below::Only(&["core"])),
+    ("diagnostics", Below::Only(&["core"])),
+    ("executor", Below::Only(&["core", "util", "diagnostics"])),
+    ("reactor", Below::Only(&["core", "util"])),
     ("timer", Below::Only(&["core", "reactor"])),
-    ("io", Below::Only(&["core", "reactor"])),
+    ("io", Below::Only(&["core", "util", "reactor"])),
     (
         "http",
-        Below::Only(&["core", "reactor?", "io", "timer", "sync"]),
+        Below::Only(&["core", "util", "reactor", "io", "timer", "sync"]),
     ),
-    ("combinators", Below::Only(&["core"])),
-    ("sync", Below::Only(&["core", "timer?"])),
+    ("combinators", Below::Only(&["core", "util"])),
+    ("sync", Below::Only(&["core", "util", "timer?"])),
     ("trace", Below::Only(&["core"])),
     (
         "inspect",
@@ -38,7 +40,10 @@ const LAYERS: &[(&str, Below)] = &[
         "runtime",
         Below::Only(&["core", "executor", "reactor", "io", "trace", "inspect?"]),
     ),
-    ("sim", Below::Only(&["core", "reactor", "runtime", "trace"])),
+    (
+        "sim",
+        Below::Only(&["core", "util", "reactor", "runtime", "trace"]),
+    ),
     ("macros", Below::Only(&[])),
     ("compat", Below::Earlier),
     ("facade", Below::Earlier),

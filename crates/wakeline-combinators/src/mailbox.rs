@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
-use wakeline_core::util::{Shrink, lock, refresh};
+use wakeline_core::util::{lock, refresh};
+use wakeline_util::Shrink;
 
 struct State<T> {
     queue: VecDeque<T>,

@@ -9,7 +9,7 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::Poll;
 
-use wakeline_core::{TaskBuilder, TaskKind, context, util};
+use wakeline_core::{TaskBuilder, TaskKind, context};
 
 use crate::scheduler::SharedRef;
 use crate::scheduler::external::{External, ExternalQueue};
@@ -61,7 +61,7 @@ pub(crate) fn run_root(host: Option<&SharedRef>, task: TaskBuilder, poll: PollRo
     let (root, handle) = task.build(async {}, queue.scheduler());
     host.inspect(|host| External::attach(&root, host));
     let mut woken = Some(root);
-    util::block_on(poll_fn(|cx| {
+    wakeline_util::block_on(poll_fn(|cx| {
         while let Some(root) = woken.take().or_else(|| queue.pop(cx.waker())) {
             woken = External::run(root, &mut *poll, |_| {});
             if handle.is_finished() {

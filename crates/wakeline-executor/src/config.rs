@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use wakeline_core::{Observer, Park};
+use wakeline_diagnostics::{Search, Warning, WarningHook};
 
-use crate::diagnostics::{Search, Warning, WarningHook};
 use crate::scheduler::worker::Intervals;
 
 /// Settings for [`Executor::with_config`](crate::Executor::with_config) and

@@ -8,9 +8,10 @@ use std::task::{Context, Poll, Waker, ready};
 use std::{fmt, mem, panic};
 
 use futures_task::ArcWake;
-use wakeline_core::util::{Shrink, Slab, refresh, wake_all};
+use wakeline_core::util::{refresh, wake_all};
 use wakeline_core::wait::{self, Wait};
 use wakeline_core::{AbortHandle, JoinError, JoinHandle, TaskId, budget};
+use wakeline_util::{Shrink, Slab};
 
 use crate::Handle;
 use crate::primitives::{Mutex, lock};

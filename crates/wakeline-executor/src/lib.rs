@@ -22,12 +22,13 @@
 mod attach;
 mod block_on;
 mod config;
-mod diagnostics;
 mod executor;
 mod handle;
 mod join_set;
 #[cfg(all(test, wakeline_loom))]
 mod loom_models;
+mod metrics;
+mod observers;
 mod pool;
 mod primitives;
 mod scheduler;
@@ -40,21 +41,21 @@ mod task_local;
 pub use attach::ObserverGuard;
 pub use block_on::block_on;
 pub use config::Config;
-pub use diagnostics::{
-    Dump, Metrics, TaskInfo, TaskState, WaitInfo, Warning, WarningKind, WorkerMetrics,
-};
 pub use executor::Executor;
 pub use handle::{EnterGuard, Handle, TryCurrentError, id, spawn, spawn_local, try_id};
 pub use join_set::JoinSet;
+pub use metrics::{Metrics, WorkerMetrics};
 pub use pool::{Pool, block_in_place};
 pub use spawner::Spawner;
 pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
 #[doc(no_inline)]
 pub use wakeline_core::{AbortHandle, JoinError, JoinHandle, TaskBuilder, TaskId, yield_now};
+#[doc(inline)]
+pub use wakeline_diagnostics::{Dump, TaskInfo, TaskState, WaitInfo, Warning, WarningKind};
 #[doc(hidden)]
 pub use {
-    diagnostics::Search,
     handle::{spawn_with, worker_index},
     scheduler::external::{External, ExternalQueue},
     scheduler::run::defer_wake,
+    wakeline_diagnostics::Search,
 };

@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use loom::sync::mpsc;
 use loom::thread;
-use wakeline_core::util::thread_pool::ThreadPool;
 use wakeline_core::{Idle, Park, ThreadStarter};
 use wakeline_testkit::DropCount;
+use wakeline_util::thread_pool::ThreadPool;
 
 use crate::pool::threads::{parts, run_vacant_worker};
 use crate::primitives::{AtomicBool, Condvar, Mutex, lock, wait};

@@ -8,10 +8,10 @@ use std::task::Poll;
 use std::thread;
 use std::time::Duration;
 
-use wakeline_core::util::thread_pool::ThreadPool;
 use wakeline_core::{Park, ThreadStarter};
 use wakeline_testkit::sharing::{self, Counts};
 use wakeline_testkit::watchdog;
+use wakeline_util::thread_pool::ThreadPool;
 
 use crate::pool::threads::{parts, run_vacant_worker};
 use crate::primitives::lock;

@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use wakeline_core::context;
-use wakeline_core::util::thread_pool::{AtShutdown, Job, ThreadPool};
 use wakeline_core::{JoinHandle, Runnable, Schedule, TaskBuilder, TaskKind, ThreadStarter};
+use wakeline_util::thread_pool::{AtShutdown, Job, ThreadPool};
 
 use crate::driver::JobGuard;
 use crate::{backend, current};

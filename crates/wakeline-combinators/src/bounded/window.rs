@@ -12,7 +12,7 @@ use std::task::{Context, Poll, Waker};
 use futures_util::Stream;
 use futures_util::task::AtomicWaker;
 use wakeline_core::budget;
-use wakeline_core::util::Shrink;
+use wakeline_util::Shrink;
 
 use crate::children::Children;
 use crate::mailbox::{Consumer, Mailbox, Producer};

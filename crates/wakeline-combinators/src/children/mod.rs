@@ -12,8 +12,9 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker, ready};
 
 use wakeline_core::budget;
-use wakeline_core::util::{Shrink, lock, refresh};
+use wakeline_core::util::{lock, refresh};
 use wakeline_core::wait::{self, Wait};
+use wakeline_util::Shrink;
 
 use block::Block;
 use wakers::{KEYS_PER_PAGE, ReadyQueue, Wakers};

@@ -10,7 +10,8 @@ use std::task::{Context, Poll};
 
 use hyper::body::{Body, Frame, SizeHint};
 use hyper::{Method, Request, Uri};
-use wakeline_core::util::{Slab, lock};
+use wakeline_core::util::lock;
+use wakeline_util::Slab;
 
 /// The most items of a list that are shown.
 const MAX_LISTED: usize = 10;

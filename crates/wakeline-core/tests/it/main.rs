@@ -6,7 +6,6 @@ mod bounds;
 mod budget;
 mod destructors;
 mod lifecycle;
-mod slab;
 mod waits;
 mod wakers;
 

@@ -7,8 +7,8 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use wakeline_core::util::thread_pool::ThreadPool;
 use wakeline_core::{ThreadStarter, context};
+use wakeline_util::thread_pool::ThreadPool;
 
 use crate::scheduler::SharedRef;
 use crate::scheduler::watchdog::WatchdogThread;

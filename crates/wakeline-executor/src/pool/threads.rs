@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use wakeline_core::util::thread_pool::{AtShutdown, Job, ThreadPool};
+use wakeline_util::thread_pool::{AtShutdown, Job, ThreadPool};
 
 use crate::Handle;
 use crate::primitives::{Mutex, lock};

@@ -5,7 +5,7 @@ use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 
 use wakeline_core::Runnable;
-use wakeline_core::util::Shrink;
+use wakeline_util::Shrink;
 
 use super::counters::{Count, Counters};
 use super::queue::Queue;

@@ -7,8 +7,9 @@ use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 
-use wakeline_core::util::{Shrink, refresh, wake_all};
+use wakeline_core::util::{refresh, wake_all};
 use wakeline_core::{Runnable, Schedule, Step, Task, TaskKind, context};
+use wakeline_util::Shrink;
 
 use super::counters::Count;
 use super::shared::SharedRef;

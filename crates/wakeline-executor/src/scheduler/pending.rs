@@ -7,7 +7,7 @@ use std::num::NonZeroU32;
 
 use crossbeam_utils::CachePadded;
 use wakeline_core::Task;
-use wakeline_core::util::Slab;
+use wakeline_util::Slab;
 
 use crate::primitives::{Mutex, lock};
 

@@ -5,8 +5,8 @@
 use std::collections::VecDeque;
 use std::{iter, mem};
 
-use wakeline_core::util::Shrink;
 use wakeline_core::{Runnable, random};
+use wakeline_util::Shrink;
 
 use crate::primitives::deque::{Steal, Stealer, Worker};
 

@@ -7,9 +7,10 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crossbeam_utils::CachePadded;
 use wakeline_core::context::scope::{self, Current, Slot};
-use wakeline_core::util::Slab;
-use wakeline_core::util::thread_pool::ThreadPool;
 use wakeline_core::{JoinHandle, Schedule, Step, Task, TaskBuilder, TaskKind, context};
+use wakeline_diagnostics::Warnings;
+use wakeline_util::Slab;
+use wakeline_util::thread_pool::ThreadPool;
 
 use super::activity::Activity;
 use super::channel::Channel;
@@ -21,7 +22,7 @@ use super::poller::PollerLock;
 use super::vacancy::{SoleWorker, VacantWorkers, WrongThread};
 use super::worker::Remote;
 use crate::Config;
-use crate::diagnostics::{Observers, Warnings};
+use crate::observers::Observers;
 use crate::primitives::{self, AtomicBool, AtomicUsize, Mutex};
 
 /// A task that is ready to be polled.
@@ -187,7 +188,7 @@ impl SharedRef {
     }
 
     fn new(workers: Box<[Arc<Remote<Scheduler>>]>, threads: Threads, config: &Config) -> Self {
-        let warnings = |hook| Warnings::new(hook, config);
+        let warnings = |hook| Warnings::new(hook, config.long_poll, config.search.clone());
         Self::of(primitives::Arc::new(Shared {
             channel: CachePadded::new(Channel::new()),
             idle: CachePadded::default(),

@@ -7,11 +7,11 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use wakeline_core::{Polling, ThreadStarter};
+use wakeline_diagnostics::CycleSearch;
 
 use super::queue::retry;
 use super::shared::{Shared, SharedRef, Threads};
 use crate::TaskInfo;
-use crate::diagnostics::CycleSearch;
 
 /// A worker is found to be stuck within two ticks.
 const TICK: Duration = Duration::from_millis(10);
@@ -77,7 +77,7 @@ impl<'a> Watchdog<'a> {
             interval: quarter.map_or(TICK, |quarter| quarter.clamp(SHORTEST_TICK, TICK)),
             last_tick: Instant::now(),
             polls: vec![SeenPoll::default(); shared.workers.len()],
-            cycles: CycleSearch::new(),
+            cycles: CycleSearch::default(),
             was_busy: true,
             covers_poller: false,
         }

@@ -5,8 +5,9 @@ use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 use std::time::Instant;
 
-use wakeline_core::util::{Shrink, lock};
+use wakeline_core::util::lock;
 use wakeline_timer::TimerFuture;
+use wakeline_util::Shrink;
 
 use super::{ConnectionPool, IdleEntry};
 use crate::background::poll_detached;

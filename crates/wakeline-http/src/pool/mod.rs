@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 use url::{Position, Url};
-use wakeline_core::util::{Shrink, lock, shrink_target};
+use wakeline_core::util::lock;
+use wakeline_util::{Shrink, shrink_target};
 
 pub(crate) use host::Permit;
 #[cfg(feature = "http2")]

@@ -9,8 +9,9 @@ use std::task::{Context, Poll, Waker};
 
 use futures_io::{AsyncRead, AsyncWrite};
 use wakeline_core::budget;
-use wakeline_core::util::{Shrink, lock, refresh, wake_all};
+use wakeline_core::util::{lock, refresh, wake_all};
 use wakeline_core::wait::{self, Wait};
+use wakeline_util::Shrink;
 
 /// Two connected streams, like a socket pair with no socket. Each direction holds up to `capacity`
 /// bytes, and a writer waits while it is full.

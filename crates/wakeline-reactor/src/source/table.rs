@@ -9,7 +9,8 @@ use std::task::Waker;
 
 use crossbeam_utils::CachePadded;
 use mio::{Registry, Token};
-use wakeline_core::util::{lock, shrink_target};
+use wakeline_core::util::lock;
+use wakeline_util::shrink_target;
 
 use super::Events;
 use super::readiness::{Readiness, Slot};

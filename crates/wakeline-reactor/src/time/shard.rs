@@ -10,7 +10,8 @@ use std::{iter, mem};
 
 use crossbeam_utils::CachePadded;
 use wakeline_core::prefetch;
-use wakeline_core::util::{Shrink, wake_all};
+use wakeline_core::util::wake_all;
+use wakeline_util::Shrink;
 
 use super::NEVER;
 use super::clock::Clock;

@@ -11,7 +11,7 @@
 use std::mem;
 use std::task::Waker;
 
-use wakeline_core::util::Slab;
+use wakeline_util::Slab;
 
 use super::NEVER;
 

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::io::{self, IoSlice};
 use std::net::{Shutdown, SocketAddr};
 
-use wakeline_core::util::Shrink;
 use wakeline_reactor::{Direction, Events, Notifier};
+use wakeline_util::Shrink;
 
 use super::error::Errno;
 use super::segment::{Flight, Payload};

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use wakeline_core::util::Shrink;
+use wakeline_util::Shrink;
 
 use super::block::{Block, Slot};
 use super::error::TryRecvError;

@@ -8,7 +8,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use wakeline_core::util::Shrink;
+use wakeline_util::Shrink;
 
 use crate::raw::primitives::{AtomicBool, AtomicUsize};
 use crate::raw::{Deferred, Event, Lock};

@@ -11,8 +11,8 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::task::{Context, Poll, Waker};
 
 use wakeline_core::budget;
-use wakeline_core::util::Shrink;
 use wakeline_core::wait::{self, Wait};
+use wakeline_util::Shrink;
 
 use super::error::{SendError, TryRecvError, TrySendError};
 use crate::raw::primitives::AtomicU8;

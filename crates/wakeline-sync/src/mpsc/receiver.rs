@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use futures_core::Stream;
-use wakeline_core::util::Shrink;
 use wakeline_core::wait::Wait;
+use wakeline_util::Shrink;
 
 use super::channel::Channel;
 use super::error::TryRecvError;

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
-use wakeline_core::{budget, context, util};
+use wakeline_core::{budget, context};
 
 /// Parks the thread until `future` ends. `instead` is what to await, for the panic that
 /// stops a task from blocking its worker.
@@ -19,7 +19,7 @@ pub(crate) fn block_on<F: Future>(instead: &str, future: F) -> F::Output {
         // Most calls don't have to wait, and then need not allocate a waker.
         match (future.as_mut()).poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(output) => output,
-            Poll::Pending => util::block_on(future),
+            Poll::Pending => wakeline_util::block_on(future),
         }
     })
 }

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::num::NonZeroU64;
 use std::task::Waker;
 
-use wakeline_core::util::Shrink;
+use wakeline_util::Shrink;
 
 use super::Deferred;
 

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Waker;
 
-use wakeline_core::util::{lock, shrink_target};
+use wakeline_core::util::lock;
+use wakeline_util::shrink_target;
 
 use super::holders::Holders;
 use super::{Branch, DIRECTORY, Hold, Kind, Name};

@@ -1,18 +1,6 @@
-//! Small mechanisms that several of wakeline's crates share. They are not part of the public API.
-
-#[cfg(feature = "std")]
-mod block_on;
-mod shrink;
-mod slab;
-#[cfg(feature = "std")]
-pub mod thread_pool;
+//! Locking and waking, as all of wakeline's crates do it. This is not part of the public API.
 
 use core::task::Waker;
-
-#[cfg(feature = "std")]
-pub use block_on::block_on;
-pub use shrink::{Shrink, shrink_target};
-pub use slab::Slab;
 
 use crate::contain_panic;
 use crate::raw::is_task_waker;

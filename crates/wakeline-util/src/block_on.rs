@@ -1,10 +1,10 @@
 //! The loop that parks a thread until a future is ready.
 
-use alloc::sync::Arc;
-use alloc::task::Wake;
-use core::pin::pin;
-use core::sync::atomic::Ordering::{AcqRel, Acquire};
-use core::task::{Context, Poll, Waker};
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::task::Wake;
+use std::task::{Context, Poll, Waker};
 #[cfg(not(wakeline_loom))]
 use std::{sync::atomic::AtomicBool, thread};
 

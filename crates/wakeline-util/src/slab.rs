@@ -3,9 +3,7 @@
 //! The `slab` crate keeps one array, which a single entry at a high index pins whole. This one is
 //! made of pages, each freed when its last entry goes. An entry never moves, so keys stay valid.
 
-use alloc::boxed::Box;
-use alloc::vec::Vec;
-use core::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut};
 
 const PAGE: usize = u64::BITS as usize;
 /// The empty pages whose memory is kept, so that a steady load allocates nothing.

@@ -1,7 +1,6 @@
 //! When a buffer gives its memory back after a burst.
 
-use alloc::collections::VecDeque;
-use alloc::vec::Vec;
+use std::collections::VecDeque;
 
 /// A buffer of up to this many bytes is kept, so that steady traffic never allocates.
 const KEEP_BYTES: usize = 16 * 1024;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use wakeline_core::wait::Wait;
 use wakeline_core::{Task, TaskId};
 
-use super::{TaskInfo, WarningKind, Warnings};
+use crate::{TaskInfo, WarningKind, Warnings};
 
 /// The pause after a search is this many times its length, to bound its share of a core.
 const PAUSE_FACTOR: u32 = 50;
@@ -25,7 +25,10 @@ pub trait Search: Send + Sync {
     fn run(&self, tasks: Tasks<'_>, now: Instant) -> bool;
 }
 
-pub(crate) struct CycleSearch {
+/// The search for cycles that nothing can end, and its pace.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct CycleSearch {
     /// A task may have been polled since the last search.
     owed: bool,
     not_before: Instant,
@@ -40,17 +43,19 @@ struct Blocked {
 
 type Graph = BTreeMap<TaskId, Blocked>;
 
-impl CycleSearch {
-    pub(crate) fn new() -> Self {
+impl Default for CycleSearch {
+    fn default() -> Self {
         Self {
             owed: false,
             not_before: Instant::now(),
         }
     }
+}
 
+impl CycleSearch {
     /// Searches the tasks that `tasks` visits, if that is due. Returns whether a search is still
     /// owed.
-    pub(crate) fn run(
+    pub fn run(
         &mut self,
         may_have_polled: bool,
         tasks: impl Fn(&mut dyn FnMut(Task)),

@@ -94,7 +94,8 @@ impl TaskInfo {
     }
 
     /// A task that is polled and is not in the pending map has no name, and has never been pending.
-    pub(crate) fn in_first_poll(poll: Polling) -> Self {
+    #[doc(hidden)]
+    pub fn in_first_poll(poll: Polling) -> Self {
         Self {
             id: poll.id,
             name: None,
@@ -115,7 +116,7 @@ impl TaskInfo {
     }
 
     /// What it is doing: `waiting on timer (1.5s left), channel receive`.
-    pub(super) fn activity(&self) -> impl fmt::Display {
+    pub(crate) fn activity(&self) -> impl fmt::Display {
         Activity(self)
     }
 

@@ -3,17 +3,17 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::panic::Location;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use wakeline_core::util::lock;
 use wakeline_core::wait::Wait;
 use wakeline_core::{Task, contain_panic};
 
-use super::{Search, TaskInfo};
-use crate::Config;
-use crate::primitives::{Mutex, lock};
+use crate::{Search, TaskInfo};
 
-pub(crate) type WarningHook = Arc<dyn Fn(&Warning) + Send + Sync>;
+#[doc(hidden)]
+pub type WarningHook = Arc<dyn Fn(&Warning) + Send + Sync>;
 
 /// After this many causes an executor warns no more, so that the record of them is bounded.
 const MAX_CAUSES: usize = 1024;
@@ -132,24 +132,26 @@ impl Warning {
 /// but not by their digits: "client 1" and "client 2" run the same code.
 type Cause = (WarningKind, Vec<(&'static Location<'static>, String)>);
 
-pub(crate) struct Warnings {
+/// Tells a hook of each cause once.
+#[doc(hidden)]
+pub struct Warnings {
     hook: WarningHook,
-    pub(crate) long_poll: Duration,
-    pub(super) search: Option<Arc<dyn Search>>,
+    pub long_poll: Duration,
+    pub(crate) search: Option<Arc<dyn Search>>,
     told: Mutex<HashSet<Cause>>,
 }
 
 impl Warnings {
-    pub(crate) fn new(hook: WarningHook, config: &Config) -> Self {
+    pub fn new(hook: WarningHook, long_poll: Duration, search: Option<Arc<dyn Search>>) -> Self {
         Self {
             hook,
-            long_poll: config.long_poll,
-            search: config.search.clone(),
+            long_poll,
+            search,
             told: Mutex::default(),
         }
     }
 
-    pub(crate) fn lost_wake(&self, task: &Task) {
+    pub fn lost_wake(&self, task: &Task) {
         if !task.may_strand() && !task.waits().any(|wait| wait == Wait::FOREVER) {
             self.tell(
                 WarningKind::LostWake,
@@ -158,11 +160,11 @@ impl Warnings {
         }
     }
 
-    pub(crate) fn long_poll(&self, info: TaskInfo) {
+    pub fn long_poll(&self, info: TaskInfo) {
         self.tell(WarningKind::LongPoll, vec![info]);
     }
 
-    pub(super) fn tell(&self, kind: WarningKind, tasks: Vec<TaskInfo>) {
+    pub(crate) fn tell(&self, kind: WarningKind, tasks: Vec<TaskInfo>) {
         let place = |task: &TaskInfo| {
             (
                 task.location,
@@ -188,5 +190,11 @@ impl Warnings {
                 })
             });
         }
+    }
+}
+
+impl fmt::Debug for Warnings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Warnings").finish_non_exhaustive()
     }
 }

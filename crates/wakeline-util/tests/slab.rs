@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use wakeline_core::util::Slab;
+use wakeline_util::Slab;
 
 #[test]
 fn agrees_with_a_map_and_holds_memory_only_near_live_entries() {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use wakeline_core::TaskKind;
 
-use super::TaskInfo;
+use crate::TaskInfo;
 
 /// A group of like tasks up to this size is shown whole. A larger one shows `EXAMPLES` of them.
 const SHOWN_WHOLE: usize = 8;
@@ -23,7 +23,8 @@ pub struct Dump {
 
 impl Dump {
     /// `live` counts the spawned tasks, listed or not.
-    pub(crate) fn new(mut tasks: Vec<TaskInfo>, live: usize) -> Self {
+    #[doc(hidden)]
+    pub fn new(mut tasks: Vec<TaskInfo>, live: usize) -> Self {
         tasks.sort_unstable_by_key(|task| task.id);
         let listed = tasks
             .iter()

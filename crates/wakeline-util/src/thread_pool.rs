@@ -1,18 +1,18 @@
 //! Threads that start on demand and retire when idle. Blocking jobs and workers both run on them.
 
-use alloc::boxed::Box;
-use alloc::collections::VecDeque;
-use alloc::sync::Arc;
-use alloc::vec::Vec;
-use core::time::Duration;
-use core::{fmt, iter, mem};
 use std::collections::HashMap;
+use std::collections::VecDeque;
 use std::io;
+use std::sync::Arc;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle, ThreadId};
+use std::time::Duration;
+use std::{fmt, iter, mem};
 
-use super::{Shrink, lock};
-use crate::{ThreadStarter, contain_panic};
+use wakeline_core::util::lock;
+use wakeline_core::{ThreadStarter, contain_panic};
+
+use crate::Shrink;
 
 /// What a [shutdown](ThreadPool::shutdown) does about a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,21 @@
+//! What an executor can say about its tasks: dumps and warnings.
+//!
+//! Nothing here knows a scheduler. It reads the tasks that one hands it, and `wakeline-executor`
+//! re-exports its types.
+
+#![forbid(unsafe_code)]
+
+mod cycles;
+mod dump;
+mod task_info;
+mod warning;
+
+pub use dump::Dump;
+pub use task_info::{TaskInfo, TaskState, WaitInfo};
+pub use warning::{Warning, WarningKind};
+// For the executor.
+#[doc(hidden)]
+pub use {
+    cycles::{CycleSearch, Search},
+    warning::{WarningHook, Warnings},
+};
