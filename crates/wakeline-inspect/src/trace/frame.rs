@@ -91,8 +91,9 @@ impl Frame {
                 || STD.contains(&name)
                 || is_layer(name, "wakeline_");
         };
-        let is_std = |name| STD.contains(&name) && has_folders(file, &["library", name]);
-        (self.package()).is_some_and(|name| is_std(name) || is_layer(name, "wakeline-"))
+        // By the folder and not the package, since std reaches some files through `../..`.
+        let is_std = |&name| has_folders(file, &["library", name, "src"]);
+        STD.iter().any(is_std) || (self.package()).is_some_and(|name| is_layer(name, "wakeline-"))
     }
 }
 
@@ -215,6 +216,8 @@ mod tests {
     #[test]
     fn paths_tell_the_runtime_std_and_libraries_from_the_program() {
         let backtrace = r"
+   0: 0x1 - std::backtrace_rs::backtrace::libunwind::trace
+            at /rustc/59807616/library/std/src/../../backtrace/src/backtrace/libunwind.rs:117:9
    0: 0x1 - poll<u8>
             at /c/registry/src/index/wakeline-sync-0.1.0/src/oneshot.rs:1:2
    1: 0x1 - {async_fn#0}<fn() -> u8>

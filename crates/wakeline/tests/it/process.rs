@@ -261,7 +261,8 @@ fn the_signal_variable_is_read_or_refused() {
 #[test]
 #[ignore = "a program that other tests run"]
 fn program_is_stuck_under_a_seed() {
-    let runtime = Builder::new_current_thread().seed(1).build().unwrap();
+    let mut builder = Builder::new_current_thread();
+    let runtime = builder.seed(1).start_paused(true).build().unwrap();
     let (_sender, receiver) = futures::channel::oneshot::channel::<()>();
     let wait = async { (eprintln!("process.rs:{})", line!()), receiver.await) };
     wakeline_testkit::panic_message(|| runtime.block_on(wait));
