@@ -14,7 +14,7 @@ use clap::Parser;
 
 use commands::{
     api_diff, bench, cross_check, drop_in, interop, load, loom, package_check, platforms, sanitize,
-    semver, soak, test_all,
+    semver, sim, soak, test_all,
 };
 use workspace::Workspace;
 
@@ -29,7 +29,7 @@ enum Command {
     /// Run the tests of unsafe code under sanitizers (needs nightly)
     Sanitize(sanitize::Args),
     /// Run tokio libraries in a simulation, and replay 1,000 seeds of the ledger example
-    Sim(commands::sim::Args),
+    Sim(sim::Args),
     /// Run a seeded mix of work, and check that nothing is lost or leaked
     Soak(soak::Args),
     /// Measure wakeline beside other runtimes
@@ -69,7 +69,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::TestAll(args) => test_all::run(workspace, &args),
         Command::Loom => loom::run(workspace),
         Command::Sanitize(args) => sanitize::run(workspace, &args),
-        Command::Sim(args) => commands::sim::run(workspace, &args),
+        Command::Sim(args) => sim::run(workspace, &args),
         Command::Soak(args) => soak::run(workspace, &args),
         Command::Bench(args) => bench::run(workspace, args),
         Command::Interop => interop::run(workspace),

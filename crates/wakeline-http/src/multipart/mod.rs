@@ -43,8 +43,13 @@ impl Form {
     pub fn new() -> Self {
         // std seeds this hasher's key from the system's random source.
         let random = RandomState::new();
+        let half = |index: i32| match wakeline_reactor::backend::current() {
+            // A simulation has to send the same bytes when its seed is replayed.
+            Some(_) => wakeline_core::random::below(u32::MAX).into(),
+            None => random.hash_one(index),
+        };
         Self {
-            boundary: format!("{:016x}{:016x}", random.hash_one(0), random.hash_one(1)),
+            boundary: format!("{:016x}{:016x}", half(0), half(1)),
             parts: Vec::new(),
         }
     }

@@ -31,9 +31,21 @@ const BUSY: Workload = Workload {
 
 const WORKLOADS: [Workload; 3] = [
     BUSY,
-    Workload { name: "mostly asleep", exchanges: 30, sleep: Duration::from_secs(1), floor: Some(100.0), ..BUSY },
+    Workload {
+        name: "mostly asleep",
+        exchanges: 30,
+        sleep: Duration::from_secs(1),
+        floor: Some(100.0),
+        ..BUSY
+    },
     // turmoil's best case: no tick is idle.
-    Workload { name: "busy, 1 ms links", exchanges: 2_000, latency: (MS, MS), floor: None, ..BUSY },
+    Workload {
+        name: "busy, 1 ms links",
+        exchanges: 2_000,
+        latency: (MS, MS),
+        floor: None,
+        ..BUSY
+    },
 ];
 
 macro_rules! cluster {
@@ -91,7 +103,10 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 
 fn main() -> ExitCode {
     let mut outcome = ExitCode::SUCCESS;
-    println!("{:<18}{:>12}{:>12}{:>8}{:>7}", "", "turmoil", "wakeline", "ratio", "floor");
+    println!(
+        "{:<18}{:>12}{:>12}{:>8}{:>7}",
+        "", "turmoil", "wakeline", "ratio", "floor"
+    );
     for workload in WORKLOADS {
         let round = |seed| {
             [on_turmoil, on_wakeline].map(|run| {
@@ -103,8 +118,13 @@ fn main() -> ExitCode {
         let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
         let [theirs, ours] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side])));
         let ratio = median(rounds.iter().map(|[theirs, ours]| theirs / ours));
-        let floor = workload.floor.map_or(String::new(), |floor| floor.to_string());
-        println!("{:<18}{theirs:>9.1} ms{ours:>9.1} ms{ratio:>8.1}{floor:>7}", workload.name);
+        let floor = workload
+            .floor
+            .map_or(String::new(), |floor| floor.to_string());
+        println!(
+            "{:<18}{theirs:>9.1} ms{ours:>9.1} ms{ratio:>8.1}{floor:>7}",
+            workload.name
+        );
         if workload.floor.is_some_and(|floor| ratio < floor) {
             outcome = ExitCode::FAILURE;
         }

@@ -113,6 +113,7 @@ impl World {
                 }
             }
         }
+        self.update_timeouts(from, to);
     }
 }
 

@@ -140,12 +140,41 @@ impl World {
         Ok(())
     }
 
+    /// Starts or stops the timeouts of the streams between two hosts, after a link has changed.
+    /// They stand for the acknowledgements and the window probes, which are not simulated.
+    pub(super) fn update_timeouts(&mut self, a: HostId, b: HostId) {
+        let is_cut = self.link(a, b).is_cut() || self.link(b, a).is_cut();
+        let affected = self.sockets.iter().filter_map(|(&id, socket)| {
+            let Role::Stream(stream) = &socket.role else {
+                return None;
+            };
+            let is_between = [(a, b), (b, a)].contains(&(socket.host, stream.peer_host));
+            let is_affected = match is_cut {
+                true => stream.window == 0,
+                // After a loss, only the segment's arrival stops the timeout.
+                false => stream.flight.rto == 0,
+            };
+            (is_between && stream.is_connected() && is_affected).then_some(id)
+        });
+        for id in affected.collect::<Vec<_>>() {
+            // These calls fail only if the socket is gone, and it is not.
+            let _ = match is_cut {
+                true => self.start_timeout(id, self.config.tcp_timeout),
+                false => self.stop_timeout(id),
+            };
+        }
+    }
+
     pub(crate) fn on_tcp_timeout(&mut self, id: SocketId) -> Result<(), Errno> {
         let (from, to) = self.path(id)?.hosts;
         let stream = self.stream(id)?;
         stream.flight.timeout = None;
         let is_unanswered = stream.state == State::SynSent || stream.flight.rto > 0;
-        if is_unanswered || self.link(to, from).is_cut() {
+        let is_probing = stream.window == 0;
+        if is_unanswered
+            || self.link(to, from).is_cut()
+            || is_probing && self.link(from, to).is_cut()
+        {
             self.record(Kind::TimedOut(from, to));
             self.fail(id, Errno::TimedOut)?;
             self.remove_if_done(id);

@@ -22,7 +22,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
-use libc::{addrinfo, clockid_t, sockaddr, socklen_t, ssize_t, timespec};
+use libc::{addrinfo, clockid_t, msghdr, sockaddr, socklen_t, ssize_t, timespec};
 use wakeline_core::util::lock;
 
 use crate::context;
@@ -258,5 +258,17 @@ unsafe extern "C" fn sendto(
     match unsafe { escapes(address, len) } {
         true => unreachable(),
         false => next!(c"sendto"(fd, bytes, count, flags, address, len) -> ssize_t),
+    }
+}
+
+/// As for [`connect`].
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sendmsg(fd: c_int, message: *const msghdr, flags: c_int) -> ssize_t {
+    // SAFETY: invariant 1: `message` is null or valid, and so is the address in it.
+    match unsafe {
+        (message.as_ref()).is_some_and(|it| escapes(it.msg_name.cast(), it.msg_namelen))
+    } {
+        true => unreachable(),
+        false => next!(c"sendmsg"(fd, message, flags) -> ssize_t),
     }
 }

@@ -20,6 +20,11 @@ async fn repair_after(delay: Duration) {
     sim::repair("client", "echo");
 }
 
+async fn never_reads() -> sim::Result {
+    let _stream = TcpListener::bind("0.0.0.0:1").await?.accept().await?;
+    std::future::pending().await
+}
+
 #[test]
 fn a_connect_and_an_exchange_each_take_one_round_trip() {
     let mut sim = with_echo(&steady(), async {
@@ -256,4 +261,43 @@ fn chaos_crashes_and_partitions_and_then_lets_the_system_recover() {
         assert!(!history.contains("client crashed"));
         Ok(())
     });
+}
+
+#[test]
+fn a_long_partition_times_out_a_writer_that_waits_for_its_reader() {
+    for (from, to) in [("client", "server"), ("server", "client")] {
+        let mut builder = steady();
+        let mut sim = builder.tcp_buffer_size(10).tcp_timeout(5 * SECOND).build();
+        sim.host("server", never_reads);
+        sim.client("client", async {
+            let mut stream = TcpStream::connect("server:1").await?;
+            let error = stream.write_all(&[0; 11]).await.unwrap_err();
+            assert_eq!(
+                (error.kind(), elapsed()),
+                (ErrorKind::TimedOut, 65 * SECOND)
+            );
+            Ok(())
+        });
+        sim.run_for(60 * SECOND).unwrap();
+        sim.partition_oneway(from, to);
+        sim.run().unwrap();
+    }
+}
+
+#[test]
+fn two_short_partitions_do_not_add_up_to_a_timeout() {
+    let mut sim = steady().tcp_timeout(5 * SECOND).build();
+    sim.host("server", never_reads);
+    sim.client("client", async {
+        let mut stream = TcpStream::connect("server:1").await?;
+        for _ in 0..2 {
+            sim::partition_oneway("server", "client");
+            stream.write_all(b"x").await?;
+            sleep(2 * SECOND).await;
+            sim::repair_oneway("server", "client");
+            sleep(2 * SECOND).await;
+        }
+        Ok(stream.write_all(b"x").await?)
+    });
+    sim.run().unwrap();
 }

@@ -133,22 +133,26 @@ fn blocking_jobs_run_in_an_order_that_the_seed_fixes() {
 
 #[test]
 fn files_are_real_and_a_write_outlives_its_host() {
-    let dir = tempfile::tempdir().unwrap();
-    let (mut sim, path) = (steady().build(), dir.path().join("file"));
-    let inside = path.clone();
-    sim.client("client", async move {
-        wakeline::fs::File::create(&inside)
-            .await?
-            .write_all(b"dropped")
-            .await?;
-        assert_eq!(wakeline::fs::read(&inside).await?, b"dropped");
-        assert!(
-            futures::poll!(std::pin::pin!(wakeline::fs::write(&inside, "started"))).is_pending()
-        );
+    steady().for_each_seed(10, |sim| {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("file");
+        let inside = path.clone();
+        sim.client("client", async move {
+            wakeline::fs::File::create(&inside)
+                .await?
+                .write_all(b"dropped")
+                .await?;
+            assert_eq!(wakeline::fs::read(&inside).await?, b"dropped");
+            assert!(
+                futures::poll!(std::pin::pin!(wakeline::fs::write(&inside, "started")))
+                    .is_pending()
+            );
+            Ok(())
+        });
+        sim.run().unwrap();
+        assert_eq!(std::fs::read(path).unwrap(), b"started");
         Ok(())
     });
-    sim.run().unwrap();
-    assert_eq!(std::fs::read(path).unwrap(), b"started");
 }
 
 #[cfg(unix)]
@@ -280,4 +284,41 @@ fn the_http_client_replays_with_idle_connections_to_several_hosts() {
         checked.unwrap().to_string().matches(" FIN").count(),
         NAMES.len()
     );
+}
+
+#[test]
+fn a_multipart_boundary_follows_the_seed() {
+    let boundary = |seed| {
+        let (mut sim, seen) = (steady().rng_seed(seed).build(), Rc::new(Cell::new(None)));
+        let inside = seen.clone();
+        sim.client("client", async move {
+            let form = wakeline::http::multipart::Form::new();
+            inside.set(Some(form.boundary().to_owned()));
+            Ok(())
+        });
+        sim.run().unwrap();
+        seen.take().unwrap()
+    };
+    assert_eq!(boundary(1), boundary(1));
+    assert_ne!(boundary(1), boundary(2));
+}
+
+#[test]
+fn the_branch_that_select_takes_follows_the_seed() {
+    let branches = |seed| {
+        let (mut sim, taken) = (steady().rng_seed(seed).build(), Rc::new(Cell::new(0u64)));
+        let inside = taken.clone();
+        sim.client("client", async move {
+            for _ in 0..64 {
+                let bit = wakeline::select! { () = async {} => 0, () = async {} => 1 };
+                inside.set(inside.get() << 1 | bit);
+                sleep(MS).await;
+            }
+            Ok(())
+        });
+        sim.run().unwrap();
+        taken.get()
+    };
+    assert_eq!(branches(1), branches(1));
+    assert_ne!(branches(1), branches(2));
 }
