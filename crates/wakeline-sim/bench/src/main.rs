@@ -1,7 +1,8 @@
 //! Eight clients and an echo server, from one source, on turmoil and on wakeline.
 //!
 //! A figure is turmoil's CPU time divided by wakeline's, set-up included: the median of rounds that
-//! alternate the two. The program fails if a figure is below its floor.
+//! alternate the two. The program fails if a figure is below its floor. An argument picks the
+//! workloads whose names contain it.
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -107,7 +108,8 @@ fn main() -> ExitCode {
         "{:<18}{:>12}{:>12}{:>8}{:>7}",
         "", "turmoil", "wakeline", "ratio", "floor"
     );
-    for workload in WORKLOADS {
+    let filter = std::env::args().nth(1).unwrap_or_default();
+    for workload in WORKLOADS.into_iter().filter(|it| it.name.contains(&filter)) {
         let round = |seed| {
             [on_turmoil, on_wakeline].map(|run| {
                 let start = cpu_time::ProcessTime::now();
