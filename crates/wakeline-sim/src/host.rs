@@ -138,8 +138,6 @@ impl Host {
             .name(&world.nodes[self.id].name)
             .seed(world.rng.next());
         builder.observer(self.signals.clone());
-        // A warning would repeat for every seed. A failure's dumps show tasks that nothing can wake.
-        builder.on_warning(|_| {});
         if world.config.records {
             builder.observer(PollRecorder(self.world.clone(), self.id));
         }

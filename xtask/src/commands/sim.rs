@@ -16,6 +16,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     let (sh, target) = (&workspace.sh, workspace.side_target_dir("drop-in"));
+    // It would replace the range of seeds with one seed.
+    let _every_seed = sh.push_env("WAKELINE_SEED", "");
     let folder = if args.bench { "bench" } else { "libraries" };
     let manifest = format!("--manifest-path=crates/wakeline-sim/{folder}/Cargo.toml");
     cmd!(sh, "cargo fmt --check {manifest}").run()?;
@@ -24,7 +26,6 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     }
     run_some_tests(cmd!(sh, "cargo test {manifest} --target-dir {target}"))?;
 
-    // Each process runs each seed twice, and fails if the two histories differ.
     let seeds = format!("--seeds={SEEDS}");
     let ledger = || {
         cmd!(
@@ -33,6 +34,7 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         )
     };
     ledger().run()?;
+    // Each process runs each seed twice, and fails if the two histories differ.
     let digests = || ledger().arg("--digests").read();
     let (first, second) = (digests()?, digests()?);
     ensure!(
