@@ -95,13 +95,17 @@ impl TracedTask {
             )?;
         }
         let was_traced = tasks.iter().any(|task| task.trace == TraceStatus::Traced);
-        if !was_traced || tasks.iter().any(Self::has_lines) {
-            return Ok(());
+        let awaits = tasks.iter().flat_map(|task| &task.awaits);
+        if was_traced && !tasks.iter().any(Self::has_lines) {
+            f.write_str(
+                "\nnote: for files and lines, set `debug = \"line-tables-only\"` in the profile in \
+                 Cargo.toml, such as [profile.release], and don't strip the program",
+            )
+        } else if awaits.flat_map(Await::own_frames).any(Frame::is_nameless) {
+            f.write_str("\nnote: `debug = \"limited\"` in the profile adds the functions' names")
+        } else {
+            Ok(())
         }
-        f.write_str(
-            "\nnote: for files and lines, set `debug = \"line-tables-only\"` in the profile in \
-             Cargo.toml, such as [profile.release], and don't strip the program",
-        )
     }
 
     /// Starts each line with `start`: a line break and an indent.

@@ -56,6 +56,10 @@ impl Frame {
         name == "poll" || name.starts_with("poll_")
     }
 
+    pub(crate) fn is_nameless(&self) -> bool {
+        self.function.starts_with('(')
+    }
+
     pub(super) fn is_our_select(&self) -> bool {
         self.is_runtime() && self.function.ends_with("poll_select")
     }
@@ -158,7 +162,7 @@ fn function_name(symbol: &str) -> String {
     let is_noise = |part: &&str| part.is_empty() || part.starts_with('{') || is_hash(part);
     let parts: Vec<_> = name.split("::").filter(|part| !is_noise(part)).collect();
     match parts.is_empty() {
-        // Line tables alone give an inlined function only the last part of its path.
+        // Line tables alone give a function only the last part of its path.
         true if name.starts_with("{async") => "(async body)".into(),
         true => "(closure)".into(),
         false => parts.join("::"),
@@ -184,7 +188,7 @@ pub(super) fn fold(mut frames: Vec<Frame>) -> Vec<Frame> {
     }
     frames.dedup_by(|outer, inner| {
         let same = (&outer.file, outer.line) == (&inner.file, inner.line)
-            && (outer.function == inner.function || inner.function.starts_with('('));
+            && (outer.function == inner.function || inner.is_nameless());
         if same {
             inner.function.clone_from(&outer.function);
         }

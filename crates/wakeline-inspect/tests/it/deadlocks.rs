@@ -213,11 +213,10 @@ fn tasks_that_are_polled_all_the_while() {
 
 #[test]
 fn children_of_another_librarys_collection() {
-    expect(1, &["collection"], |program| {
-        program.spawn("task", async {
-            let shared = Arc::new((Default::default(), Barrier::new(2)));
-            let children = (0..2).map(|side| cross(shared.clone(), side));
-            FuturesUnordered::from_iter(children).next().await; // <collection>
+    expect(2, &["collection"], |program| {
+        both(program, Default::default(), async |shared, side| {
+            let mut children = FuturesUnordered::from_iter([cross(shared, side)]);
+            children.next().await; // <collection>
         });
     });
 }
