@@ -22,7 +22,7 @@ use workspace::Workspace;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Command {
-    /// Run every check that needs only Rust and a C compiler
+    /// Check the format, the lints, the tests and the examples
     TestAll(test_all::Args),
     /// Run the loom models
     Loom,

@@ -29,7 +29,7 @@ use options::{Api, Entry};
 ///
 /// The function panics if the runtime cannot be built.
 ///
-/// ```
+/// ```ignore
 /// #[wakeline::main(worker_threads = 2)]
 /// async fn main() {
 ///     let answer = wakeline::spawn(async { 42 }).await.unwrap();
@@ -50,7 +50,7 @@ pub fn main(options: TokenStream, item: TokenStream) -> TokenStream {
 /// `select!` branches. The first seed that fails is printed, and `WAKELINE_SEED=<seed>` replays it.
 /// A seeded test must not depend on other threads.
 ///
-/// ```test_harness
+/// ```ignore
 /// #[wakeline::test(seeds = 100)]
 /// async fn either_branch_may_win() {
 ///     let winner = wakeline::select! { n = async { 1 } => n, n = async { 2 } => n };

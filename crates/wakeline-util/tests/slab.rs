@@ -1,3 +1,5 @@
+//! The slab, against a map.
+
 use std::collections::BTreeMap;
 
 use wakeline_util::Slab;

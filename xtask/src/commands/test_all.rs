@@ -1,4 +1,4 @@
-//! Every check that needs only Rust and a C compiler.
+//! The checks that need only Rust and a C compiler.
 //!
 //! Cargo builds a dependency again for each set of features that it is asked for. So the steps that
 //! generate code all ask for one set, and the demo and the soak are run from that same build.
@@ -26,15 +26,18 @@ const STEPS: &[(&str, Step)] = &[
     ("demo", demo),
     ("soak", soak),
     ("clippy", clippy),
-    ("alone", alone),
     ("no-std", no_std),
+    ("alone", alone),
     ("doc", doc),
     ("loom", loom::run),
 ];
 
+/// These run only when they are named. Each builds the libraries anew, in another configuration.
+const ON_REQUEST: [&str; 3] = ["alone", "doc", "loom"];
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Run only these steps
+    /// Run only these steps. Without any, all but alone, doc and loom run
     #[arg(value_parser = PossibleValuesParser::new(STEPS.iter().map(|(name, _)| name)))]
     steps: Vec<String>,
     /// Go on after a step fails
@@ -43,7 +46,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
-    let wanted = |name| args.steps.is_empty() || args.steps.iter().any(|step| step == name);
+    let wanted = |name| match args.steps.is_empty() {
+        true => !ON_REQUEST.contains(&name),
+        false => args.steps.iter().any(|step| step == name),
+    };
     let (start, mut summary, mut failed) = (Instant::now(), String::new(), Vec::new());
     for &(name, step) in STEPS.iter().filter(|(name, _)| wanted(name)) {
         eprintln!("\n== {name}");
