@@ -13,9 +13,10 @@ mod warning;
 pub use dump::Dump;
 pub use task_info::{TaskInfo, TaskState, WaitInfo};
 pub use warning::{Warning, WarningKind};
-// For the executor.
+// For the executor and wakeline-inspect.
 #[doc(hidden)]
 pub use {
     cycles::{CycleSearch, Search},
+    task_info::short_path,
     warning::{WarningHook, Warnings},
 };

@@ -172,8 +172,18 @@ impl fmt::Display for Title<'_> {
         } else {
             "spawned"
         };
-        write!(f, " ({origin} at {}:{})", location.file(), location.line())
+        let (file, line) = (short_path(location.file()), location.line());
+        write!(f, " ({origin} at {file}:{line})")
     }
+}
+
+/// Cuts the path of a file from a registry down to `name-version/...`.
+#[doc(hidden)]
+pub fn short_path(path: &str) -> &str {
+    let folders = ["/registry/src/", "\\registry\\src\\"];
+    let below = folders.into_iter().find_map(|it| path.split_once(it));
+    let in_registry = below.and_then(|(_, rest)| rest.split_once(['/', '\\']));
+    in_registry.map_or(path, |(_, rest)| rest)
 }
 
 struct Activity<'a>(&'a TaskInfo);

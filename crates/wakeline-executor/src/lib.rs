@@ -57,5 +57,5 @@ pub use {
     handle::{spawn_with, worker_index},
     scheduler::external::{External, ExternalQueue},
     scheduler::run::defer_wake,
-    wakeline_diagnostics::Search,
+    wakeline_diagnostics::{Search, short_path},
 };

@@ -125,7 +125,7 @@ impl<T> Sender<T> {
 
     /// One poll of [`closed`](Self::closed). Only the latest waker is woken.
     pub fn poll_closed(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        poll_leaf(cx, Wait::CHANNEL_SEND, |cx| {
+        poll_leaf(cx, Wait::CHANNEL_CLOSE, |cx| {
             let closed = self.0.with(|state, deferred| {
                 let State::Open { sender, .. } = state else {
                     return Poll::Ready(());

@@ -27,7 +27,7 @@ fn each_mistake_is_diagnosed_and_each_correction_is_clean() {
         "1 of 1 queued",
         "Corrected, it finishes with no warning.",
         "awaits \"the price\": oneshot channel of u32",
-        "pitfalls/main.rs:",
+        "at pitfalls::unanswered_request (",
     ] {
         let found = rest.split_once(expected);
         rest = found

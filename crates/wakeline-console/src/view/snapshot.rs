@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
-use wakeline_inspect::console::wire::{Await, Process, Task, Warning};
+use wakeline_inspect::console::wire::{Await, Process, Task, Warning, short_path};
 use wakeline_inspect::metrics::WorkerSample;
 
 use super::list::{Group, Groups, Row};
@@ -79,7 +79,8 @@ fn by_place(report: &Report) -> Groups {
         let row = row(task, activity(task), &warned);
         places.entry(&task.place).or_default().push(row);
     }
-    let group = |(place, rows): (&String, _)| Group::new(escape(short(place)).into(), None, rows);
+    let group =
+        |(place, rows): (&String, _)| Group::new(escape(short_path(place)).into(), None, rows);
     places.into_iter().map(group).collect()
 }
 
@@ -143,15 +144,9 @@ fn line_of(awaited: &Await) -> String {
     let own = awaited.frames.iter().find(|frame| !frame.is_library);
     match own.or(awaited.frames.first()) {
         Some(frame) => match (&frame.file, frame.line) {
-            (Some(file), Some(line)) => format!("{}:{line}", short(file)),
+            (Some(file), Some(line)) => format!("{}:{line}", short_path(file)),
             _ => frame.function.clone(),
         },
         None => String::new(),
     }
-}
-
-/// Cuts the path of a library's file down to `name-version/...`.
-fn short(path: &str) -> &str {
-    let in_registry = path.split_once("/registry/src/");
-    (in_registry.and_then(|(_, rest)| rest.split_once('/'))).map_or(path, |(_, rest)| rest)
 }

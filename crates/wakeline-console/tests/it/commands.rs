@@ -26,7 +26,8 @@ fn a_dump_has_the_deadlock_of_an_axum_program_and_its_line() {
     let awaits = (tasks.filter(|task| stuck.contains(&task["id"])))
         .flat_map(|task| task["awaits"].as_array().unwrap());
     let frames = awaits.flat_map(|it| it["frames"].as_array().unwrap());
-    let places = frames.map(|it| format!("{}:{}", it["file"].as_str().unwrap(), it["line"]));
+    let own = frames.filter(|it| it["is_library"] == false);
+    let places = own.map(|it| format!("{}:{}", it["file"].as_str().unwrap(), it["line"]));
     assert_eq!(places.filter(|place| place.ends_with(&line)).count(), 2);
 }
 

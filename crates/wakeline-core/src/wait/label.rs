@@ -58,6 +58,7 @@ kinds! {
     pub SIGNAL "signal",
     pub JOIN_SET "join set",
     pub FOREVER "nothing, on purpose",
+    pub CHANNEL_CLOSE "channel close",
 }
 
 impl Wait {

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::{env, fmt};
 
+use wakeline_executor::short_path;
+
 use crate::text::Escaped;
 
 /// The function in which a traced poll begins. What lies beyond it is the executor.
@@ -201,7 +203,7 @@ impl fmt::Display for Frame {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Escaped(&self.function).fmt(f)?;
         match (&self.file, self.line) {
-            (Some(file), Some(line)) => write!(f, " ({}:{line})", Escaped(file)),
+            (Some(file), Some(line)) => write!(f, " ({}:{line})", Escaped(short_path(file))),
             _ => Ok(()),
         }
     }
@@ -234,8 +236,7 @@ mod tests {
             at /work/core/src/lib.rs:3:1
    5: 0x5 - wakeline_inspect::trace::recorder::traced_poll_begins_here
    6: 0x6 - shop::main";
-        let hyper = "<hyper::Connection as core::Future>::poll \
-                     (/c/registry/src/index/hyper-1.7.0/src/conn.rs:7)";
+        let hyper = "<hyper::Connection as core::Future>::poll (hyper-1.7.0/src/conn.rs:7)";
         let expected = [
             (
                 r"(async body) (C:\work\wakeline-shop\src\main.rs:12)",

@@ -158,7 +158,7 @@ impl<T> Channel<T> {
 
     pub(super) async fn closed(&self) {
         let closed = || self.is_closed().then_some(());
-        self.closing.until(Wait::CHANNEL_SEND, closed).await;
+        self.closing.until(Wait::CHANNEL_CLOSE, closed).await;
     }
 
     pub(super) fn send_unbounded(&self, message: T) -> Result<(), SendError<T>> {

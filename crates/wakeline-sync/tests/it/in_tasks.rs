@@ -78,6 +78,7 @@ fn every_wait_labels_its_task() {
         BARRIER: it = Barrier::new(2) => it.wait().await;
         ONCE_CELL: it = SetOnce::<u8>::new() => it.wait().await;
         CANCELLATION: it = CancellationToken::new() => it.cancelled().await;
+        CHANNEL_CLOSE: it = mpsc::channel::<u8>(1) => it.0.closed().await;
         CHANNEL_SEND: it = mpsc::channel(1) => (it.0.try_send(1), it.0.send(2).await);
         CHANNEL_RECEIVE: it = mpsc::channel::<()>(1) => it.1.recv().await;
         CHANNEL_RECEIVE: it = oneshot::channel::<()>() => it.1.await;

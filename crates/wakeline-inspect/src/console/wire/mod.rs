@@ -12,6 +12,7 @@ use std::time::Duration;
 
 pub use codec::Wire;
 use codec::{invalid, wire_enum, wire_struct};
+pub use wakeline_executor::short_path;
 
 use crate::Frame;
 use crate::metrics::{Histogram, Sample, WorkerSample};
