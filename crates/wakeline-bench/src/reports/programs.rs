@@ -69,17 +69,17 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     print_head("Whole programs", &columns.map(String::from));
     let (mut services, mut summary) = (Vec::new(), String::new());
     for (name, floors) in WORKLOADS.into_iter().filter(|&(name, _)| is_chosen(name)) {
-        let mut own_costs = Vec::new();
-        for (threads, floor) in (1..).zip(floors) {
-            let costs = Series::alternating(&programs, options.runs, |program| {
-                let mut command = Command::new(program);
-                cost_from(
-                    command
-                        .args([name, &format!("{threads}")])
-                        .envs(redis.clone()),
-                )
+        let sample = |program: &Path, threads: u8| {
+            let mut command = Command::new(program);
+            command
+                .args([name, &threads.to_string()])
+                .envs(redis.clone());
+            cost_from(&mut command)
                 .with_context(|| format!("`{} {name} {threads}` failed", program.display()))
-            })?;
+        };
+        for (threads, floor) in (1..).zip(floors) {
+            let sample = |program: &PathBuf| sample(program, threads);
+            let costs = Series::alternating(&programs, options.runs, sample)?;
             let ratios = costs[0].paired(&costs[1], f64::div);
             print_row(&[
                 name.to_owned(),
@@ -89,11 +89,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 ratios.show(Unit::Ratio),
                 floor.map_or_else(String::new, |floor| verdict(ratios.median(), floor)),
             ]);
-            own_costs.push(costs[1].median());
             services.extend(SERVICES.0.contains(&name).then_some(ratios.median()));
         }
         if INDEPENDENT.0.contains(&name) {
-            let gain = own_costs[0] / own_costs[1];
+            let on = |&threads: &u8| sample(&programs[1], threads);
+            let costs = Series::alternating(&[1, 2], options.runs, on)?;
+            let gain = costs[0].paired(&costs[1], f64::div).median();
             let floor = verdict(gain, INDEPENDENT.1);
             summary += &format!("- A second worker speeds up {name} by {gain:.2}x ({floor}).\n");
         }

@@ -43,10 +43,13 @@ loom::thread_local!(static CONTEXT: ThreadContext = ThreadContext::new());
 #[inline(always)]
 pub(crate) fn with<R>(access: impl FnOnce(&ThreadContext) -> R) -> R {
     #[cfg(feature = "std")]
-    // Unlike `with`, `try_with` is inlined, and the access is then a plain load or store.
-    return CONTEXT
-        .try_with(access)
-        .expect("a local with no destructor is always there");
+    {
+        // With so small a closure `try_with` is inlined, and the access is a plain load or store.
+        let context = CONTEXT.try_with(core::ptr::from_ref);
+        let context = context.expect("a local with no destructor is always there");
+        // SAFETY: such a local lives as long as its thread, and the borrow ends with this call.
+        access(unsafe { &*context })
+    }
     #[cfg(not(feature = "std"))]
     access(&ThreadContext::new())
 }

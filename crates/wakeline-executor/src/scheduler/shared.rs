@@ -148,10 +148,11 @@ impl ActiveWorker {
     /// it first. If that turns out wrong, the watchdog moves the task.
     fn offer_to_sleepers(&mut self, is_wake: bool) {
         let Self { shared, worker } = self;
-        if is_wake && !shared.idle.has_sleepers() {
+        let mut may_wait = worker.queue.len() == 1;
+        // Behind other tasks, a spawn needs no fence either: a worker on its way to sleep sees those.
+        if (is_wake || !may_wait) && !shared.idle.has_sleepers() {
             return;
         }
-        let mut may_wait = worker.queue.len() == 1;
         if may_wait && !is_wake {
             worker.lone_spawns = worker.lone_spawns.saturating_add(1);
             may_wait = worker.lone_spawns > SPAWNS_THAT_ALWAYS_WAKE;

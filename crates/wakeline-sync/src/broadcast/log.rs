@@ -1,6 +1,7 @@
 //! The blocks of a broadcast channel that hold a message which somebody has yet to read.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use wakeline_util::Shrink;
@@ -100,12 +101,15 @@ impl<T> Log<T> {
         block.cloned().ok_or(TryRecvError::Empty)
     }
 
-    /// Forgets a receiver, and returns the messages that only it had yet to read.
-    pub(super) fn unsubscribe(&mut self, next: u64) -> (Vec<T>, Freed<T>) {
+    /// Forgets a receiver. Returns the messages that it has yet to release, and their blocks.
+    pub(super) fn unsubscribe(&mut self, next: u64) -> (Range<u64>, Vec<Arc<Block<T>>>) {
         self.receivers -= 1;
         let unread = next.max(self.start())..self.end;
-        let values = unread.filter_map(|number| self.slot(number)?.release());
-        (values.collect(), self.trim())
+        let len = self.block_len() as u64;
+        let newest_first = self.blocks.iter().rev();
+        let blocks = newest_first.take_while(|block| block.first() + len > unread.start);
+        let blocks = blocks.cloned().collect();
+        (unread, blocks)
     }
 
     /// Takes out the full blocks whose last message has been read by all, or pushed out.

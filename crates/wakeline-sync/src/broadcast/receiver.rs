@@ -10,8 +10,9 @@ use futures_core::Stream;
 use wakeline_core::wait::Wait;
 
 use super::Channel;
-use super::block::Block;
+use super::block::{Block, Slot};
 use super::error::{RecvError, TryRecvError};
+use super::log::Log;
 use crate::raw::{Ticket, block_on, opaque_debug, poll_leaf};
 use crate::records::{self, Kind};
 
@@ -23,9 +24,9 @@ pub struct Receiver<T> {
     channel: Arc<Channel<T>>,
     /// The number of the next message to read.
     next: u64,
-    /// From its last wait. It is here because a `Stream` has no future to keep it in.
     /// The block that it last read from.
     block: Option<Arc<Block<T>>>,
+    /// From its last wait. It is here because a `Stream` has no future to keep it in.
     ticket: Option<Ticket>,
 }
 
@@ -105,6 +106,7 @@ impl<T: Clone> Receiver<T> {
         block_on("recv()", self.recv())
     }
 
+    #[inline]
     fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Result<T, RecvError>> {
         let outcome = poll_leaf(cx, Wait::CHANNEL_RECEIVE, |cx| {
             Poll::Ready(match self.read(Some(cx.waker())) {
@@ -117,6 +119,7 @@ impl<T: Clone> Receiver<T> {
         records::describe_receive::<T, _>(Kind::Broadcast, outcome)
     }
 
+    #[inline]
     fn read(&mut self, waker: Option<&Waker>) -> Result<T, TryRecvError> {
         loop {
             if let Some(value) = self.read_from_block() {
@@ -141,6 +144,7 @@ impl<T: Clone> Receiver<T> {
         value
     }
 
+    #[inline(never)]
     fn find_block(&mut self, waker: Option<&Waker>) -> Result<Arc<Block<T>>, TryRecvError> {
         let Channel { log, senders, .. } = &*self.channel;
         let (found, _freed) = log.with(|log, deferred| {
@@ -170,12 +174,15 @@ impl<T: Clone> Stream for Receiver<T> {
 
 impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
-        let (_unread, left) = self.channel.log.with(|log, deferred| {
+        let ((unread, blocks), left) = self.channel.log.with(|log, deferred| {
             if let Some(ticket) = self.ticket {
                 log.waiters.remove(ticket, deferred);
             }
             (log.unsubscribe(self.next), log.receivers)
         });
+        let slots = blocks.iter().rev().flat_map(|it| it.slots(unread.clone()));
+        let _only_ours: Vec<T> = slots.filter_map(Slot::release).collect();
+        let _freed = (!unread.is_empty()).then(|| self.channel.log.peek(Log::trim));
         if left == 0 {
             self.channel.receivers_gone.wake_all();
         }

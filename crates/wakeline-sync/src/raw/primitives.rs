@@ -35,6 +35,10 @@ impl<T> RawLock<T> {
         step(&mut self.0.lock().unwrap())
     }
 
+    pub(crate) fn try_with<R>(&self, step: impl FnOnce(&mut T) -> R) -> Option<R> {
+        self.0.try_lock().ok().map(|mut value| step(&mut value))
+    }
+
     pub(crate) fn get_mut(&mut self) -> &mut T {
         self.0.get_mut().unwrap()
     }

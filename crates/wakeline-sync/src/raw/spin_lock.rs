@@ -53,6 +53,13 @@ impl<T> SpinLock<T> {
         step(unsafe { &mut *self.value.get() })
     }
 
+    /// As [`with`](Self::with), unless the lock is held.
+    pub(crate) fn try_with<R>(&self, step: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let _guard = try_lock(&self.locked).then(|| Guard(&self.locked))?;
+        // SAFETY: as in `with`.
+        Some(step(unsafe { &mut *self.value.get() }))
+    }
+
     #[inline]
     pub(crate) fn get_mut(&mut self) -> &mut T {
         self.value.get_mut()
