@@ -10,8 +10,12 @@ use std::sync as imp;
 #[cfg(all(test, not(wakeline_loom)))]
 use wakeline_testkit::sharing as imp;
 
+#[cfg(all(test, not(wakeline_loom)))]
+pub(crate) use imp::SpinLock;
 pub(crate) use imp::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, fence};
 pub(crate) use imp::{Arc, Mutex};
+#[cfg(any(not(test), wakeline_loom))]
+pub(crate) use wakeline_util::SpinLock;
 
 /// Locks. The only foreign code that runs under the lock is a waker's `clone`.
 #[inline]

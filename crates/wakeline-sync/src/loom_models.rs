@@ -8,7 +8,6 @@ use loom::cell::Cell;
 use loom::future::block_on;
 use loom::thread;
 
-use crate::raw::spin_lock::SpinLock;
 use crate::{Barrier, CancellationToken, Mutex, Notify, RwLock, Semaphore};
 use crate::{broadcast, mpsc, oneshot, watch};
 
@@ -34,30 +33,6 @@ fn race<A: 'static, B>(there: impl FnOnce() -> A + 'static, here: impl FnOnce() 
 fn twice<T>(value: T) -> (Arc<T>, Arc<T>) {
     let shared = Arc::new(value);
     (shared.clone(), shared)
-}
-
-fn bump(lock: &SpinLock<Cell<u32>>) {
-    lock.with(|count| count.set(count.get() + 1));
-}
-
-/// Under loom a waiter parks at once and has no timeout, so this also shows that it is woken.
-#[test]
-fn a_spin_lock_excludes_and_orders() {
-    model(|| {
-        let (a, b) = twice(SpinLock::new(Cell::new(0)));
-        race(move || bump(&a), || (bump(&b), bump(&b)));
-        assert_eq!(b.with(|count| count.get()), 3);
-    });
-}
-
-#[test]
-fn unlocking_another_spin_lock_of_the_bucket_strands_no_waiter() {
-    model(|| {
-        let (a, b) = twice(SpinLock::new(Cell::new(0)));
-        let other = SpinLock::new(Cell::new(0));
-        race(move || bump(&a), || b.with(|_| bump(&other)));
-        assert_eq!(b.with(|count| count.get()), 1);
-    });
 }
 
 #[test]

@@ -77,6 +77,22 @@ impl<T> Mutex<T> {
     }
 }
 
+/// As wakeline-util's.
+#[derive(Debug)]
+pub struct SpinLock<T>(Mutex<T>);
+
+impl<T> SpinLock<T> {
+    /// As wakeline-util's.
+    pub const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    /// As wakeline-util's.
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(sync::PoisonError::into_inner)
+    }
+}
+
 /// As std's.
 #[derive(Debug)]
 pub struct Arc<T>(sync::Arc<T>);

@@ -6,10 +6,12 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::task::Wake;
 use std::task::{Context, Poll, Waker};
 #[cfg(not(wakeline_loom))]
-use std::{sync::atomic::AtomicBool, thread};
+use std::thread;
 
 #[cfg(wakeline_loom)]
-use loom::{sync::atomic::AtomicBool, thread};
+use loom::thread;
+
+use crate::primitives::AtomicBool;
 
 struct Unparker {
     thread: thread::Thread,

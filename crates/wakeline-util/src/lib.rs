@@ -1,15 +1,23 @@
 //! Containers and threads that wakeline's crates share. None of it is stable API.
 
 #![doc(hidden)]
-#![forbid(unsafe_code)]
 
 mod block_on;
 #[cfg(all(test, wakeline_loom))]
 mod loom_models;
+mod parking;
+mod primitives;
 mod shrink;
 mod slab;
+#[cfg_attr(wakeline_loom, allow(dead_code, unreachable_pub))]
+mod spin_lock;
 pub mod thread_pool;
 
 pub use block_on::block_on;
+#[cfg(wakeline_loom)]
+pub use primitives::StandIn as SpinLock;
 pub use shrink::{Shrink, shrink_target};
 pub use slab::Slab;
+pub use spin_lock::FlagGuard;
+#[cfg(not(wakeline_loom))]
+pub use spin_lock::{SpinGuard, SpinLock};

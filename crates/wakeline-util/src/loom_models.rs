@@ -1,11 +1,14 @@
-//! A wake from another thread, against `block_on`'s park.
+//! `block_on`'s park, and the spin lock.
 
 use std::future::poll_fn;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 
+use loom::cell::Cell;
 use loom::sync::Arc;
 use loom::sync::atomic::AtomicBool;
+
+use crate::spin_lock::SpinLock;
 
 #[test]
 fn a_wake_is_not_lost_and_publishes_what_came_before_it() {
@@ -24,5 +27,45 @@ fn a_wake_is_not_lost_and_publishes_what_came_before_it() {
             });
             Poll::Pending
         }));
+    });
+}
+
+type Counter = SpinLock<Cell<u32>>;
+
+fn bump(counter: &Counter) {
+    let count = counter.lock();
+    count.set(count.get() + 1);
+}
+
+/// Runs `here` while another thread bumps the counter, and checks the total that it returns.
+fn race_a_bump(here: fn(&Counter) -> u32) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(3);
+    builder.check(move || {
+        let counter = std::sync::Arc::new(Counter::new(Cell::new(0)));
+        let shared = counter.clone();
+        let there = loom::thread::spawn(move || bump(&shared));
+        let total = here(&counter);
+        there.join().unwrap();
+        assert_eq!(counter.lock().get(), total);
+    });
+}
+
+/// Under loom a waiter parks at once and has no timeout, so this also shows that it is woken.
+#[test]
+fn a_spin_lock_excludes_and_orders() {
+    race_a_bump(|counter| (bump(counter), bump(counter), 3).2);
+    race_a_bump(|counter| {
+        let bumped = counter.try_lock().map(|count| count.set(count.get() + 1));
+        1 + u32::from(bumped.is_some())
+    });
+}
+
+#[test]
+fn unlocking_another_spin_lock_of_the_bucket_strands_no_waiter() {
+    race_a_bump(|counter| {
+        let _held = counter.lock();
+        bump(&Counter::new(Cell::new(0)));
+        1
     });
 }

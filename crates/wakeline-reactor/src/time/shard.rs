@@ -17,14 +17,14 @@ use super::NEVER;
 use super::clock::Clock;
 use super::wheel::{Key, Wheel};
 use crate::driver::Driver;
-use crate::primitives::{AtomicBool, AtomicU64, Mutex, lock};
+use crate::primitives::{AtomicBool, AtomicU64, SpinLock};
 
 /// Tasks that have slept are out of the cache, and fetching this many ahead overlaps the misses. It
 /// saves 3 to 10% of the cost of a timer, when 100,000 fire.
 const PREFETCH_DISTANCE: usize = 8;
 
 pub(crate) struct Shard {
-    state: CachePadded<Mutex<State>>,
+    state: CachePadded<SpinLock<State>>,
     // The rest changes only under the lock, and is read without it.
     /// No timer is due before this. A cancellation leaves it as it is, so it seldom changes.
     earliest: AtomicU64,
@@ -51,7 +51,7 @@ impl Shard {
     pub(super) fn new(driver: Weak<Driver>, closed: bool) -> Self {
         let (wheel, spare) = (Wheel::new(), Vec::new());
         Self {
-            state: CachePadded::new(Mutex::new(State { wheel, spare })),
+            state: CachePadded::new(SpinLock::new(State { wheel, spare })),
             earliest: AtomicU64::new(NEVER),
             fired_until: AtomicU64::new(0),
             closed: AtomicBool::new(closed),
@@ -60,7 +60,7 @@ impl Shard {
     }
 
     pub(super) fn len(&self) -> usize {
-        lock(&self.state).wheel.len()
+        self.state.lock().wheel.len()
     }
 
     #[inline]
@@ -70,7 +70,7 @@ impl Shard {
 
     /// As [`earliest`](Self::earliest), less the timers that were cancelled.
     pub(super) fn next_deadline(&self) -> Option<u64> {
-        lock(&self.state).wheel.next_deadline()
+        self.state.lock().wheel.next_deadline()
     }
 
     /// Whether a timer with this deadline has fired, or would at once.
@@ -82,7 +82,7 @@ impl Shard {
     /// Files a timer, unless it is due.
     #[inline]
     pub(super) fn insert(&self, deadline: u64, waker: &Waker, clock: &Clock) -> Option<Filed> {
-        let wheel = &mut lock(&self.state).wheel;
+        let wheel = &mut self.state.lock().wheel;
         if is_due(wheel, deadline, clock) {
             return None;
         }
@@ -100,7 +100,7 @@ impl Shard {
 
     /// Makes `waker` the one to wake. Returns false if the timer has fired.
     pub(super) fn refresh(&self, key: Key, deadline: u64, waker: &Waker) -> bool {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if state.wheel.has_passed(deadline) {
             return false;
         }
@@ -119,7 +119,7 @@ impl Shard {
         to: u64,
         clock: &Clock,
     ) -> Result<Filed, Option<Waker>> {
-        let wheel = &mut lock(&self.state).wheel;
+        let wheel = &mut self.state.lock().wheel;
         if wheel.has_passed(from) {
             return Err(None);
         }
@@ -133,7 +133,7 @@ impl Shard {
     /// Removes a timer, unless it has fired.
     #[inline]
     pub(super) fn cancel(&self, key: Key, deadline: u64) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if !state.wheel.has_passed(deadline) {
             let waker = state.wheel.remove(key);
             drop(state);
@@ -146,7 +146,7 @@ impl Shard {
         if now < self.earliest() {
             return 0;
         }
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let mut due = mem::take(&mut state.spare);
         state.wheel.advance(now, &mut due);
         let earliest = state.wheel.next_deadline().unwrap_or(NEVER);
@@ -164,7 +164,7 @@ impl Shard {
         }));
         drop(batch);
         due.shrink_if_sparse();
-        lock(&self.state).spare = due;
+        self.state.lock().spare = due;
         fired
     }
 
@@ -175,7 +175,7 @@ impl Shard {
     }
 
     pub(super) fn close(&self) -> Vec<Waker> {
-        let wheel = &mut lock(&self.state).wheel;
+        let wheel = &mut self.state.lock().wheel;
         self.closed.store(true, Relaxed);
         wheel.take_wakers()
     }

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::raw::primitives::{AtomicUsize, RawLock};
+use wakeline_util::SpinLock;
+
+use crate::raw::primitives::AtomicUsize;
 
 /// The slots of the messages numbered from `first` on. Each is filled once.
 pub(super) struct Block<T> {
@@ -13,7 +15,7 @@ pub(super) struct Block<T> {
 
 pub(super) struct Slot<T> {
     /// The lock is what lets a `T` that is not `Sync` be cloned from several threads.
-    value: RawLock<Option<T>>,
+    value: SpinLock<Option<T>>,
     /// The receivers that have yet to read it. It changes only under that lock. Each reads in
     /// order, so this never falls from an older message to a newer one.
     unread: AtomicUsize,
@@ -22,7 +24,7 @@ pub(super) struct Slot<T> {
 impl<T> Block<T> {
     pub(super) fn new(first: u64, len: usize) -> Self {
         let empty = |_| Slot {
-            value: RawLock::new(None),
+            value: SpinLock::new(None),
             unread: AtomicUsize::new(0),
         };
         let slots = (0..len).map(empty).collect();
@@ -47,10 +49,9 @@ impl<T> Block<T> {
 impl<T> Slot<T> {
     /// No receiver knows of the message yet, so this never waits.
     pub(super) fn fill(&self, value: T, receivers: usize) {
-        self.value.with(|slot| {
-            *slot = Some(value);
-            self.unread.store(receivers, Relaxed);
-        });
+        let mut slot = self.value.lock();
+        *slot = Some(value);
+        self.unread.store(receivers, Relaxed);
     }
 
     pub(super) fn is_unread(&self) -> bool {
@@ -59,7 +60,7 @@ impl<T> Slot<T> {
 
     /// Takes the value out. One that a receiver is cloning stays until its block is freed.
     pub(super) fn evict(&self) -> Option<T> {
-        self.value.try_with(Option::take)?
+        self.value.try_lock()?.take()
     }
 
     /// Counts one receiver as done. The last gets the value, to drop.
@@ -79,14 +80,13 @@ impl<T> Slot<T> {
     /// It may wait for another receiver's clone, so the caller must not hold the channel's lock.
     #[inline]
     fn visit(&self, unless_last: impl FnOnce(&Option<T>) -> Option<T>) -> Option<T> {
-        self.value.with(|value| {
-            // First, in case the clone panics.
-            let others = self.unread.load(Relaxed) - 1;
-            self.unread.store(others, Release);
-            match others {
-                0 => value.take(),
-                _ => unless_last(value),
-            }
-        })
+        let mut value = self.value.lock();
+        // First, in case the clone panics.
+        let others = self.unread.load(Relaxed) - 1;
+        self.unread.store(others, Release);
+        match others {
+            0 => value.take(),
+            _ => unless_last(&value),
+        }
     }
 }

@@ -4,16 +4,17 @@ use std::mem::{self, ManuallyDrop};
 use std::task::Waker;
 
 use wakeline_core::util;
+use wakeline_util::SpinLock;
 
-use super::primitives::{RawLock, const_fn};
+use super::primitives::const_fn;
 
 /// A mutex that keeps wakers from being woken or dropped while it is held.
-pub(crate) struct Lock<S>(RawLock<S>);
+pub(crate) struct Lock<S>(SpinLock<S>);
 
 impl<S> Lock<S> {
     const_fn! {
         pub(crate) fn new(state: S) -> Self {
-            Self(RawLock::new(state))
+            Self(SpinLock::new(state))
         }
     }
 
@@ -29,7 +30,7 @@ impl<S> Lock<S> {
     /// Runs a `step` that has nothing to defer.
     #[inline]
     pub(crate) fn peek<R>(&self, step: impl FnOnce(&mut S) -> R) -> R {
-        self.0.with(step)
+        step(&mut self.0.lock())
     }
 
     #[inline]

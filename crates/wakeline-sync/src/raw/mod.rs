@@ -8,13 +8,10 @@ mod blocking;
 mod event;
 mod lock;
 mod pair;
-mod parking;
 mod permits;
 pub(crate) mod primitives;
 mod semaphore;
 mod sender_count;
-#[cfg_attr(wakeline_loom, allow(dead_code))]
-pub(crate) mod spin_lock;
 mod wait_queue;
 
 pub(crate) use blocking::block_on;

@@ -19,9 +19,10 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::task::Poll;
 
+use wakeline_util::FlagGuard;
+
 use super::Deferred;
 use super::primitives::AtomicBool;
-use super::spin_lock::Guard;
 
 struct Block<S> {
     locked: AtomicBool,
@@ -70,7 +71,7 @@ impl<S> End<S> {
         let block = self.block?.as_ptr();
         let mut deferred = Deferred::default();
         // SAFETY: invariant 2: the block lives while this end has not left.
-        let _guard = Guard::lock(unsafe { &(*block).locked });
+        let _guard = FlagGuard::lock(unsafe { &(*block).locked });
         // SAFETY: invariant 1: the borrow ends before `_guard` is dropped.
         Some(step(unsafe { &mut (*block).state }, &mut deferred))
     }
@@ -84,7 +85,7 @@ impl<S> End<S> {
         let block = self.block?.as_ptr();
         let mut deferred = Deferred::default();
         // SAFETY: invariant 2: the block lives while this end has not left.
-        let guard = Guard::lock(unsafe { &(*block).locked });
+        let guard = FlagGuard::lock(unsafe { &(*block).locked });
         // SAFETY: invariant 1: the borrow ends before `guard` is dropped.
         let poll = step(unsafe { &mut (*block).state }, &mut deferred);
         if poll.is_ready() {

@@ -1,8 +1,8 @@
 //! A lock for a few instructions at a time. A thread that finds it held spins, and then parks.
 //!
 //! `std::sync::Mutex` unlocks with an atomic exchange, to learn whether a thread is parked. This
-//! lock unlocks with a plain store, and leaves that question to [`parking`](super::parking). That
-//! takes 15% off a round trip through two channels.
+//! lock unlocks with a plain store, and leaves that question to `parking`. That takes 15% off
+//! a round trip through two channels.
 //!
 //! Invariants:
 //!
@@ -14,11 +14,14 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
+use std::fmt;
+use std::ops::{Deref, DerefMut};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::parking::Bucket;
-use super::primitives::{AtomicBool, const_fn};
+use crate::const_fn;
+use crate::parking::Bucket;
+use crate::primitives::AtomicBool;
 
 /// How often a thread looks at a held lock before it parks, which takes about 10 µs.
 const SPINS: u32 = if cfg!(wakeline_loom) { 0 } else { 7 };
@@ -27,7 +30,7 @@ const SPINS: u32 = if cfg!(wakeline_loom) { 0 } else { 7 };
 /// it many times from its own cache, where a quick retry would move the cache line for each.
 const PAUSES_PER_SPIN: u32 = 64;
 
-pub(crate) struct SpinLock<T> {
+pub struct SpinLock<T> {
     locked: AtomicBool,
     value: UnsafeCell<T>,
 }
@@ -41,37 +44,65 @@ impl<T> RefUnwindSafe for SpinLock<T> {}
 
 impl<T> SpinLock<T> {
     const_fn! {
-        pub(crate) fn new(value: T) -> Self {
+        pub fn new(value: T) -> Self {
             Self { locked: AtomicBool::new(false), value: UnsafeCell::new(value) }
         }
     }
 
     #[inline]
-    pub(crate) fn with<R>(&self, step: impl FnOnce(&mut T) -> R) -> R {
-        let _guard = Guard::lock(&self.locked);
-        // SAFETY: invariant 1: we set `locked`, and the borrow ends before `_guard` clears it.
-        step(unsafe { &mut *self.value.get() })
+    pub fn lock(&self) -> SpinGuard<'_, T> {
+        self.guard(FlagGuard::lock(&self.locked))
     }
 
-    /// As [`with`](Self::with), unless the lock is held.
-    pub(crate) fn try_with<R>(&self, step: impl FnOnce(&mut T) -> R) -> Option<R> {
-        let _guard = try_lock(&self.locked).then(|| Guard(&self.locked))?;
-        // SAFETY: as in `with`.
-        Some(step(unsafe { &mut *self.value.get() }))
+    pub fn try_lock(&self) -> Option<SpinGuard<'_, T>> {
+        try_lock(&self.locked).then(|| self.guard(FlagGuard(&self.locked)))
     }
 
     #[inline]
-    pub(crate) fn get_mut(&mut self) -> &mut T {
+    fn guard<'a>(&'a self, flag: FlagGuard<'a>) -> SpinGuard<'a, T> {
+        SpinGuard {
+            value: &self.value,
+            _flag: flag,
+        }
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self) -> &mut T {
         self.value.get_mut()
     }
 }
 
-/// A lock flag that this thread has set, and clears by dropping this.
-pub(super) struct Guard<'a>(&'a AtomicBool);
+/// The value of a [`SpinLock`] that this thread holds. It can't leave the thread.
+pub struct SpinGuard<'a, T> {
+    value: &'a UnsafeCell<T>,
+    _flag: FlagGuard<'a>,
+}
 
-impl<'a> Guard<'a> {
+impl<T> Deref for SpinGuard<'_, T> {
+    type Target = T;
+
     #[inline]
-    pub(super) fn lock(locked: &'a AtomicBool) -> Self {
+    fn deref(&self) -> &T {
+        // SAFETY: invariant 1: we set `locked`, and the borrow ends before `_flag` clears it.
+        unsafe { &*self.value.get() }
+    }
+}
+
+impl<T> DerefMut for SpinGuard<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as in `deref`, and this is the guard's only borrow.
+        unsafe { &mut *self.value.get() }
+    }
+}
+
+/// A lock flag that this thread has set, and clears by dropping this.
+#[derive(Debug)]
+pub struct FlagGuard<'a>(&'a AtomicBool);
+
+impl<'a> FlagGuard<'a> {
+    #[inline]
+    pub fn lock(locked: &'a AtomicBool) -> Self {
         if !try_lock(locked) {
             lock_contended(locked);
         }
@@ -79,7 +110,7 @@ impl<'a> Guard<'a> {
     }
 }
 
-impl Drop for Guard<'_> {
+impl Drop for FlagGuard<'_> {
     #[inline]
     fn drop(&mut self) {
         let bucket = Bucket::of(self.0);
@@ -105,5 +136,17 @@ fn lock_contended(locked: &AtomicBool) {
             Bucket::of(locked).park_while(locked);
             spins = SPINS;
         }
+    }
+}
+
+impl<T> fmt::Debug for SpinLock<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SpinLock").finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Debug for SpinGuard<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SpinGuard").finish_non_exhaustive()
     }
 }

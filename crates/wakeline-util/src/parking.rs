@@ -1,4 +1,4 @@
-//! Where threads wait for a [`SpinLock`](super::spin_lock::SpinLock) whose holder is slow, usually
+//! Where threads wait for a [`SpinLock`](crate::spin_lock::SpinLock) whose holder is slow, usually
 //! because it was preempted.
 //!
 //! The state is in a static table, indexed by the lock's address. So a lock is one byte, and may be
@@ -15,7 +15,8 @@ use std::sync::PoisonError;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
-use super::primitives::{AtomicBool, Condvar, Mutex, const_fn, fence, holder_fence};
+use crate::const_fn;
+use crate::primitives::{AtomicBool, Condvar, Mutex, fence, holder_fence};
 
 /// How long a thread stays parked without looking at the lock again.
 const RECHECK: Duration = Duration::from_millis(1);
