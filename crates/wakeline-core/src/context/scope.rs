@@ -94,10 +94,13 @@ pub fn with<T: Current, R>(access: impl FnOnce(&T) -> R) -> Option<R> {
 /// Lends `access` this thread's current `T`, exclusively. It must run no user code.
 #[inline(always)]
 pub fn with_mut<T: Current, R>(access: impl FnOnce(Option<&mut T>) -> R) -> R {
-    context::with(|thread| {
-        let mut entry = thread.slots.entries[T::SLOT as usize].borrow_mut();
-        access(entry.value.as_mut().and_then(AnyBox::get_mut))
-    })
+    context::with(
+        #[inline(always)]
+        |thread| {
+            let mut entry = thread.slots.entries[T::SLOT as usize].borrow_mut();
+            access(entry.value.as_mut().and_then(AnyBox::get_mut))
+        },
+    )
 }
 
 /// Values that become current together.

@@ -37,7 +37,7 @@ pub static DESCRIBE_SOCKET: std::sync::OnceLock<fn(u64) -> Option<std::string::S
 #[inline]
 pub fn note(wait: Wait) {
     with_task(|task| task.labels().push(wait));
-    trace::record(Event::Wait(wait));
+    trace::record_wait(wait);
 }
 
 /// Runs `poll`, and has a dump with await traces show `label` on whatever waits inside it.
@@ -57,7 +57,7 @@ pub fn with_label<T>(label: &(impl Display + ?Sized), poll: impl FnOnce() -> Pol
 #[inline]
 pub(crate) fn note_for(waker: &Waker, wait: Wait) {
     with_task(|task| task.labels().push(wait.direct_if(task.is_woken_by(waker))));
-    trace::record(Event::Wait(wait));
+    trace::record_wait(wait);
 }
 
 /// Takes back a label of this poll, because its future was dropped.

@@ -70,3 +70,15 @@ pub fn record(event: Event<'_>) {
         deliver(event);
     }
 }
+
+/// As [`record`], but the event is not even built unless it is needed: every wait comes here.
+#[inline]
+pub(super) fn record_wait(wait: Wait) {
+    #[cold]
+    fn deliver(wait: Wait) {
+        record(Event::Wait(wait));
+    }
+    if is_active() {
+        deliver(wait);
+    }
+}

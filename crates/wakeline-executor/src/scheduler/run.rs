@@ -94,10 +94,13 @@ fn next_task(
     woken: Option<Runnable>,
     done: Option<&dyn Fn() -> bool>,
 ) -> Option<(Runnable, usize)> {
-    let next = with_worker(|active| match active {
-        Some(active) => Ok(active.rotate(woken).map(|task| active.begin_poll(task))),
-        None => Err(woken),
-    });
+    let next = with_worker(
+        #[inline(always)]
+        |active| match active {
+            Some(active) => Ok(active.rotate(woken).map(|task| active.begin_poll(task))),
+            None => Err(woken),
+        },
+    );
     match next {
         Ok(next) => next.or_else(|| find_task(shared, done.unwrap_or(&|| false))),
         Err(woken) => {

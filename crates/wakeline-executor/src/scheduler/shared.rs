@@ -99,7 +99,10 @@ impl Current for WorkerSlot {
 /// Lends `access` this thread's worker, if it runs one. `access` runs no user code.
 #[inline(always)]
 pub(crate) fn with_worker<R>(access: impl FnOnce(Option<&mut ActiveWorker>) -> R) -> R {
-    scope::with_mut(|slot: Option<&mut WorkerSlot>| access(slot.and_then(|slot| slot.0.as_mut())))
+    scope::with_mut(
+        #[inline(always)]
+        |slot: Option<&mut WorkerSlot>| access(slot.and_then(|slot| slot.0.as_mut())),
+    )
 }
 
 impl Schedule for Scheduler {

@@ -211,6 +211,7 @@ impl Http1Exchange {
         let Poll::Ready(read) = self.connection.transport.poll_receive(cx) else {
             return self.poll_timeout(cx, waiting).map(Err);
         };
+        self.connection.last_read = wakeline_reactor::clock::real_now();
         self.timer.progress();
         self.permit.progress();
         Poll::Ready(match read {

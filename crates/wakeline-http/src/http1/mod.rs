@@ -4,10 +4,17 @@ mod exchange;
 mod upload;
 
 use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use wakeline_reactor::clock::real_now;
 
 pub(crate) use exchange::Http1Exchange;
 
 use crate::transport::Transport;
+
+/// A connection that was read this recently is not checked again. What arrives in so short a time
+/// could as well arrive just after the check, and a busy client saves a fifth of a request's cost.
+const JUST_READ: Duration = Duration::from_micros(10);
 
 /// An open connection that is ready for a request.
 pub(crate) struct Http1Connection {
@@ -16,6 +23,7 @@ pub(crate) struct Http1Connection {
     is_reused: bool,
     /// The previous response had no body, but declared chunks. Some servers then send the last one.
     may_send_last_chunk: bool,
+    last_read: Instant,
 }
 
 impl Http1Connection {
@@ -25,6 +33,12 @@ impl Http1Connection {
             peer,
             is_reused: false,
             may_send_last_chunk: false,
+            last_read: real_now(),
         }
+    }
+
+    /// Whether the server has neither closed nor sent anything since its last response.
+    pub(crate) fn is_idle(&self) -> bool {
+        real_now() - self.last_read < JUST_READ || self.transport.is_idle()
     }
 }

@@ -101,7 +101,7 @@ impl Permit {
             let entry = self.pool.take_idle(is_own)?;
             let is_expired = (self.pool).is_expired(&entry, self.pool.limits.idle_timeout.now());
             match entry.connection {
-                IdleConnection::Http1(it) if !is_expired && it.transport.is_idle() => {
+                IdleConnection::Http1(it) if !is_expired && it.is_idle() => {
                     return Some(it);
                 }
                 _ => {}

@@ -24,6 +24,10 @@ const DIGIT_BITS: u32 = 6;
 const SLOTS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 
+/// Each step along a list is a cache miss that the next has to wait for. So a slot spreads its timers
+/// over several lists and walks them in turn, and the misses overlap. That matters where memory is slow.
+const LANES: usize = 8;
+
 struct Entry {
     deadline: u64,
     waker: Waker,
@@ -33,32 +37,40 @@ struct Entry {
 
 #[derive(Clone, Copy)]
 struct Slot {
-    head: Key,
-    tail: Key,
+    heads: [Key; LANES],
+    tails: [Key; LANES],
+    len: u32,
     /// The earliest deadline filed since the slot was last empty. It spares a long sleep from
     /// waking up at each level on its way down.
     earliest: u64,
 }
 
 const EMPTY: Slot = Slot {
-    head: NIL,
-    tail: NIL,
+    heads: [NIL; LANES],
+    tails: [NIL; LANES],
+    len: 0,
     earliest: NEVER,
 };
 
-/// A timer is in a slot's list, unless its deadline is `NEVER`. It is removed when it fires, so a
-/// key is good for as long as its deadline is later than the wheel's time.
+/// A timer is in one of a slot's lists, unless its deadline is `NEVER`. It is removed when it fires, so a key
+/// is good for as long as its deadline is later than the wheel's time.
 pub(super) struct Wheel {
     now: u64,
     entries: Slab<Entry>,
     /// For each level, a bit for each slot that has timers.
     occupied: [u64; LEVELS],
-    slots: Box<[[Slot; SLOTS]; LEVELS]>,
+    slots: Box<[[Slot; SLOTS]]>,
 }
 
 #[inline]
 fn digit(time: u64, level: usize) -> usize {
     (time >> (level as u32 * DIGIT_BITS)) as usize % SLOTS
+}
+
+/// Equal deadlines share a lane, and so keep their order. The multiplier, 2⁶⁴ ÷ φ, spreads round ones.
+#[inline]
+fn lane_of(deadline: u64) -> usize {
+    (deadline.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - LANES.ilog2())) as usize
 }
 
 /// The place of the highest digit in which two different times differ.
@@ -73,7 +85,7 @@ impl Wheel {
             now: 0,
             entries: Slab::new(),
             occupied: [0; LEVELS],
-            slots: Box::new([[EMPTY; SLOTS]; LEVELS]),
+            slots: vec![[EMPTY; SLOTS]; LEVELS].into(),
         }
     }
 
@@ -94,28 +106,27 @@ impl Wheel {
     #[inline]
     pub(super) fn insert(&mut self, deadline: u64, waker: Waker) -> Key {
         assert!(self.len() < NIL as usize, "too many timers for one reactor");
-        let prev = self.link(self.entries.vacant_key() as Key, deadline);
-        let next = NIL;
-        self.entries.insert(Entry {
+        let key = self.entries.insert(Entry {
             deadline,
             waker,
-            prev,
-            next,
-        }) as Key
+            prev: NIL,
+            next: NIL,
+        }) as Key;
+        self.link(key);
+        key
     }
 
     #[inline]
     pub(super) fn remove(&mut self, key: Key) -> Waker {
-        let entry = self.entries.remove(key as usize);
-        self.unlink(entry.deadline, entry.prev, entry.next);
-        entry.waker
+        self.unlink(key);
+        self.entries.remove(key as usize).waker
     }
 
     /// Moves a timer to a deadline that has not passed.
     pub(super) fn reschedule(&mut self, key: Key, deadline: u64) {
-        let entry = &self.entries[key as usize];
-        self.unlink(entry.deadline, entry.prev, entry.next);
-        self.relink(key, deadline);
+        self.unlink(key);
+        self.entries[key as usize].deadline = deadline;
+        self.link(key);
     }
 
     pub(super) fn waker(&mut self, key: Key) -> &mut Waker {
@@ -161,15 +172,17 @@ impl Wheel {
     }
 
     fn empty_slot(&mut self, level: usize, slot: usize, due: &mut Vec<(u64, Waker)>) {
-        let mut key = mem::replace(&mut self.slots[level][slot], EMPTY).head;
-        while key != NIL {
-            let Entry { deadline, next, .. } = self.entries[key as usize];
-            if deadline <= self.now {
-                due.push((deadline, self.entries.remove(key as usize).waker));
-            } else {
-                self.relink(key, deadline);
+        let mut cursors = mem::replace(&mut self.slots[level][slot], EMPTY).heads;
+        while cursors != [NIL; LANES] {
+            for cursor in cursors.iter_mut().filter(|cursor| **cursor != NIL) {
+                let Entry { deadline, next, .. } = self.entries[*cursor as usize];
+                let key = mem::replace(cursor, next);
+                if deadline <= self.now {
+                    due.push((deadline, self.entries.remove(key as usize).waker));
+                } else {
+                    self.link(key);
+                }
             }
-            key = next;
         }
     }
 
@@ -182,45 +195,49 @@ impl Wheel {
         })
     }
 
-    /// Makes `key` the tail of its slot's list, and returns the key before it.
     #[inline]
-    fn link(&mut self, key: Key, deadline: u64) -> Key {
+    fn link(&mut self, key: Key) {
+        let deadline = self.entries[key as usize].deadline;
         let Some((level, index)) = self.place(deadline) else {
-            return NIL;
+            return;
         };
         self.occupied[level] |= 1 << index;
         let slot = &mut self.slots[level][index];
+        slot.len += 1;
         slot.earliest = slot.earliest.min(deadline);
-        let prev = mem::replace(&mut slot.tail, key);
+        let lane = lane_of(deadline);
+        let prev = mem::replace(&mut slot.tails[lane], key);
         match prev {
-            NIL => slot.head = key,
+            NIL => slot.heads[lane] = key,
             _ => self.entries[prev as usize].next = key,
         }
-        prev
-    }
-
-    fn relink(&mut self, key: Key, deadline: u64) {
-        let prev = self.link(key, deadline);
         let entry = &mut self.entries[key as usize];
-        (entry.deadline, entry.prev, entry.next) = (deadline, prev, NIL);
+        (entry.prev, entry.next) = (prev, NIL);
     }
 
-    /// Joins the neighbours of a timer that leaves its list.
     #[inline]
-    fn unlink(&mut self, deadline: u64, prev: Key, next: Key) {
+    fn unlink(&mut self, key: Key) {
+        let Entry {
+            deadline,
+            prev,
+            next,
+            ..
+        } = self.entries[key as usize];
         let Some((level, index)) = self.place(deadline) else {
             return;
         };
         let slot = &mut self.slots[level][index];
+        let lane = lane_of(deadline);
         match prev {
-            NIL => slot.head = next,
+            NIL => slot.heads[lane] = next,
             _ => self.entries[prev as usize].next = next,
         }
         match next {
-            NIL => slot.tail = prev,
+            NIL => slot.tails[lane] = prev,
             _ => self.entries[next as usize].prev = prev,
         }
-        if slot.head == NIL {
+        slot.len -= 1;
+        if slot.len == 0 {
             slot.earliest = NEVER;
             self.occupied[level] &= !(1 << index);
         }

@@ -105,7 +105,7 @@ impl<T> Channel<T> {
     /// Names the channel in a traced poll that waits `to` send or receive.
     #[inline]
     pub(super) fn describe(&self, to: &str) {
-        records::describe(|| {
+        records::describe(move || {
             let state = match self.capacity {
                 0 => format!("to {to}, unbounded"),
                 capacity => format!("to {to}, {} of {capacity} queued", self.len()),
