@@ -29,7 +29,8 @@ pub(crate) async fn send(
     loop {
         let checkout = {
             let (label, url) = (Label::of(&outgoing.request), &outgoing.request.url);
-            let mut checkout = pin!(pool::checkout(client, url, permit.take(), timeouts));
+            let (permit, can_retry) = (permit.take(), !was_stale && outgoing.can_retry());
+            let mut checkout = pin!(pool::checkout(client, url, permit, can_retry, timeouts));
             poll_fn(|cx| with_label(&label, || checkout.as_mut().poll(cx))).await?
         };
         let peer = checkout.peer();

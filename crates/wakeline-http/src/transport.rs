@@ -95,6 +95,11 @@ impl Transport {
         false
     }
 
+    /// Whether the read that returned `input` took all that had arrived. TLS may keep some back.
+    pub(crate) fn was_emptied_by(&self, input: &Bytes) -> bool {
+        matches!(self, Self::Tcp(_)) && input.len() < READ_SIZE
+    }
+
     /// Whether the server has neither closed nor sent anything since its last response.
     ///
     /// This asks the kernel, because no reactor need have run while the connection was idle. It

@@ -81,7 +81,8 @@ impl<'a> Buffer<'a> {
     pub(crate) fn recv(&mut self, socket: &Socket, peek: bool) -> io::Result<usize> {
         self.filled = if cfg!(windows) {
             let bufs = &mut [socket2::MaybeUninitSlice::new(self.bytes)];
-            socket.recv_vectored_with_flags(bufs, flags(peek))?.0
+            let (len, flags) = socket.recv_vectored_with_flags(bufs, flags(peek))?;
+            self.received(len, flags)
         } else {
             socket.recv_with_flags(self.bytes, flags(peek))?
         };
@@ -96,13 +97,21 @@ impl<'a> Buffer<'a> {
     ) -> io::Result<(usize, SockAddr)> {
         let (len, sender) = if cfg!(windows) {
             let bufs = &mut [socket2::MaybeUninitSlice::new(self.bytes)];
-            let (len, _, sender) = socket.recv_from_vectored_with_flags(bufs, flags(peek))?;
-            (len, sender)
+            let (len, flags, sender) = socket.recv_from_vectored_with_flags(bufs, flags(peek))?;
+            (self.received(len, flags), sender)
         } else {
             socket.recv_from_with_flags(self.bytes, flags(peek))?
         };
         self.filled = len;
         Ok((len, sender))
+    }
+
+    /// Winsock fills the buffer from a datagram that it cuts short, but need not report a length.
+    fn received(&self, len: usize, flags: socket2::RecvFlags) -> usize {
+        match flags.is_truncated() {
+            true => self.bytes.len(),
+            false => len,
+        }
     }
 }
 

@@ -1,6 +1,5 @@
 //! A server that is running.
 
-use std::convert::Infallible;
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::task::{Context, Poll};
@@ -9,7 +8,7 @@ use axum::body::Body;
 use axum::extract::{ConnectInfo, Request};
 use axum::routing::get;
 use http_body_util::BodyExt;
-use hyper::{Response, StatusCode, Version};
+use hyper::StatusCode;
 use wakeline::io::{AsyncWriteExt, Cursor};
 use wakeline::net::TcpListener;
 use wakeline::sync::mpsc;
@@ -167,7 +166,11 @@ fn garbage_and_panics_end_only_their_own_connection() {
 #[cfg(unix)]
 #[test]
 fn a_tower_service_is_made_ready_and_served_on_a_unix_socket() {
+    use std::convert::Infallible;
+
+    use hyper::{Response, Version};
     use wakeline::net::{UnixListener, UnixStream};
+
     run(async || {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("socket");

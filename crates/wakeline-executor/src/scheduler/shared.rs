@@ -152,7 +152,8 @@ impl ActiveWorker {
     fn offer_to_sleepers(&mut self, is_wake: bool) {
         let Self { shared, worker } = self;
         let mut may_wait = worker.queue.len() == 1;
-        // Behind other tasks, a spawn needs no fence either: a worker on its way to sleep sees those.
+        // With no fence this can miss a worker that is just going to sleep, which the watchdog makes
+        // up for. Only a spawn into an empty queue pays for one.
         if (is_wake || !may_wait) && !shared.idle.has_sleepers() {
             return;
         }

@@ -5,6 +5,7 @@ use std::{io, mem};
 
 use bytes::Bytes;
 use http::{HeaderMap, Method};
+use wakeline_reactor::clock::real_now;
 
 use super::Http1Connection;
 use super::upload::{Stopped, Upload};
@@ -211,7 +212,8 @@ impl Http1Exchange {
         let Poll::Ready(read) = self.connection.transport.poll_receive(cx) else {
             return self.poll_timeout(cx, waiting).map(Err);
         };
-        self.connection.last_read = wakeline_reactor::clock::real_now();
+        let is_all = |input| self.connection.transport.was_emptied_by(input);
+        self.connection.emptied_at = read.as_ref().is_ok_and(is_all).then(real_now);
         self.timer.progress();
         self.permit.progress();
         Poll::Ready(match read {

@@ -92,7 +92,7 @@ impl Permit {
     }
 
     /// The host's most recently used connection on which the server has neither closed nor sent.
-    pub(super) fn take_idle(&self) -> Option<Http1Connection> {
+    pub(super) fn take_idle(&self, can_retry: bool) -> Option<Http1Connection> {
         let is_own = |entry: &IdleEntry| {
             Arc::ptr_eq(&entry.host, &self.host)
                 && matches!(entry.connection, IdleConnection::Http1(_))
@@ -101,7 +101,7 @@ impl Permit {
             let entry = self.pool.take_idle(is_own)?;
             let is_expired = (self.pool).is_expired(&entry, self.pool.limits.idle_timeout.now());
             match entry.connection {
-                IdleConnection::Http1(it) if !is_expired && it.is_idle() => {
+                IdleConnection::Http1(it) if !is_expired && it.is_idle(can_retry) => {
                     return Some(it);
                 }
                 _ => {}

@@ -48,6 +48,7 @@ pub(crate) async fn checkout(
     client: &Client,
     url: &Url,
     permit: Option<Permit>,
+    can_retry: bool,
     timeouts: Timeouts,
 ) -> Result<Checkout> {
     let permit = match permit {
@@ -62,7 +63,7 @@ pub(crate) async fn checkout(
                 return Ok(shared);
             }
             let permit = Permit::acquire(pool, host, timeouts).await?;
-            if let Some(connection) = permit.take_idle() {
+            if let Some(connection) = permit.take_idle(can_retry) {
                 return Ok(Checkout::Http1(connection, permit));
             }
             permit

@@ -1,6 +1,6 @@
 //! Servers that answer, reset or dawdle while a request is being sent.
 
-use std::io::{self, Read};
+use std::io;
 use std::time::Duration;
 
 use futures::channel::mpsc;
@@ -9,7 +9,7 @@ use wakeline_http::{Body, ErrorKind};
 use wakeline_testkit::eventually;
 
 use crate::server::{OK, Server};
-use crate::{builder, client, fails, run, text};
+use crate::{client, fails, run, text};
 
 /// A body that gives one byte, and then what is sent to it.
 fn idling() -> (mpsc::UnboundedSender<&'static str>, Body) {
@@ -85,6 +85,8 @@ fn a_reset_that_a_write_sees_first_is_not_the_end_of_the_body() {
 #[cfg(target_os = "linux")]
 #[test]
 fn bytes_that_leave_the_kernels_buffer_are_progress() {
+    use std::io::Read;
+
     const SIZE: usize = 1 << 20;
     run(async {
         for limit in crate::longer_limits().skip(1) {
@@ -101,7 +103,7 @@ fn bytes_that_leave_the_kernels_buffer_are_progress() {
                 }
                 peer.send(OK)
             });
-            let client = builder().read_timeout(limit).build().unwrap();
+            let client = crate::builder().read_timeout(limit).build().unwrap();
             if text(client.put(server.url("/")).body(vec![0; SIZE]))
                 .await
                 .is_ok()

@@ -1,6 +1,7 @@
 //! One client: the greeting, its requests, and the limits on its pace.
 
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
@@ -19,7 +20,17 @@ struct Stream(UnixStream);
 
 impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        SockRef::from(&self.0).send_with_flags(bytes, libc::MSG_NOSIGNAL)
+        // A longer send could wait out the limit and still succeed in part.
+        let bytes = &bytes[..bytes.len().min(8192)];
+        let sent = SockRef::from(&self.0).send_with_flags(bytes, libc::MSG_NOSIGNAL);
+        if sent
+            .as_ref()
+            .is_err_and(|it| it.kind() != ErrorKind::Interrupted)
+        {
+            // Or each buffered writer above would wait again when it is dropped.
+            let _ = self.0.shutdown(Shutdown::Both);
+        }
+        sent
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -47,13 +58,6 @@ impl Connection {
 
     /// Returns when the client has left, or has broken the protocol or a limit.
     pub(super) fn serve(mut self) -> io::Result<()> {
-        let ended = self.converse();
-        // Dropping the writer would wait once more to send what is buffered.
-        drop(self.0.into_parts());
-        ended
-    }
-
-    fn converse(&mut self) -> io::Result<()> {
         wire::put_greeting(&mut self.0)?;
         self.0.flush()?;
         let complaint = match wire::take_greeting(&mut self.stream()) {

@@ -20,6 +20,9 @@ use crate::records::{self, Kind};
 ///
 /// As a [`Stream`] it yields what [`recv`](Self::recv) returns, and ends in place of
 /// [`RecvError::Closed`].
+///
+/// Reading a message, or dropping a receiver that has not read it, waits for a `clone` of it that is
+/// under way. So a `clone` must not wait for a thread that does either.
 pub struct Receiver<T> {
     channel: Arc<Channel<T>>,
     /// The number of the next message to read.
