@@ -24,12 +24,52 @@ const NO_LINES: &str = "these builds have no line tables";
 const NO_EXTRA_ROOTS: &str = "Wine 8 refuses a certificate chain engine with roots of its own";
 
 const SKIPS: &[Skip] = &[
-    Skip { platform: Platform::Windows, package: "wakeline", tests: "a_traced_dump_has_the_line", reason: NO_LINES },
-    Skip { platform: Platform::Aarch64, package: "wakeline", tests: "a_traced_dump_has_the_line", reason: NO_LINES },
-    Skip { platform: Platform::Aarch64, package: "wakeline", tests: "is_stuck_prints_the_line", reason: NO_LINES },
-    Skip { platform: Platform::Windows, package: "wakeline-compat", tests: "as_its_thread_exits", reason: "Windows runs a thread-local's destructor under the loader lock, where a join never ends" },
-    Skip { platform: Platform::Windows, package: "wakeline-http", tests: "an_extra_root_joins_the_systems", reason: NO_EXTRA_ROOTS },
-    Skip { platform: Platform::Windows, package: "wakeline-http", tests: "a_bad_certificate_is_an_error", reason: NO_EXTRA_ROOTS },
-    Skip { platform: Platform::Windows, package: "wakeline-io", tests: "paths_are_created_moved_and_removed", reason: "the same calls of std fail under Wine" },
-    Skip { platform: Platform::Windows, package: "wakeline-io", tests: "a_reset_wakes_a_waiting_reader", reason: "Wine does not report the reset, to tokio either" },
+    Skip {
+        platform: Platform::Windows,
+        package: "wakeline",
+        tests: "a_traced_dump_has_the_line",
+        reason: NO_LINES,
+    },
+    Skip {
+        platform: Platform::Aarch64,
+        package: "wakeline",
+        tests: "a_traced_dump_has_the_line",
+        reason: NO_LINES,
+    },
+    Skip {
+        platform: Platform::Aarch64,
+        package: "wakeline",
+        tests: "is_stuck_prints_the_line",
+        reason: NO_LINES,
+    },
+    Skip {
+        platform: Platform::Windows,
+        package: "wakeline-compat",
+        tests: "as_its_thread_exits",
+        reason: "Windows runs a thread-local's destructor under the loader lock, where a join never ends",
+    },
+    Skip {
+        platform: Platform::Windows,
+        package: "wakeline-http",
+        tests: "an_extra_root_joins_the_systems",
+        reason: NO_EXTRA_ROOTS,
+    },
+    Skip {
+        platform: Platform::Windows,
+        package: "wakeline-http",
+        tests: "a_bad_certificate_is_an_error",
+        reason: NO_EXTRA_ROOTS,
+    },
+    Skip {
+        platform: Platform::Windows,
+        package: "wakeline-io",
+        tests: "paths_are_created_moved_and_removed",
+        reason: "the same calls of std fail under Wine",
+    },
+    Skip {
+        platform: Platform::Windows,
+        package: "wakeline-io",
+        tests: "a_reset_wakes_a_waiting_reader",
+        reason: "Wine does not report the reset, to tokio either",
+    },
 ];
