@@ -233,7 +233,7 @@ mod tests {
    3: 0x3 - <hyper[1a2b]::Connection<I,S> as core[3c]::Future>::poll::<u8>
             at /c/registry/src/index/hyper-1.7.0/src/conn.rs:7
    4: 0x4 - shop::serve::{{closure}}::{{closure}}::h0123456789abcdef
-            at /work/core/src/lib.rs:3:1
+            at /home/core/src/lib.rs:3:1
    5: 0x5 - wakeline_inspect::trace::recorder::traced_poll_begins_here
    6: 0x6 - shop::main";
         let hyper = "<hyper::Connection as core::Future>::poll (hyper-1.7.0/src/conn.rs:7)";
@@ -243,7 +243,7 @@ mod tests {
                 false,
             ),
             (hyper, true),
-            ("shop::serve (/work/core/src/lib.rs:3)", false),
+            ("shop::serve (/home/core/src/lib.rs:3)", false),
         ];
         assert_eq!(shown(backtrace), expected.map(|(a, b)| (a.to_owned(), b)));
     }

@@ -143,7 +143,7 @@ fn a_large_future_is_not_copied_down_the_stack() {
 #[test]
 fn wakeline_seed_decides_the_order_of_a_tests_tasks() {
     let order = |seed: &str| {
-        let output = std::process::Command::new(std::env::current_exe().unwrap())
+        let output = wakeline_testkit::test_binary()
             .args(["--exact", "runtime::ten_tasks_run", "--nocapture"])
             .env("WAKELINE_SEED", seed)
             .output()

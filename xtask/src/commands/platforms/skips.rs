@@ -20,10 +20,23 @@ pub(super) fn of(
     SKIPS.iter().filter(applies)
 }
 
+const NO_VFORK: &str = "qemu turns vfork into fork, so std does not learn that exec failed";
 const NO_LINES: &str = "these builds have no line tables";
 const NO_EXTRA_ROOTS: &str = "Wine 8 refuses a certificate chain engine with roots of its own";
 
 const SKIPS: &[Skip] = &[
+    Skip {
+        platform: Platform::Aarch64,
+        package: "tokio",
+        tests: "a_failed_start_has_the_systems_error_code",
+        reason: NO_VFORK,
+    },
+    Skip {
+        platform: Platform::Aarch64,
+        package: "wakeline-io",
+        tests: "a_missing_program_is_named",
+        reason: NO_VFORK,
+    },
     Skip {
         platform: Platform::Windows,
         package: "wakeline",
