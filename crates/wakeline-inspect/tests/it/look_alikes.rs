@@ -78,15 +78,15 @@ fn one_holder_of_a_semaphore_can_still_release() {
 #[test]
 fn futures_of_one_task_that_share_a_limit() {
     is_silent(|program| {
-        let limit = || -> &'static Semaphore { Box::leak(Box::new(Semaphore::new(1))) };
+        static LIMITS: [Semaphore; 5] = [const { Semaphore::const_new(1) }; 5];
         let calls = |limit| (0..3).map(move |_| slow_call(limit));
-        let [a, b, c] = [(); 3].map(|()| limit());
+        let [a, b, c, d, e] = LIMITS.each_ref();
         program.spawn("join!", async { join!(slow_call(a), slow_call(a)) });
         program.spawn("select!", async {
             select! { () = slow_call(b) => {}, () = slow_call(b) => {} }
         });
-        program.spawn("ours", join_all(calls(limit())));
-        program.spawn("theirs", futures::future::join_all(calls(limit())));
+        program.spawn("ours", join_all(calls(d)));
+        program.spawn("theirs", futures::future::join_all(calls(e)));
         let calls = Vec::from_iter(calls(c));
         let mut buffered = stream::iter(calls).buffer_unordered(3);
         program.spawn("buffered", async move { buffered.next().await });

@@ -112,10 +112,9 @@ fn the_memory_of_a_burst_is_given_back() {
 
 #[test]
 fn a_few_late_sleepers_do_not_pin_a_bursts_memory() {
-    let runtime = paused();
+    let (runtime, mut set) = (paused(), wakeline::task::JoinSet::new());
     let burst = measure(|| {
         runtime.block_on(async {
-            let mut set = wakeline::task::JoinSet::new();
             for number in 1..=50_000 {
                 set.spawn(sleep(if number % 12_500 == 0 {
                     9 * HOUR
@@ -127,7 +126,6 @@ fn a_few_late_sleepers_do_not_pin_a_bursts_memory() {
                 set.join_next().await;
             }
             sleep(HOUR).await;
-            std::mem::forget(set);
         });
     });
     let (kept, peak) = (burst.bytes_current as u64, burst.bytes_max);
