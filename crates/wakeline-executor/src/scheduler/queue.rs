@@ -18,7 +18,7 @@ const LARGEST_THEFT: usize = 256;
 const LARGEST_SHARE: usize = 1024;
 
 /// In a long queue the tasks are out of the cache, and fetching this many ahead overlaps the misses.
-/// It saves about a tenth of the cost of a timer, when 100,000 fire.
+/// Without it, those misses are about a tenth of the profile when 100,000 timers fire.
 const PREFETCH_DISTANCE: usize = 8;
 
 // A plain tag is quicker to test than one hidden in a field.
