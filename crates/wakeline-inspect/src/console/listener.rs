@@ -2,6 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
 use std::path::Path;
@@ -30,8 +31,9 @@ pub fn listen(path: &Path) -> io::Result<()> {
         bound => bound,
     }?;
     socket.listen(BACKLOG)?;
+    let listener = UnixListener::from(OwnedFd::from(socket));
     let starter = ThreadStarter::named("wakeline-console");
-    (starter.clone()).start(move || accept(&socket.into(), &starter))?;
+    (starter.clone()).start(move || accept(&listener, &starter))?;
     Ok(())
 }
 
@@ -40,7 +42,7 @@ fn bind(path: &Path, address: &SockAddr) -> io::Result<Socket> {
     let private = Permissions::from_mode(0o600);
     if cfg!(target_os = "linux") {
         // Linux creates the file with the mode of the socket's own inode.
-        let descriptor = std::os::fd::OwnedFd::from(socket.try_clone()?);
+        let descriptor = OwnedFd::from(socket.try_clone()?);
         fs::File::from(descriptor).set_permissions(private)?;
         socket.bind(address)?;
     } else {
