@@ -18,11 +18,17 @@ enum Below {
 
 /// Every published crate, as `wakeline-<layer>`. The facade is `wakeline` itself.
 const LAYERS: &[(&str, Below)] = &[
-    ("core", Below::Only(&[])),
+    ("labels", Below::Only(&[])),
+    ("task-local", Below::Only(&[])),
+    ("core", Below::Only(&["labels"])),
     ("util", Below::Only(&["core"])),
     ("diagnostics", Below::Only(&["core"])),
-    ("executor", Below::Only(&["core", "util", "diagnostics"])),
-    ("reactor", Below::Only(&["core", "util"])),
+    (
+        "executor",
+        Below::Only(&["core", "util", "diagnostics", "task-local"]),
+    ),
+    ("poller", Below::Only(&["core", "util"])),
+    ("reactor", Below::Only(&["core", "util", "poller"])),
     ("timer", Below::Only(&["core", "reactor"])),
     ("io", Below::Only(&["core", "util", "reactor"])),
     (

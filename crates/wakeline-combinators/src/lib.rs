@@ -24,7 +24,6 @@ mod bounded;
 mod children;
 mod join_all;
 mod macros;
-mod mailbox;
 mod pending;
 mod race;
 mod scope;
@@ -51,17 +50,3 @@ pub mod __private {
     pub use crate::macros::join::{InOrder, Rotating, fallible, infallible, outputs, poll_join};
     pub use crate::macros::select::{poll_branch, poll_select};
 }
-
-/// A scope stores futures that borrow for `'env`, so that lifetime must not shrink.
-///
-/// ```compile_fail
-/// use wakeline_combinators::Scope;
-/// fn shorten<'a>(scope: Scope<'static>) -> Scope<'a> { scope }
-/// ```
-///
-/// ```compile_fail
-/// use wakeline_combinators::LocalScope;
-/// fn shorten<'a>(scope: LocalScope<'static>) -> LocalScope<'a> { scope }
-/// ```
-#[cfg(doctest)]
-struct ScopesAreInvariant;

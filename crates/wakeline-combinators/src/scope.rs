@@ -1,7 +1,6 @@
 //! Children that borrow from their caller and end before it goes on.
 
 use std::convert::Infallible;
-use std::fmt;
 use std::future::poll_fn;
 use std::ops::ControlFlow;
 use std::pin::{Pin, pin};
@@ -10,9 +9,9 @@ use std::task::{Context, Poll, ready};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either, LocalBoxFuture};
 use wakeline_core::wait::{self, Wait};
+use wakeline_util::mailbox::{Consumer, Mailbox, Producer};
 
 use crate::children::Children;
-use crate::mailbox::{Consumer, Mailbox, Producer};
 
 /// Runs `body`, which can start children that borrow from the caller, and returns its output once
 /// it and all of them have ended.
@@ -145,7 +144,7 @@ impl<T> Future for ScopedJoinHandle<T> {
 }
 
 fn with_handle<F: Future>(child: F) -> (impl Future<Output = ()>, ScopedJoinHandle<F::Output>) {
-    let mailbox = Mailbox::new();
+    let mailbox = Mailbox::default();
     let producer = Producer(mailbox.clone());
     let child = child.map(move |output| producer.finish(output));
     (child, ScopedJoinHandle(Consumer(mailbox)))
@@ -162,7 +161,7 @@ where
     Body: Future<Output = T>,
     Child: Future<Output = ()>,
 {
-    let (inbox, mut output) = (Consumer(Mailbox::new()), None);
+    let (inbox, mut output) = (Consumer(Mailbox::default()), None);
     {
         let body = pin!(async { output = Some(body(inbox.0.clone()).await) });
         let mut children = Children::from_iter([Either::Left(body)]);
@@ -201,20 +200,4 @@ where
     }
 }
 
-impl fmt::Debug for Scope<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scope").finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for LocalScope<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LocalScope").finish_non_exhaustive()
-    }
-}
-
-impl<T> fmt::Debug for ScopedJoinHandle<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ScopedJoinHandle").finish_non_exhaustive()
-    }
-}
+wakeline_util::opaque_debug!(Scope<'a>, LocalScope<'a>, ScopedJoinHandle<T>);

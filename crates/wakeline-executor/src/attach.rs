@@ -1,6 +1,5 @@
 //! Observers that join a running executor, and leave it.
 
-use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
@@ -59,8 +58,4 @@ impl Drop for ObserverGuard {
     }
 }
 
-impl fmt::Debug for ObserverGuard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ObserverGuard").finish_non_exhaustive()
-    }
-}
+wakeline_util::opaque_debug!(ObserverGuard);

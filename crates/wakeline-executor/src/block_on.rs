@@ -6,8 +6,7 @@
 use std::future::poll_fn;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::{Pin, pin};
-use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Poll, ready};
 
 use wakeline_core::{TaskBuilder, TaskKind, context};
 
@@ -57,17 +56,17 @@ pub(crate) fn drive<F: Future>(mut future: Pin<&mut F>, run: impl FnOnce(PollRoo
 /// Calls `poll` until it is ready, and parks the thread in between. `host` gets to list, observe
 /// and warn of the task.
 pub(crate) fn run_root(host: Option<&SharedRef>, task: TaskBuilder, poll: PollRoot<'_>) {
-    let queue = Arc::new(ExternalQueue::default());
-    let (root, handle) = task.build(async {}, queue.scheduler());
+    let queue = ExternalQueue::default();
+    let (root, handle) = task.build(async {}, External::new(&queue));
     host.inspect(|host| External::attach(&root, host));
     let mut woken = Some(root);
     wakeline_util::block_on(poll_fn(|cx| {
-        while let Some(root) = woken.take().or_else(|| queue.pop(cx.waker())) {
-            woken = External::run(root, &mut *poll, |_| {});
-            if handle.is_finished() {
-                return Poll::Ready(());
-            }
+        while !handle.is_finished() {
+            woken = match woken.take() {
+                Some(root) => External::run(root, &mut *poll, |_| {}),
+                None => ready!(queue.poll_recv(cx)),
+            };
         }
-        Poll::Pending
+        Poll::Ready(())
     }));
 }

@@ -1,6 +1,5 @@
 //! Tasks that are awaited as they finish, and aborted together.
 
-use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -8,48 +7,31 @@ use std::task::{Context, Poll, Waker, ready};
 use std::{fmt, mem, panic};
 
 use futures_task::ArcWake;
-use wakeline_core::util::{refresh, wake_all};
 use wakeline_core::wait::{self, Wait};
 use wakeline_core::{AbortHandle, JoinError, JoinHandle, TaskId, budget};
-use wakeline_util::{Shrink, Slab};
+use wakeline_util::Slab;
+use wakeline_util::mailbox::Mailbox;
 
 use crate::Handle;
-use crate::primitives::{Mutex, lock};
 
 /// A set of tasks whose results come in the order in which they finish.
 ///
 /// Dropping the set aborts the tasks that are still in it.
 pub struct JoinSet<T> {
     handles: Slab<JoinHandle<T>>,
-    finished: Arc<Mutex<Finished>>,
-}
-
-#[derive(Default)]
-struct Finished {
-    keys: VecDeque<usize>,
-    waiter: Option<Waker>,
-}
-
-impl Finished {
-    fn pop(&mut self) -> Option<usize> {
-        self.keys.shrink_if_sparse();
-        self.keys.pop_front()
-    }
+    /// The keys of the tasks that have ended.
+    finished: Mailbox<usize>,
 }
 
 /// The join waker of one task. A task wakes it once, when it ends.
 struct JoinWaker {
     key: usize,
-    finished: Arc<Mutex<Finished>>,
+    finished: Mailbox<usize>,
 }
 
 impl ArcWake for JoinWaker {
     fn wake_by_ref(this: &Arc<Self>) {
-        let mut finished = lock(&this.finished);
-        finished.keys.push_back(this.key);
-        let waiter = finished.waiter.take();
-        drop(finished);
-        wake_all(waiter);
+        this.finished.send(this.key);
     }
 }
 
@@ -58,7 +40,7 @@ impl<T> JoinSet<T> {
     pub fn new() -> Self {
         Self {
             handles: Slab::new(),
-            finished: Arc::default(),
+            finished: Mailbox::default(),
         }
     }
 
@@ -111,7 +93,7 @@ impl<T> JoinSet<T> {
 
     /// As [`try_join_next`](Self::try_join_next), with the task's id.
     pub fn try_join_next_with_id(&mut self) -> Option<Result<(TaskId, T), JoinError>> {
-        let key = lock(&self.finished).pop()?;
+        let key = self.finished.try_recv()?;
         Some(self.take(key))
     }
 
@@ -128,18 +110,14 @@ impl<T> JoinSet<T> {
         if self.is_empty() {
             return Poll::Ready(None);
         }
-        let key = ready!(budget::poll_with(cx, |cx| {
-            let mut finished = lock(&self.finished);
-            if let Some(key) = finished.pop() {
-                return Poll::Ready(key);
+        let finished = budget::poll_with(cx, |cx| {
+            let finished = self.finished.poll_recv(cx);
+            if finished.is_pending() {
+                wait::note(Wait::JOIN_SET);
             }
-            let displaced = refresh(&mut finished.waiter, cx.waker());
-            drop(finished);
-            drop(displaced);
-            wait::note(Wait::JOIN_SET);
-            Poll::Pending
-        }));
-        Poll::Ready(Some(self.take(key)))
+            finished
+        });
+        finished.map(|key| key.map(|key| self.take(key)))
     }
 
     fn take(&mut self, key: usize) -> Result<(TaskId, T), JoinError> {
@@ -190,7 +168,7 @@ impl<T> JoinSet<T> {
     /// Empties the set, and lets its tasks go on.
     pub fn detach_all(&mut self) {
         // A task that is ending may still announce itself, so the list is replaced too.
-        self.finished = Arc::default();
+        self.finished = Mailbox::default();
         drop(mem::take(&mut self.handles));
     }
 }

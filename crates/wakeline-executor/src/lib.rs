@@ -35,7 +35,6 @@ mod scheduler;
 #[cfg(all(test, not(wakeline_loom)))]
 mod sharing;
 mod spawner;
-mod task_local;
 
 #[cfg(feature = "attach")]
 pub use attach::ObserverGuard;
@@ -47,11 +46,12 @@ pub use join_set::JoinSet;
 pub use metrics::{Metrics, WorkerMetrics};
 pub use pool::{Pool, block_in_place};
 pub use spawner::Spawner;
-pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
 #[doc(no_inline)]
 pub use wakeline_core::{AbortHandle, JoinError, JoinHandle, TaskBuilder, TaskId, yield_now};
 #[doc(inline)]
 pub use wakeline_diagnostics::{Dump, TaskInfo, TaskState, WaitInfo, Warning, WarningKind};
+#[doc(inline)]
+pub use wakeline_task_local::{AccessError, LocalKey, TaskLocalFuture, task_local};
 #[doc(hidden)]
 pub use {
     handle::{spawn_with, worker_index},

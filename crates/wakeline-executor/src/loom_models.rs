@@ -13,6 +13,7 @@ use loom::sync::mpsc;
 use loom::thread;
 use wakeline_core::{Idle, Park, ThreadStarter};
 use wakeline_testkit::DropCount;
+use wakeline_testkit::models::model;
 use wakeline_util::thread_pool::ThreadPool;
 
 use crate::pool::threads::{parts, run_vacant_worker};
@@ -21,13 +22,6 @@ use crate::scheduler::SharedRef;
 use crate::scheduler::enter::WorkerGuard;
 use crate::scheduler::watchdog::Watchdog;
 use crate::{Config, Executor, Handle, block_on};
-
-fn model(preemptions: usize, scenario: impl Fn() + Send + Sync + 'static) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(preemptions);
-    builder.max_branches = 10_000;
-    builder.check(scenario);
-}
 
 /// A pool's workers, on loom's threads.
 struct Workers {

@@ -1,7 +1,5 @@
 //! User names and passwords.
 
-use std::fmt;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::HeaderValue;
 use percent_encoding::percent_decode_str;
@@ -46,11 +44,7 @@ impl Credentials {
     }
 }
 
-impl fmt::Debug for Credentials {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Credentials").finish_non_exhaustive()
-    }
-}
+wakeline_util::opaque_debug!(Credentials);
 
 /// Removes `user:password@`, so that no error, log or redirect can show it.
 pub(crate) fn remove_from(url: &mut Url) {

@@ -1,6 +1,5 @@
 //! A request from its start to the head of the final response: redirects and cookies.
 
-use std::fmt;
 use std::future::{poll_fn, ready};
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -66,11 +65,7 @@ impl Future for HttpFuture {
     }
 }
 
-impl fmt::Debug for HttpFuture {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HttpFuture").finish_non_exhaustive()
-    }
-}
+wakeline_util::opaque_debug!(HttpFuture);
 
 async fn follow_redirects(client: &Client, outgoing: &mut Outgoing) -> Result<Box<Reply>> {
     let (settings, request) = (&client.0.settings, &mut outgoing.request);

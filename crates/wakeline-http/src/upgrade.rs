@@ -1,8 +1,8 @@
 //! A connection that has left HTTP.
 
+use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
-use std::{fmt, io};
 
 use bytes::{Buf, Bytes};
 use futures_io::{AsyncRead, AsyncWrite};
@@ -59,8 +59,4 @@ impl AsyncWrite for Upgraded {
     }
 }
 
-impl fmt::Debug for Upgraded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Upgraded").finish_non_exhaustive()
-    }
-}
+wakeline_util::opaque_debug!(Upgraded);

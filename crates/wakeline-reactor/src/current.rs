@@ -1,12 +1,19 @@
 //! Which driver serves a thread: the one that it entered, or else the background driver.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, Weak};
 use std::{io, thread};
 
 use once_cell::sync::OnceCell;
 use wakeline_core::context::scope::{self, Current, Guard, Slot};
+use wakeline_core::util::lock;
 
 use crate::driver::Driver;
+
+static BACKGROUND: OnceCell<Arc<Driver>> = OnceCell::new();
+
+/// The last id that was given out, and every driver by its id.
+static DRIVERS: Mutex<(u64, BTreeMap<u64, Weak<Driver>>)> = Mutex::new((0, BTreeMap::new()));
 
 /// The driver in a thread's context.
 pub(crate) struct Entered(pub(crate) Arc<Driver>);
@@ -82,10 +89,35 @@ pub(crate) fn with_driver<R>(mut access: impl FnMut(&Arc<Driver>) -> R) -> io::R
     }
 }
 
+/// Lends `access` the driver with this id, if it still exists. It must not call or drop a waker.
+///
+/// A timer keeps that id, and no reference, whose count would cost it two more atomic updates.
+#[inline]
+pub(crate) fn with_id<R>(id: u64, mut access: impl FnMut(&Driver) -> R) -> Option<R> {
+    let mut if_it = |driver: &Arc<Driver>| (driver.timers.driver == id).then(|| access(driver));
+    let entered = scope::with(|Entered(driver)| if_it(driver)).flatten();
+    entered.or_else(|| if_it(BACKGROUND.get()?)).or_else(|| {
+        let driver = lock(&DRIVERS).1.get(&id)?.upgrade()?;
+        if_it(&driver)
+    })
+}
+
+/// Makes a driver with a new id, by which [`with_id`] finds it.
+pub(crate) fn register(make: impl FnOnce(u64) -> Driver) -> Arc<Driver> {
+    let (last, drivers) = &mut *lock(&DRIVERS);
+    *last += 1;
+    let driver = Arc::new(make(*last));
+    drivers.insert(*last, Arc::downgrade(&driver));
+    driver
+}
+
+pub(crate) fn unregister(id: u64) {
+    lock(&DRIVERS).1.remove(&id);
+}
+
 /// Starts on first use. A failure, such as a lack of descriptors, is not kept: the next use tries
 /// again.
 pub(crate) fn background() -> io::Result<&'static Arc<Driver>> {
-    static BACKGROUND: OnceCell<Arc<Driver>> = OnceCell::new();
     BACKGROUND.get_or_try_init(|| {
         let driver = Driver::new()?;
         let turned = driver.clone();

@@ -9,12 +9,12 @@ use std::{io, mem};
 
 use wakeline_core::Idle;
 use wakeline_core::util::{lock, wake_all};
+use wakeline_poller::Poller;
 
 use crate::backend::Backend;
 use crate::blocking::IoPool;
-use crate::poller::parking::Parking;
-use crate::poller::{Poller, Wait};
-use crate::source::table::SourceTable;
+use crate::current;
+use crate::source::Readiness;
 use crate::time::clock::Clock;
 use crate::time::timers::Timers;
 
@@ -22,13 +22,10 @@ use crate::time::timers::Timers;
 pub(crate) struct Driver {
     pub(crate) clock: Clock,
     pub(crate) timers: Timers,
-    pub(crate) sources: SourceTable,
+    pub(crate) poller: Arc<Poller<Arc<Readiness>>>,
     pub(crate) blocking: IoPool,
     /// Takes the place of the system's network and resolver.
     pub(crate) backend: OnceLock<Arc<dyn Backend>>,
-    poller: Mutex<Poller>,
-    interrupt: mio::Waker,
-    parking: Parking,
     /// A buffer for the wakers of ready sources, kept between turns.
     spare: Mutex<Vec<Waker>>,
     /// Blocking jobs started under this driver that have not ended.
@@ -36,6 +33,7 @@ pub(crate) struct Driver {
     /// Each [`ExternalWait`](crate::ExternalWait) holds a clone.
     pub(crate) external_waits: Arc<()>,
     closed: AtomicBool,
+    woke_sources: AtomicBool,
 }
 
 // Its backend and its threads' hooks are opaque, but a panic in them leaves it consistent.
@@ -43,21 +41,18 @@ impl std::panic::RefUnwindSafe for Driver {}
 
 impl Driver {
     pub(crate) fn new() -> io::Result<Arc<Self>> {
-        let (poller, interrupt) = Poller::new()?;
-        let registry = poller.registry()?;
-        Ok(Arc::new_cyclic(|driver| Self {
+        let poller = Arc::new(Poller::new()?);
+        Ok(current::register(|id| Self {
             clock: Clock::new(),
-            timers: Timers::new(driver.clone()),
-            sources: SourceTable::new(registry),
+            timers: Timers::new(id),
+            poller,
             blocking: IoPool::new(),
             backend: OnceLock::new(),
-            poller: Mutex::new(poller),
-            interrupt,
-            parking: Parking::new(),
             spare: Mutex::default(),
             jobs: AtomicUsize::new(0),
             external_waits: Arc::default(),
             closed: AtomicBool::new(false),
+            woke_sources: AtomicBool::new(false),
         }))
     }
 
@@ -69,33 +64,19 @@ impl Driver {
     /// Waits for an event, an unpark, the next timer or `timeout`. Returns whether it woke anything.
     fn poll_sources(&self, timeout: Option<Duration>) -> bool {
         let parks = timeout != Some(Duration::ZERO);
-        if !parks && self.sources.len() == 0 {
+        if !parks && self.poller.registered() == 0 {
             return false;
         }
         let mut wakers = mem::take(&mut *lock(&self.spare));
-        let mut poller = lock(&self.poller);
-        if parks {
-            self.parking.park(|may_block| match may_block {
-                true => poller.wait(self.timers.plan_wait(&self.clock, timeout)),
-                false if self.sources.len() > 0 => poller.wait(Wait::No),
-                false => {}
-            });
-        } else {
-            poller.wait(Wait::No);
+        let record = |source: &Arc<Readiness>, events| source.record(events, &mut wakers);
+        match parks {
+            true => (self.poller).park(|| self.timers.plan_wait(&self.clock, timeout), record),
+            false => self.poller.poll(record),
         }
-        poller.drain(|events| self.sources.dispatch(events, &mut wakers));
-        drop(poller);
-
         let woke = !wakers.is_empty();
         wake_all(wakers.drain(..));
         *lock(&self.spare) = wakers;
         woke
-    }
-
-    pub(crate) fn unpark(&self) {
-        self.parking.unpark(|| {
-            (self.interrupt.wake()).expect("the poller's own wake-up descriptor accepts a write");
-        });
     }
 
     /// Moves a paused clock to the next deadline, unless something else could happen first.
@@ -106,7 +87,7 @@ impl Driver {
         // A job wakes its waiter, which unparks us, before it leaves the count. So the count has
         // to be read first.
         let jobs = self.jobs.load(Acquire);
-        if self.poll_sources(Some(Duration::ZERO)) || self.parking.take_unpark() {
+        if self.poll_sources(Some(Duration::ZERO)) || self.poller.take_unpark() {
             return Idle::Progress;
         }
         match self.timers.next_deadline() {
@@ -116,9 +97,11 @@ impl Driver {
                 self.timers.fire(&self.clock);
                 Idle::Progress
             }
-            None if self.sources.has_waiters() => Idle::Wait,
-            None if Arc::strong_count(&self.external_waits) > 1 => Idle::Wait,
-            None => Idle::Stalled,
+            None => {
+                let mut waits = Arc::strong_count(&self.external_waits) > 1;
+                (self.poller).for_each(|source| waits = waits || source.has_waiters());
+                if waits { Idle::Wait } else { Idle::Stalled }
+            }
         }
     }
 
@@ -131,8 +114,22 @@ impl Driver {
     /// is either woken here or sees the flag.
     pub(crate) fn close(&self) {
         self.closed.store(true, Release);
-        wake_all(self.timers.close());
-        wake_all(self.sources.close());
+        let mut wakers = self.timers.close();
+        (self.poller).for_each(|source| source.record_driver_closed(&mut wakers));
+        self.woke_sources.store(true, Release);
+        wake_all(wakers);
+    }
+
+    /// Whether [`close`](Self::close) has taken the sources' wakers. `closed` is set earlier, and a
+    /// source that left on seeing that would leave its other waiters unwoken.
+    pub(crate) fn has_woken_sources(&self) -> bool {
+        self.woke_sources.load(Acquire)
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        current::unregister(self.timers.driver);
     }
 }
 
@@ -149,7 +146,7 @@ impl JobGuard {
 impl Drop for JobGuard {
     fn drop(&mut self) {
         if self.0.jobs.fetch_sub(1, AcqRel) == 1 && self.0.clock.is_paused() {
-            self.0.unpark();
+            self.0.poller.unpark();
         }
     }
 }

@@ -17,7 +17,7 @@
 //! # std::io::Result::Ok(())
 //! ```
 
-#![cfg_attr(not(windows), forbid(unsafe_code))]
+#![forbid(unsafe_code)]
 
 #[doc(hidden)]
 pub mod backend;
@@ -26,7 +26,6 @@ mod current;
 mod driver;
 #[cfg(all(test, wakeline_loom))]
 mod loom_models;
-mod poller;
 mod primitives;
 mod reactor;
 mod source;
@@ -37,8 +36,10 @@ pub use current::{EnterGuard, ExternalWait, is_entered};
 #[doc(hidden)]
 pub use current::{entered_id, leave};
 pub use reactor::Reactor;
-pub use source::{Direction, Events, Pollable, Snapshot, Source};
 #[doc(hidden)]
 pub use source::{Notifier, ShutDown};
+pub use source::{Snapshot, Source};
 pub use time::alarm::Alarm;
 pub use time::clock;
+#[doc(inline)]
+pub use wakeline_poller::{Direction, Events, Pollable};

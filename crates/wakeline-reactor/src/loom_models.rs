@@ -1,50 +1,19 @@
-//! Models of the park and readiness protocols: their real code, over stand-ins for the kernel.
+//! Models of the readiness protocol: its real code, over a stand-in for the kernel.
 //!
-//! A lost event or unpark shows as a deadlock.
+//! A lost event shows as a deadlock.
 
 use std::io::{self, ErrorKind};
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::task::{Context, Poll, Wake, Waker};
+use std::sync::atomic::Ordering::SeqCst;
+use std::task::{Context, Poll, Waker};
 
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
-use loom::sync::{Condvar, Mutex};
 use loom::thread;
 use wakeline_core::wait::Wait;
+use wakeline_testkit::models::{Signal, model};
 
-use crate::poller::parking::Parking;
 use crate::{Direction, Events, Notifier, Source};
-
-fn model(scenario: impl Fn() + Send + Sync + 'static) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(3);
-    builder.check(scenario);
-}
-
-/// An eventfd in a poller: a signal stays until a wait has taken it.
-#[derive(Default)]
-struct Signal(Mutex<bool>, Condvar);
-
-impl Signal {
-    fn raise(&self) {
-        *self.0.lock().unwrap() = true;
-        self.1.notify_one();
-    }
-
-    fn wait(&self) {
-        let mut raised = self.0.lock().unwrap();
-        while !std::mem::take(&mut *raised) {
-            raised = self.1.wait(raised).unwrap();
-        }
-    }
-}
-
-impl Wake for Signal {
-    fn wake(self: Arc<Self>) {
-        self.raise();
-    }
-}
 
 fn block_on<F: Future>(future: F) -> F::Output {
     let (signal, mut future) = (Arc::new(Signal::default()), pin!(future));
@@ -55,37 +24,6 @@ fn block_on<F: Future>(future: F) -> F::Output {
             Poll::Pending => signal.wait(),
         }
     }
-}
-
-/// Threads that each publish work with no ordering of their own, and unpark. `look` runs before
-/// each park, and says whether to skip it.
-fn unparks_reach(producers: usize, look: fn(&Parking) -> bool) {
-    model(move || {
-        let shared = Arc::new((Parking::new(), Signal::default(), AtomicUsize::new(0)));
-        for shared in vec![shared.clone(); producers] {
-            thread::spawn(move || {
-                let (parking, interrupt, work) = &*shared;
-                work.fetch_add(1, Relaxed);
-                parking.unpark(|| interrupt.raise());
-            });
-        }
-        let (parking, interrupt, work) = &*shared;
-        while work.load(Relaxed) < producers {
-            if !look(parking) {
-                parking.park(|may_block| may_block.then(|| interrupt.wait()).unwrap_or(()));
-            }
-        }
-    });
-}
-
-#[test]
-fn no_unpark_is_lost() {
-    unparks_reach(2, |_| false);
-}
-
-#[test]
-fn an_unpark_that_a_paused_clock_consumes_is_reported() {
-    unparks_reach(2, Parking::take_unpark);
 }
 
 /// A socket's receive queue, as a count of bytes, and whether its peer has hung up.
@@ -134,7 +72,7 @@ fn read_short(source: &Source<Queue>) -> usize {
 
 #[test]
 fn an_event_during_a_failed_operation_is_not_lost() {
-    model(|| {
+    model(3, || {
         let (source, notifier) = socket();
         arrive(&source, notifier, 2);
         read_byte(&source);
@@ -144,7 +82,7 @@ fn an_event_during_a_failed_operation_is_not_lost() {
 
 #[test]
 fn each_of_two_waiters_gets_its_byte() {
-    model(|| {
+    model(3, || {
         let (source, notifier) = socket();
         let other = source.clone();
         let other = thread::spawn(move || read_byte(&other));
@@ -157,7 +95,7 @@ fn each_of_two_waiters_gets_its_byte() {
 
 #[test]
 fn a_short_read_hides_neither_later_bytes_nor_the_end() {
-    model(|| {
+    model(3, || {
         let (source, notifier) = socket();
         let peer = source.clone();
         thread::spawn(move || {
@@ -174,7 +112,7 @@ fn a_short_read_hides_neither_later_bytes_nor_the_end() {
 
 #[test]
 fn clearing_one_direction_keeps_the_other() {
-    model(|| {
+    model(3, || {
         let (source, notifier) = socket();
         arrive(&source, notifier, 1);
         let writer = source.clone();

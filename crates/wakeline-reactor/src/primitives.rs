@@ -10,10 +10,10 @@ use std::sync as imp;
 #[cfg(all(test, not(wakeline_loom)))]
 use wakeline_testkit::sharing as imp;
 
+pub(crate) use imp::Mutex;
 #[cfg(all(test, not(wakeline_loom)))]
 pub(crate) use imp::SpinLock;
-pub(crate) use imp::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, fence};
-pub(crate) use imp::{Arc, Mutex};
+pub(crate) use imp::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 #[cfg(any(not(test), wakeline_loom))]
 pub(crate) use wakeline_util::SpinLock;
 

@@ -11,7 +11,8 @@ use crate::BlockingPool;
 use crate::current::{EnterGuard, Entered};
 use crate::driver::Driver;
 
-/// A poller, a timer wheel, a clock and threads for blocking I/O, for an executor to drive from its own threads.
+/// A poller, a timer wheel, a clock and threads for blocking I/O, for an executor to drive from
+/// its own threads.
 ///
 /// The executor waits in it through [`Park`], and its threads [`enter`](Self::enter) it, so that
 /// the leaves that they poll bind to it. Clones share one reactor.
@@ -68,7 +69,7 @@ impl Reactor {
 
     /// The sockets and other descriptors that are bound to this reactor.
     pub fn sources(&self) -> usize {
-        self.0.sources.len()
+        self.0.poller.registered()
     }
 }
 
@@ -78,7 +79,7 @@ impl Park for Reactor {
     }
 
     fn unpark(&self) {
-        self.0.unpark();
+        self.0.poller.unpark();
     }
 
     fn maintain(&self) {

@@ -3,7 +3,6 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::thread;
 
@@ -30,7 +29,7 @@ struct Tasks(Rc<State>);
 #[derive(Debug)]
 struct State {
     id: RuntimeId,
-    woken: Arc<ExternalQueue>,
+    woken: ExternalQueue,
     live: RefCell<BTreeMap<TaskId, Task>>,
     closed: Cell<bool>,
 }
@@ -50,7 +49,7 @@ impl LocalSet {
     pub fn new() -> Self {
         Self(Tasks(Rc::new(State {
             id: RuntimeId::next(),
-            woken: Arc::default(),
+            woken: ExternalQueue::default(),
             live: RefCell::default(),
             closed: Cell::new(false),
         })))
@@ -93,7 +92,7 @@ impl LocalSet {
         let (_current, state) = (self.enter(), &*self.0.0);
         let host = executor::Handle::try_current().ok();
         for _ in 0..POLLS_PER_TURN {
-            let Some(task) = state.woken.pop(cx.waker()) else {
+            let Poll::Ready(Some(task)) = state.woken.poll_recv(cx) else {
                 return match state.live.borrow().len() {
                     0 => Poll::Ready(()),
                     live => {
@@ -112,7 +111,7 @@ impl LocalSet {
 
 impl Tasks {
     fn spawn<F: Future + 'static>(&self, task: TaskBuilder, future: F) -> JoinHandle<F::Output> {
-        let (task, handle) = task.build_local(future, self.0.woken.scheduler());
+        let (task, handle) = task.build_local(future, External::new(&self.0.woken));
         self.0.admit(task);
         handle
     }
@@ -125,14 +124,14 @@ impl State {
             let host = executor::Handle::try_current();
             host.iter().for_each(|host| host.host(&task));
             (self.live.borrow_mut()).insert(task.task().id(), task.task().clone());
-            self.woken.push(task);
+            self.woken.send(task);
         }
     }
 
     fn run(&self, task: Runnable<External>) {
         let on_finish = |task: &Task| drop(self.live.borrow_mut().remove(&task.id()));
         if let Some(woken) = External::run(task, |_| Poll::Ready(()), on_finish) {
-            self.woken.push(woken);
+            self.woken.send(woken);
         }
     }
 }
@@ -151,11 +150,11 @@ impl Drop for LocalSet {
         live.iter().for_each(Task::abort);
         loop {
             // The last call also takes the poller's waker out of the queue.
-            match state.woken.pop(Waker::noop()) {
-                Some(task) => state.run(task),
-                None if state.live.borrow().is_empty() => break,
+            match state.woken.poll_recv(&Context::from_waker(Waker::noop())) {
+                Poll::Ready(Some(task)) => state.run(task),
+                _ if state.live.borrow().is_empty() => break,
                 // Another thread has woken a task, and is about to queue it.
-                None => thread::yield_now(),
+                _ => thread::yield_now(),
             }
         }
     }

@@ -1,12 +1,12 @@
 //! [`Notify`] and its futures.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::ops::Deref;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::task::{Context, Poll, Waker};
-use std::{fmt, mem};
 
 use wakeline_core::budget;
 use wakeline_core::wait::{self, Wait};
@@ -118,11 +118,7 @@ impl Default for Notify {
     }
 }
 
-impl fmt::Debug for Notify {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Notify").finish_non_exhaustive()
-    }
-}
+wakeline_util::opaque_debug!(Notify);
 
 #[derive(Debug)]
 struct Waiter<P: Deref<Target = Notify>> {

@@ -16,7 +16,7 @@ use std::task::{Context, Poll, Waker};
 use wakeline_core::wait::Wait;
 
 use self::error::{RecvError, TryRecvError};
-use crate::raw::{Deferred, End, block_on, opaque_debug, pair, poll_leaf};
+use crate::raw::{Deferred, End, block_on, pair, poll_leaf};
 use crate::records::{self, Kind};
 
 pub mod error {
@@ -224,4 +224,4 @@ impl<T> Drop for Receiver<T> {
     }
 }
 
-opaque_debug!(Sender, Receiver);
+wakeline_util::opaque_debug!(Sender<T>, Receiver<T>);

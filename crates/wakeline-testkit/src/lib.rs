@@ -4,6 +4,8 @@
 
 mod counters;
 mod example;
+#[cfg(wakeline_loom)]
+pub mod models;
 mod panics;
 #[cfg(feature = "peers")]
 pub mod peers;

@@ -5,6 +5,7 @@
 mod block_on;
 #[cfg(all(test, wakeline_loom))]
 mod loom_models;
+pub mod mailbox;
 mod parking;
 mod primitives;
 mod shrink;
@@ -21,3 +22,15 @@ pub use slab::Slab;
 pub use spin_lock::FlagGuard;
 #[cfg(not(wakeline_loom))]
 pub use spin_lock::{SpinGuard, SpinLock};
+
+/// Implements `Debug` with only the type's name, whatever its parameters are.
+#[macro_export]
+macro_rules! opaque_debug {
+    ($($name:ident $(<$($parameter:tt),+>)?),+) => {$(
+        impl $(<$($parameter),+>)? ::core::fmt::Debug for $name $(<$($parameter),+>)? {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )+};
+}

@@ -11,12 +11,11 @@
 //! woken, and [`RECHECK`] bounds its delay. Mutual exclusion does not depend on any of this.
 
 use std::ptr;
-use std::sync::PoisonError;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 use crate::const_fn;
-use crate::primitives::{AtomicBool, Condvar, Mutex, fence, holder_fence};
+use crate::primitives::{AtomicBool, Condvar, Mutex, fence, holder_fence, lock};
 
 /// How long a thread stays parked without looking at the lock again.
 const RECHECK: Duration = Duration::from_millis(1);
@@ -51,7 +50,7 @@ impl Bucket {
 
     /// Parks the thread if `locked` is set. It may return while that is still so.
     pub(super) fn park_while(&self, locked: &AtomicBool) {
-        let guard = self.mutex.lock().unwrap_or_else(PoisonError::into_inner);
+        let guard = lock(&self.mutex);
         self.has_waiters.store(true, Relaxed);
         fence(SeqCst);
         if locked.load(Relaxed) {
@@ -70,7 +69,7 @@ impl Bucket {
 
     #[cold]
     fn notify(&self) {
-        let guard = self.mutex.lock().unwrap_or_else(PoisonError::into_inner);
+        let guard = lock(&self.mutex);
         self.has_waiters.store(false, Relaxed);
         drop(guard);
         self.unlocked.notify_all();

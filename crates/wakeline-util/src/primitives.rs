@@ -8,6 +8,12 @@ use std::sync;
 pub(crate) use self::sync::atomic::{AtomicBool, fence};
 pub(crate) use self::sync::{Condvar, Mutex};
 
+/// Locks, and ignores poisoning.
+#[inline]
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> sync::MutexGuard<'_, T> {
+    (mutex.lock()).unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
 /// Orders an unlock before the check for parked threads. The processor may still swap the two,
 /// which a timeout makes up for. loom has no timeouts, so it checks the protocol without that swap.
 #[inline]

@@ -74,28 +74,28 @@ impl<T> Slab<T> {
     /// Adds an entry, and returns its key.
     #[inline(always)]
     pub fn insert(&mut self, value: T) -> usize {
-        if self.open.is_empty() {
-            self.add_page();
-        }
-        let key = self.vacant_key();
-        let page = &mut self.pages[key / PAGE];
+        let index = self.open.last().copied().unwrap_or_else(|| self.add_page()) as usize;
+        let page = &mut self.pages[index];
+        let slot = page.occupied.trailing_ones() as usize % PAGE;
         let new_entries = || self.spare.pop().unwrap_or_else(allocate);
-        page.entries.get_or_insert_with(new_entries)[key % PAGE].get_or_insert(value);
-        page.occupied |= 1 << (key % PAGE);
+        page.entries.get_or_insert_with(new_entries)[slot].get_or_insert(value);
+        page.occupied |= 1 << slot;
         if page.occupied == u64::MAX {
             self.open.pop();
         }
         self.len += 1;
-        key
+        index * PAGE + slot
     }
 
     #[cold]
-    fn add_page(&mut self) {
-        self.open.push(self.pages.len() as u32);
+    fn add_page(&mut self) -> u32 {
+        let index = self.pages.len() as u32;
+        self.open.push(index);
         self.pages.push(Page {
             occupied: 0,
             entries: None,
         });
+        index
     }
 
     /// Takes an entry out. Panics if there is none at `key`.

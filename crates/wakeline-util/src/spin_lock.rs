@@ -14,7 +14,6 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
-use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -139,14 +138,4 @@ fn lock_contended(locked: &AtomicBool) {
     }
 }
 
-impl<T> fmt::Debug for SpinLock<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SpinLock").finish_non_exhaustive()
-    }
-}
-
-impl<T> fmt::Debug for SpinGuard<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SpinGuard").finish_non_exhaustive()
-    }
-}
+crate::opaque_debug!(SpinLock<T>, SpinGuard<'a, T>);

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::fmt;
 use std::ops::ControlFlow;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -13,9 +12,9 @@ use futures_util::Stream;
 use futures_util::task::AtomicWaker;
 use wakeline_core::budget;
 use wakeline_util::Shrink;
+use wakeline_util::mailbox::{Consumer, Mailbox, Producer};
 
 use crate::children::Children;
-use crate::mailbox::{Consumer, Mailbox, Producer};
 
 /// How many futures one poll may start. The source may be endless and the limit huge, and a foreign
 /// executor has no budget to stop us.
@@ -52,11 +51,7 @@ impl<T> Stream for Outputs<T> {
     }
 }
 
-impl<T> fmt::Debug for Outputs<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Outputs").finish_non_exhaustive()
-    }
-}
+wakeline_util::opaque_debug!(Outputs<T>);
 
 pub(super) struct Window<F, T> {
     running: Children<F>,
@@ -69,7 +64,7 @@ pub(super) struct Window<F, T> {
 
 impl<F: Future<Output = T>, T> Window<F, T> {
     pub(super) fn new(limit: usize, in_order: bool) -> (Self, Outputs<T>) {
-        let mailbox = Mailbox::new();
+        let mailbox = Mailbox::default();
         let (sender, receiver) = (Producer(mailbox.clone()), Consumer(mailbox));
         let permits = Arc::new(Permits {
             free: AtomicUsize::new(limit),

@@ -24,10 +24,7 @@ pub fn task_id() -> Option<TaskId> {
 /// restores the name that it was spawned with. The name is formatted only when it is shown.
 #[cfg(feature = "std")]
 pub fn set_task_name(name: Option<alloc::sync::Arc<dyn core::fmt::Display + Send + Sync>>) {
-    let _previous = with_task(|task| {
-        let mut notes = crate::util::lock(task.labels().notes_or_init());
-        core::mem::replace(&mut notes.name, name)
-    });
+    let _previous = with_task(|task| task.labels().replace_own_name(name));
 }
 
 /// Whether this thread may block without holding up one of our executors.

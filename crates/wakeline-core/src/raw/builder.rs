@@ -4,12 +4,13 @@ use alloc::boxed::Box;
 use core::panic::Location;
 use core::sync::atomic::AtomicU32;
 
+use wakeline_labels::Labels;
+
 use super::cell::{Anywhere, Cell, Home, Prefix};
 use super::header::Header;
 use super::{JoinHandle, Runnable};
 use crate::primitives::UnsafeCell;
 use crate::task::state::State;
-use crate::wait::labels::Labels;
 use crate::{Schedule, TaskId, TaskKind};
 
 /// Turns a future into a task, in one allocation.

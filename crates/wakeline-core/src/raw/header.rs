@@ -6,10 +6,11 @@ use core::ptr::NonNull;
 use core::sync::atomic::AtomicU32;
 use core::task::{Context, Waker};
 
+use wakeline_labels::Labels;
+
 use super::Task;
 use crate::primitives::UnsafeCell;
 use crate::task::state::{Next, State};
-use crate::wait::labels::Labels;
 use crate::{Outcome, TaskId};
 
 pub(super) struct Header {

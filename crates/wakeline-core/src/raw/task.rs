@@ -7,10 +7,11 @@ use core::panic::{Location, RefUnwindSafe, UnwindSafe};
 use core::sync::atomic::Ordering::Relaxed;
 use core::task::Waker;
 
+use wakeline_labels::Labels;
+
 use super::header::RawTask;
 use super::waker;
 use crate::wait::Wait;
-use crate::wait::labels::Labels;
 use crate::{TaskId, TaskKind};
 
 /// A reference to a task, for executors and observers. It can look and abort, but not poll.
@@ -54,8 +55,7 @@ impl Task {
     #[cfg(feature = "std")]
     pub fn current_name(&self) -> Option<std::string::String> {
         use std::string::ToString;
-        let notes = self.labels().notes();
-        let own = notes.and_then(|notes| crate::util::lock(notes).name.clone());
+        let own = self.labels().own_name();
         let mut name = self.name().map(Into::into);
         crate::contain_panic(|| own.into_iter().for_each(|own| name = Some(own.to_string())));
         name

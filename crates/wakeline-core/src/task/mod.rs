@@ -2,11 +2,11 @@
 
 mod abort;
 mod error;
-mod id;
+mod kind;
 mod schedule;
 pub(crate) mod state;
 
 pub use abort::AbortHandle;
 pub use error::JoinError;
-pub use id::{TaskId, TaskKind};
+pub use kind::TaskKind;
 pub use schedule::{Outcome, Schedule, Step};

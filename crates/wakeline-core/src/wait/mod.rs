@@ -3,15 +3,11 @@
 //! A leaf calls [`note`] when it has stored a waker and returns `Pending`. The labels live in the
 //! task until its next poll. Under another executor there is no task, and nothing happens.
 
-#[doc(hidden)]
-pub mod clock;
 #[cfg(feature = "std")]
 #[doc(hidden)]
 pub mod handover;
 #[cfg(feature = "std")]
 mod holder;
-mod label;
-pub(crate) mod labels;
 #[doc(hidden)]
 pub mod trace;
 
@@ -20,18 +16,14 @@ use core::task::{Poll, Waker};
 
 #[cfg(feature = "std")]
 pub use holder::Holder;
-pub use label::Wait;
+#[doc(inline)]
+pub use wakeline_labels::Wait;
 #[cfg(feature = "std")]
-pub use label::epoch;
+#[doc(hidden)]
+pub use wakeline_labels::{DESCRIBE_SOCKET, clock, epoch};
 
 use self::trace::Event;
 use crate::context::with_task;
-
-/// Turns the number in a socket's label into its addresses. The I/O layer sets it.
-#[cfg(feature = "std")]
-#[doc(hidden)]
-pub static DESCRIBE_SOCKET: std::sync::OnceLock<fn(u64) -> Option<std::string::String>> =
-    std::sync::OnceLock::new();
 
 /// Adds a label to the current task.
 #[inline]
@@ -56,7 +48,7 @@ pub fn with_label<T>(label: &(impl Display + ?Sized), poll: impl FnOnce() -> Pol
 /// has other children that may still run, so this wait can't be a part of a deadlock.
 #[inline]
 pub(crate) fn note_for(waker: &Waker, wait: Wait) {
-    with_task(|task| task.labels().push(wait.direct_if(task.is_woken_by(waker))));
+    with_task(|task| task.labels().push_with(wait, task.is_woken_by(waker)));
     trace::record_wait(wait);
 }
 
@@ -74,7 +66,7 @@ pub struct Mark(usize);
 /// one of them wins, because the task no longer waits on the others.
 #[inline]
 pub fn mark() -> Mark {
-    Mark(with_task(|task| task.labels().len()).unwrap_or(0))
+    Mark(with_task(|task| task.labels().waits().len()).unwrap_or(0))
 }
 
 impl Mark {

@@ -4,9 +4,9 @@
 //! Every leaf future therefore clones it, and the stack at that moment is the chain of awaits.
 
 use alloc::boxed::Box;
-use core::fmt::Display;
 
 use once_cell::race::OnceBox;
+pub use wakeline_labels::Event;
 
 use super::Wait;
 use crate::raw::frame;
@@ -19,26 +19,6 @@ pub trait Tracer: Sync {
 
     /// Called inside that `poll`, perhaps under a leaf's lock.
     fn record(&self, event: Event<'_>);
-}
-
-/// A step of a traced poll.
-#[derive(Clone, Copy)]
-#[allow(missing_debug_implementations, missing_docs)]
-pub enum Event<'a> {
-    /// A leaf stores the waker.
-    WakerCloned,
-    /// A leaf called [`note`](super::note).
-    Wait(Wait),
-    /// What that leaf waits for. `record` is the number under which its holders are recorded.
-    Resource {
-        name: &'a dyn Display,
-        state: &'a dyn Display,
-        record: Option<u64>,
-    },
-    /// [`with_label`](super::with_label) begins.
-    EnterLabel(&'a dyn Display),
-    /// It ends.
-    LeaveLabel { pending: bool },
 }
 
 static TRACER: OnceBox<&'static dyn Tracer> = OnceBox::new();

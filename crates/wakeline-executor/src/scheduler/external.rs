@@ -3,31 +3,22 @@
 //! An executor that hosts them lists them in its dumps, and tells its observers and its warning
 //! hook of them.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll, Waker};
+use std::sync::OnceLock;
+use std::task::{Context, Poll};
 
-use wakeline_core::util::{refresh, wake_all};
 use wakeline_core::{Runnable, Schedule, Step, Task, TaskKind, context};
-use wakeline_util::Shrink;
+use wakeline_util::mailbox::Mailbox;
 
 use super::counters::Count;
 use super::shared::SharedRef;
-use crate::primitives::{Mutex, lock};
+use crate::primitives::lock;
 
 /// The woken tasks of one such future.
-#[derive(Default)]
-pub struct ExternalQueue(Mutex<State>);
-
-#[derive(Default)]
-struct State {
-    ready: VecDeque<Runnable<External>>,
-    waker: Option<Waker>,
-}
+pub type ExternalQueue = Mailbox<Runnable<External>>;
 
 /// The scheduler of a task in an [`ExternalQueue`].
 pub struct External {
-    queue: Arc<ExternalQueue>,
+    queue: ExternalQueue,
     /// The host, and the task's key in its list.
     host: OnceLock<(SharedRef, usize)>,
 }
@@ -38,7 +29,7 @@ impl Schedule for External {
             let by = context::task_id();
             (host.observers).tell(|observer| observer.on_wake(task.task(), by));
         }
-        task.scheduler().queue.clone().push(task);
+        task.scheduler().queue.clone().send(task);
     }
 
     fn on_stranded(&self, task: &Task) {
@@ -48,37 +39,13 @@ impl Schedule for External {
     }
 }
 
-impl ExternalQueue {
-    /// What a task of this queue is built with.
-    pub fn scheduler(self: &Arc<Self>) -> External {
-        External {
-            queue: self.clone(),
-            host: OnceLock::new(),
-        }
-    }
-
-    /// Queues a task, and wakes the future that polls the queue.
-    pub fn push(&self, task: Runnable<External>) {
-        let mut state = lock(&self.0);
-        state.ready.push_back(task);
-        let waker = state.waker.take();
-        drop(state);
-        wake_all(waker);
-    }
-
-    /// Takes the oldest task. If there is none, the next [`push`](Self::push) wakes `waker`.
-    pub fn pop(&self, waker: &Waker) -> Option<Runnable<External>> {
-        let mut state = lock(&self.0);
-        let task = state.ready.pop_front();
-        state.ready.shrink_if_sparse();
-        let displaced = task.is_none().then(|| refresh(&mut state.waker, waker));
-        drop(state);
-        drop(displaced);
-        task
-    }
-}
-
 impl External {
+    /// What a task of `queue` is built with.
+    pub fn new(queue: &ExternalQueue) -> Self {
+        let (queue, host) = (queue.clone(), OnceLock::new());
+        Self { queue, host }
+    }
+
     /// Makes `host` the task's host, unless it has one.
     pub(crate) fn attach(task: &Runnable<Self>, host: &SharedRef) {
         task.scheduler().host.get_or_init(|| {
@@ -132,14 +99,4 @@ fn on_step((host, key): &(SharedRef, usize), task: &Task, step: Step) {
     host.observers.tell_step(task, step);
 }
 
-impl std::fmt::Debug for ExternalQueue {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ExternalQueue").finish_non_exhaustive()
-    }
-}
-
-impl std::fmt::Debug for External {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("External").finish_non_exhaustive()
-    }
-}
+wakeline_util::opaque_debug!(External);

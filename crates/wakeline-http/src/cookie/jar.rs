@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::Mutex;
 
 use cookie_store::{Cookie, CookieDomain};
@@ -72,11 +71,7 @@ impl CookieStore for Jar {
     }
 }
 
-impl fmt::Debug for Jar {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Jar").finish_non_exhaustive()
-    }
-}
+wakeline_util::opaque_debug!(Jar);
 
 /// The registrable domain of `url`'s host. An address or a public suffix is a site of its own.
 fn site_of(url: &Url) -> Option<&str> {

@@ -2,8 +2,8 @@
 
 mod unverified;
 
+use std::io;
 use std::sync::Arc;
-use std::{fmt, io};
 
 use futures_rustls::TlsConnector;
 use once_cell::sync::OnceCell;
@@ -60,11 +60,7 @@ impl Identity {
     }
 }
 
-impl fmt::Debug for Identity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Identity").finish_non_exhaustive()
-    }
-}
+wakeline_util::opaque_debug!(Identity);
 
 /// A version of TLS. Those before 1.2 are never used, and serve only as a lower bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

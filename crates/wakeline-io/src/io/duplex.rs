@@ -1,7 +1,6 @@
 //! A connected pair of streams in memory.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
@@ -190,8 +189,4 @@ impl Drop for DuplexStream {
     }
 }
 
-impl fmt::Debug for DuplexStream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DuplexStream").finish_non_exhaustive()
-    }
-}
+wakeline_util::opaque_debug!(DuplexStream);

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 use std::{fmt, io};
 
-use mio::Token;
+use wakeline_poller::{Descriptor, Events};
 
-use super::Events;
-use super::os::{self, Descriptor};
 use super::readiness::{Readiness, Slot};
 use crate::current::with_driver;
 use crate::driver::Driver;
@@ -41,10 +39,12 @@ impl fmt::Display for ShutDown {
 
 impl std::error::Error for ShutDown {}
 
+type Registration = wakeline_poller::Registration<Arc<Readiness>>;
+
 /// Leaves its drivers when dropped, which has to be before the descriptor is closed.
 pub(super) enum Binding {
     /// The drivers of the threads that wait: one, unless two runtimes wait at once.
-    Roaming(Descriptor, Vec<Registration>),
+    Roaming(Descriptor, Vec<(Arc<Driver>, Registration)>),
     /// One driver, for good.
     Attached(Registration),
     /// None: events come from a [`Notifier`](super::Notifier).
@@ -68,14 +68,15 @@ impl Binding {
         };
         let mut join = |driver: &Arc<Driver>| {
             let mut known = registrations.iter_mut();
-            if let Some(known) = known.find(|known| Arc::ptr_eq(&known.driver, driver)) {
+            if let Some((_, known)) = known.find(|(known, _)| Arc::ptr_eq(known, driver)) {
                 return known.rearm(interest, others);
             }
             // Another waiter keeps its driver, since this one may never be turned again.
             let shared = !others().is_empty();
-            registrations.retain(|known| shared && !known.driver.sources.is_closed());
+            registrations.retain(|(known, _)| shared && !known.has_woken_sources());
             registrations.reserve_exact(1);
-            registrations.push(Registration::new(driver, readiness, descriptor, interest)?);
+            let new = Registration::new(&driver.poller, readiness.clone(), descriptor, interest)?;
+            registrations.push((driver.clone(), new));
             Ok(())
         };
         // A driver that closed before the waker was stored has woken nobody: take the next.
@@ -90,74 +91,14 @@ impl Binding {
         interest: Events,
     ) -> io::Result<()> {
         if let Binding::Roaming(descriptor, registrations) = self {
-            let index = (registrations.iter()).position(|known| Arc::ptr_eq(&known.driver, driver));
-            let known = index.map(|index| registrations.swap_remove(index));
+            let index = (registrations.iter()).position(|(it, _)| Arc::ptr_eq(it, driver));
+            let known = index.map(|index| registrations.swap_remove(index).1);
             registrations.clear();
-            let new = || Registration::new(driver, readiness, *descriptor, interest);
+            let new =
+                || Registration::new(&driver.poller, readiness.clone(), *descriptor, interest);
             *self = Binding::Attached(known.map_or_else(new, Ok)?);
             readiness.record_attached();
         }
         Ok(())
-    }
-}
-
-/// A source's entry in one driver's table and poller.
-pub(super) struct Registration {
-    driver: Arc<Driver>,
-    token: Token,
-    entry: Option<os::Entry>,
-}
-
-impl Registration {
-    /// The poller reports what a descriptor is ready for when it is added, so an edge that an
-    /// earlier driver swallowed is not lost.
-    fn new(
-        driver: &Arc<Driver>,
-        readiness: &Arc<Readiness>,
-        descriptor: Descriptor,
-        interest: Events,
-    ) -> io::Result<Self> {
-        let mut this = Self::in_table(driver, readiness);
-        let registry = &driver.sources.registry;
-        this.entry = Some(os::Entry::new(registry, this.token, descriptor, interest)?);
-        Ok(this)
-    }
-
-    /// A named pipe registers itself, and leaves the poller when it is dropped.
-    #[cfg(windows)]
-    pub(super) fn of_pipe(
-        driver: &Arc<Driver>,
-        readiness: &Arc<Readiness>,
-        pipe: &mut mio::windows::NamedPipe,
-    ) -> io::Result<Self> {
-        let this = Self::in_table(driver, readiness);
-        let both = mio::Interest::READABLE | mio::Interest::WRITABLE;
-        driver.sources.registry.register(pipe, this.token, both)?;
-        Ok(this)
-    }
-
-    fn in_table(driver: &Arc<Driver>, readiness: &Arc<Readiness>) -> Self {
-        Self {
-            driver: driver.clone(),
-            token: driver.sources.insert(readiness.clone()),
-            entry: None,
-        }
-    }
-
-    #[inline]
-    fn rearm(&mut self, interest: Events, others: impl Fn() -> Events) -> io::Result<()> {
-        let registry = &self.driver.sources.registry;
-        let rearm = |entry: &mut os::Entry| entry.rearm(registry, self.token, interest, others);
-        self.entry.as_mut().map_or(Ok(()), rearm)
-    }
-}
-
-impl Drop for Registration {
-    fn drop(&mut self) {
-        if let Some(entry) = self.entry.take() {
-            // This fails only if the descriptor is closed already, which has removed it.
-            let _ = entry.remove(&self.driver.sources.registry);
-        }
-        self.driver.sources.remove(self.token);
     }
 }

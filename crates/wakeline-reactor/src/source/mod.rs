@@ -1,12 +1,7 @@
 //! The leaf under every socket, pipe and other descriptor.
 
 mod binding;
-mod events;
-#[cfg_attr(unix, path = "unix.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
-mod os;
 mod readiness;
-pub(crate) mod table;
 mod waiter;
 
 use std::future::poll_fn;
@@ -16,13 +11,13 @@ use std::{fmt, io};
 
 use wakeline_core::util::{lock, wake_all};
 use wakeline_core::wait::Wait;
+use wakeline_poller::{Direction, Events, Pollable, descriptor};
 
 use binding::Binding;
 pub use binding::ShutDown;
-pub use events::{Direction, Events};
-pub use os::Pollable;
+pub(crate) use readiness::Readiness;
+use readiness::Slot;
 pub use readiness::Snapshot;
-use readiness::{Readiness, Slot};
 use waiter::Waiter;
 
 /// Linux moves at most `0x7fff_f000` bytes in one call, whatever is waiting.
@@ -42,8 +37,23 @@ pub struct Source<T> {
 impl<T: Pollable> Source<T> {
     /// Wraps `io`, which has to be non-blocking already.
     pub fn new(io: T) -> Self {
-        let binding = Binding::Roaming(os::descriptor(&io), Vec::new());
+        let binding = Binding::Roaming(descriptor(&io), Vec::new());
         Self::with_binding(io, Arc::new(Readiness::new()), binding)
+    }
+}
+
+#[cfg(windows)]
+impl Source<wakeline_poller::NamedPipe> {
+    /// Wraps a named pipe. A handle can never leave its completion port, so it is given to the
+    /// background driver, which outlives every runtime.
+    #[doc(hidden)]
+    pub fn named_pipe(mut pipe: wakeline_poller::NamedPipe) -> io::Result<Self> {
+        let (poller, state) = (
+            &crate::current::background()?.poller,
+            Arc::new(Readiness::new()),
+        );
+        let entry = wakeline_poller::Registration::of_pipe(poller, state.clone(), &mut pipe)?;
+        Ok(Self::with_binding(pipe, state, Binding::Attached(entry)))
     }
 }
 

@@ -109,7 +109,7 @@ impl Readiness {
     }
 
     /// Records `events`, and collects the wakers that wait for one of them.
-    pub(super) fn record(&self, events: Events, wakers: &mut Vec<Waker>) {
+    pub(crate) fn record(&self, events: Events, wakers: &mut Vec<Waker>) {
         let irregular = events.intersects(Events::READ_CLOSED | Events::PRIORITY | Events::ERROR);
         let flags = usize::from(events.bits()) | if irregular { IRREGULAR } else { 0 };
         let record = |state: usize| Some(state.wrapping_add(TICK) | flags);
@@ -118,7 +118,7 @@ impl Readiness {
     }
 
     /// Collects every waker: each waiter has to find another driver, or fail.
-    pub(super) fn record_driver_closed(&self, wakers: &mut Vec<Waker>) {
+    pub(crate) fn record_driver_closed(&self, wakers: &mut Vec<Waker>) {
         self.state.fetch_or(DRIVER_CLOSED, AcqRel);
         self.take_wakers(Events::all(), wakers);
     }
@@ -143,6 +143,10 @@ impl Readiness {
                 !due
             });
         }
+    }
+
+    pub(crate) fn has_waiters(&self) -> bool {
+        !self.awaited(Slot::Own(None)).is_empty()
     }
 
     /// What the waiters other than the one in `except` wait for.

@@ -4,20 +4,18 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
-use std::{fmt, io, mem, thread};
+use std::{fmt, mem, thread};
 
 use wakeline_core::budget;
 use wakeline_core::util::wake_all;
 use wakeline_core::wait::{self, Wait};
 
-use super::shard::{Filed, Shard};
+use super::shard::Filed;
+use super::timers::ShardId;
 use super::wheel::Key;
 use super::{Offset, system_nanos};
-use crate::current::{background, with_driver, with_entered};
+use crate::current::{background, with_driver, with_entered, with_id};
 use crate::driver::Driver;
-use crate::primitives;
-
-type ShardRef = primitives::Arc<Shard>;
 
 /// A future that is ready from a deadline on, and never before.
 ///
@@ -31,10 +29,22 @@ type ShardRef = primitives::Arc<Shard>;
 pub struct Alarm {
     deadline: Offset,
     /// The shard whose wheel has an entry at `key`.
-    shard: Option<ShardRef>,
+    shard: Option<ShardId>,
     key: Key,
     /// The deadline is in the system's time, whatever a test does to the clock.
     real_time: bool,
+}
+
+/// What a poll found in its thread's driver.
+enum Found {
+    Due,
+    /// It is filed. The waker that was there before is to be dropped.
+    Waiting {
+        stale: Option<Waker>,
+        is_closed: bool,
+    },
+    /// Its entry is with another worker or driver.
+    Elsewhere,
 }
 
 impl Alarm {
@@ -93,76 +103,90 @@ impl Alarm {
         let Some(shard) = self.shard.take() else {
             return;
         };
-        let mut due = None;
-        let mut reschedule = |driver: &Arc<Driver>| match shard.reschedule(
-            self.key,
-            from,
-            to.nanos(),
-            &driver.clock,
-        ) {
-            Ok(filed) => announce(driver, &filed, to.nanos()),
-            Err(waker) => due = Some(waker),
-        };
-        // An upgrade writes a count that all workers share, so it is the second choice.
-        let is_owner = |driver: &Arc<Driver>| Arc::as_ptr(driver) == shard.driver.as_ptr();
-        let moved = with_entered(|driver| is_owner(driver).then(|| reschedule(driver)))
-            .flatten()
-            .or_else(|| shard.driver.upgrade().map(|driver| reschedule(&driver)));
-        match (moved, due) {
-            (None, _) => shard.cancel(self.key, from),
-            (_, Some(waker)) => wake_all(waker),
-            (_, None) => self.shard = Some(shard),
+        let moved = with_id(shard.driver(), |driver| {
+            let (wheel, to) = (driver.timers.shard(shard), to.nanos());
+            let filed = wheel.reschedule(self.key, from, to, &driver.clock);
+            filed.map(|filed| announce(driver, &filed, to))
+        });
+        match moved {
+            Some(Ok(())) => self.shard = Some(shard),
+            Some(Err(due)) => wake_all(due),
+            None => {}
         }
     }
 
     #[inline]
     fn poll_due(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let deadline = self.deadline.nanos();
-        if let Some(shard) = &self.shard {
-            let is_own = |driver: &Arc<Driver>| ShardRef::ptr_eq(driver.timers.own(driver), shard);
-            if shard.has_passed(deadline) && self.follows_clock_of(shard) {
+        let needs_system_time =
+            self.real_time && with_entered(|driver| driver.clock.is_system_time()) == Some(false);
+        let look = |driver: &Arc<Driver>| self.look(driver, cx.waker());
+        let found = match needs_system_time {
+            true => background().map(look),
+            false => with_driver(look),
+        };
+        match found {
+            Ok(Found::Due) => {
                 self.shard = None;
-                return Poll::Ready(());
-            } else if !self.with_driver(is_own).unwrap_or(false) {
-                // It has moved to another worker or executor, and its entry follows.
-                self.cancel();
-            } else if !shard.refresh(self.key, deadline, cx.waker()) {
-                self.shard = None;
-                return Poll::Ready(());
+                Poll::Ready(())
             }
-        }
-        if self.shard.is_none() {
-            match self.with_driver(|driver| bind(driver, deadline, cx.waker())) {
-                Ok(Some((shard, key))) => (self.shard, self.key) = (Some(shard), key),
-                Ok(None) => return Poll::Ready(()),
-                Err(_) => return self.poll_without_driver(cx),
+            Ok(Found::Waiting { stale, is_closed }) => {
+                drop(stale);
+                if is_closed {
+                    cx.waker().wake_by_ref();
+                }
+                wait::note(Wait::timer(self.deadline.nanos()));
+                Poll::Pending
             }
+            Ok(Found::Elsewhere) => self.poll_after_moving(cx),
+            Err(_) => self.poll_without_driver(cx),
         }
-        if self.shard.as_deref().is_some_and(Shard::is_closed) {
-            cx.waker().wake_by_ref();
-        }
-        wait::note(Wait::timer(deadline));
-        Poll::Pending
     }
 
+    /// Files the alarm in this thread's wheel of `driver`, or refreshes its entry there.
     #[inline]
-    fn follows_clock_of(&self, shard: &Shard) -> bool {
-        !self.real_time || (shard.driver.upgrade()).is_some_and(|it| it.clock.is_system_time())
+    fn look(&mut self, driver: &Driver, waker: &Waker) -> Found {
+        let (deadline, own) = (self.deadline.nanos(), driver.timers.own());
+        let id = self.shard.unwrap_or(own);
+        if id.driver() != own.driver() {
+            return Found::Elsewhere;
+        }
+        let shard = driver.timers.shard(id);
+        let stale = match self.shard {
+            _ if shard.has_passed(deadline) => None,
+            Some(_) if id != own => return Found::Elsewhere,
+            Some(_) => shard.refresh(self.key, deadline, waker),
+            None => shard.insert(deadline, waker, &driver.clock).map(|filed| {
+                announce(driver, &filed, deadline);
+                (self.shard, self.key) = (Some(own), filed.key);
+                None
+            }),
+        };
+        let is_closed = shard.is_closed();
+        stale.map_or(Found::Due, |stale| Found::Waiting { stale, is_closed })
     }
 
-    /// Lends `access` the driver that is to serve this alarm on this thread.
-    #[inline]
-    fn with_driver<R>(&self, access: impl FnMut(&Arc<Driver>) -> R) -> io::Result<R> {
-        if self.real_time && with_entered(|driver| driver.clock.is_system_time()) == Some(false) {
-            return background().map(access);
+    /// The task has moved to another worker or executor, and its timer follows, unless it has fired.
+    fn poll_after_moving(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let has_fired = |id: ShardId| {
+            with_id(id.driver(), |driver| {
+                let follows_clock = !self.real_time || driver.clock.is_system_time();
+                follows_clock && driver.timers.shard(id).has_passed(self.deadline.nanos())
+            })
+        };
+        let has_fired = self.shard.and_then(has_fired) == Some(true);
+        self.cancel();
+        if has_fired {
+            Poll::Ready(())
+        } else {
+            self.poll_due(cx)
         }
-        with_driver(access)
     }
 
     #[inline]
     fn cancel(&mut self) {
-        if let Some(shard) = self.shard.take() {
-            shard.cancel(self.key, self.deadline.nanos());
+        if let Some(id) = self.shard.take() {
+            let (key, deadline) = (self.key, self.deadline.nanos());
+            let _waker = with_id(id.driver(), |it| it.timers.shard(id).cancel(key, deadline));
         }
     }
 
@@ -183,21 +207,12 @@ impl Alarm {
     }
 }
 
-/// Takes an entry in this thread's wheel of `driver`, unless the deadline has passed.
-#[inline]
-fn bind(driver: &Arc<Driver>, deadline: u64, waker: &Waker) -> Option<(ShardRef, Key)> {
-    let shard = driver.timers.own(driver);
-    let filed = shard.insert(deadline, waker, &driver.clock)?;
-    announce(driver, &filed, deadline);
-    Some((shard.clone(), filed.key))
-}
-
 /// Unparks the poller if it would oversleep the timer. A paused clock moves when the executor finds
 /// itself idle, so that has to look again too.
 #[inline]
 fn announce(driver: &Driver, filed: &Filed, deadline: u64) {
     if filed.is_earliest && driver.timers.needs_unpark(deadline) || driver.clock.is_paused() {
-        driver.unpark();
+        driver.poller.unpark();
     }
 }
 

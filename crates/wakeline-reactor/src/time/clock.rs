@@ -48,7 +48,7 @@ pub fn resume() {
     let skew = driver.clock.nanos().wrapping_sub(system_nanos());
     driver.clock.skew.store(skew, Relaxed);
     driver.clock.paused_at.store(RUNNING, Release);
-    driver.unpark();
+    driver.poller.unpark();
 }
 
 /// Moves a paused clock forward, and wakes the timers that this makes due.

@@ -3,7 +3,6 @@
 //! They take it to cancel or move a timer, and to fire what is due while its worker sleeps or is
 //! blocked.
 
-use std::sync::Weak;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 use std::{iter, mem};
@@ -16,7 +15,6 @@ use wakeline_util::Shrink;
 use super::NEVER;
 use super::clock::Clock;
 use super::wheel::{Key, Wheel};
-use crate::driver::Driver;
 use crate::primitives::{AtomicBool, AtomicU64, SpinLock};
 
 /// Tasks that have slept are out of the cache, and fetching this many ahead overlaps the misses. It
@@ -31,7 +29,6 @@ pub(crate) struct Shard {
     /// The wheel's time.
     fired_until: AtomicU64,
     closed: AtomicBool,
-    pub(super) driver: Weak<Driver>,
 }
 
 struct State {
@@ -48,14 +45,13 @@ pub(super) struct Filed {
 }
 
 impl Shard {
-    pub(super) fn new(driver: Weak<Driver>, closed: bool) -> Self {
+    pub(super) fn new(closed: bool) -> Self {
         let (wheel, spare) = (Wheel::new(), Vec::new());
         Self {
             state: CachePadded::new(SpinLock::new(State { wheel, spare })),
             earliest: AtomicU64::new(NEVER),
             fired_until: AtomicU64::new(0),
             closed: AtomicBool::new(closed),
-            driver,
         }
     }
 
@@ -98,17 +94,11 @@ impl Shard {
         Filed { key, is_earliest }
     }
 
-    /// Makes `waker` the one to wake. Returns false if the timer has fired.
-    pub(super) fn refresh(&self, key: Key, deadline: u64, waker: &Waker) -> bool {
-        let mut state = self.state.lock();
-        if state.wheel.has_passed(deadline) {
-            return false;
-        }
-        let stored = state.wheel.waker(key);
-        let displaced = (!stored.will_wake(waker)).then(|| mem::replace(stored, waker.clone()));
-        drop(state);
-        drop(displaced);
-        true
+    /// Makes `waker` the one to wake, and returns any that it displaced. `None` if the timer has fired.
+    pub(super) fn refresh(&self, key: Key, deadline: u64, waker: &Waker) -> Option<Option<Waker>> {
+        let wheel = &mut self.state.lock().wheel;
+        let stored = (!wheel.has_passed(deadline)).then(|| wheel.waker(key))?;
+        Some((!stored.will_wake(waker)).then(|| mem::replace(stored, waker.clone())))
     }
 
     /// Moves a timer. Fails if it has fired, or else with its waker if the move makes it due.
@@ -130,15 +120,11 @@ impl Shard {
         Ok(self.filed(key, to))
     }
 
-    /// Removes a timer, unless it has fired.
+    /// Removes a timer and returns its waker, unless it has fired.
     #[inline]
-    pub(super) fn cancel(&self, key: Key, deadline: u64) {
-        let mut state = self.state.lock();
-        if !state.wheel.has_passed(deadline) {
-            let waker = state.wheel.remove(key);
-            drop(state);
-            drop(waker);
-        }
+    pub(super) fn cancel(&self, key: Key, deadline: u64) -> Option<Waker> {
+        let wheel = &mut self.state.lock().wheel;
+        (!wheel.has_passed(deadline)).then(|| wheel.remove(key))
     }
 
     /// Wakes the timers that are due at `now`, in the order of their deadlines, and counts them.

@@ -7,8 +7,9 @@
 //! set `wakes_at` to never;     fence;  read each `earliest`, and wait for the first
 //! ```
 
+use std::num::NonZeroU64;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::{self, OnceLock, Weak};
 use std::task::Waker;
 use std::time::Duration;
 
@@ -18,9 +19,7 @@ use wakeline_core::context;
 use super::clock::Clock;
 use super::shard::Shard;
 use super::{END_OF_TIME, NEVER};
-use crate::driver::Driver;
-use crate::poller::Wait;
-use crate::primitives::{Arc, AtomicU64, AtomicUsize, Mutex, fence, lock};
+use crate::primitives::{AtomicU64, AtomicUsize, Mutex, fence, lock};
 
 /// Workers beyond this many share shards.
 const SHARDS: usize = 256;
@@ -31,9 +30,22 @@ const SHARDS: usize = 256;
 const PAUSE_PER_TIMER: u64 = 10_000;
 const LONGEST_PAUSE: u64 = 500_000;
 
+/// Names one shard of one driver.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct ShardId(NonZeroU64);
+
+impl ShardId {
+    #[inline]
+    pub(super) fn driver(self) -> u64 {
+        self.0.get() / SHARDS as u64
+    }
+}
+
 pub(crate) struct Timers {
-    /// A thread that never ran a worker uses the first. Each other is made for its worker's first timer.
-    shards: Box<[OnceLock<Arc<Shard>>; SHARDS]>,
+    /// The driver's id, which is not 0.
+    pub(crate) driver: u64,
+    /// A thread that runs no worker uses the first. Each is made for its worker's first timer.
+    shards: Box<[OnceLock<Box<Shard>>; SHARDS]>,
     /// No shard has this index or a higher one.
     in_use: AtomicUsize,
     /// Held while a shard is made, so that `close` misses none.
@@ -49,34 +61,40 @@ struct Plan {
 }
 
 impl Timers {
-    pub(crate) fn new(driver: Weak<Driver>) -> Self {
-        let timers = Self {
+    pub(crate) fn new(driver: u64) -> Self {
+        Self {
+            driver,
             shards: Box::new([const { OnceLock::new() }; SHARDS]),
             in_use: AtomicUsize::new(0),
             closed: Mutex::new(false),
             plan: CachePadded::default(),
-        };
-        timers.make(0, driver);
-        timers
+        }
     }
 
-    /// The calling thread's shard. These are the timers of `driver`.
+    /// The calling thread's shard.
     #[inline]
-    pub(super) fn own(&self, driver: &sync::Arc<Driver>) -> &Arc<Shard> {
-        let index = context::worker_index() % SHARDS;
-        (self.shards[index].get()).unwrap_or_else(|| self.make(index, sync::Arc::downgrade(driver)))
+    pub(super) fn own(&self) -> ShardId {
+        let id = self.driver * SHARDS as u64 + (context::worker_index() % SHARDS) as u64;
+        ShardId(NonZeroU64::new(id).expect("a driver's id is not 0"))
+    }
+
+    /// `id` is one of this driver's.
+    #[inline]
+    pub(super) fn shard(&self, id: ShardId) -> &Shard {
+        let index = id.0.get() as usize % SHARDS;
+        (self.shards[index].get()).map_or_else(|| self.make(index), Box::as_ref)
     }
 
     #[cold]
-    fn make(&self, index: usize, driver: Weak<Driver>) -> &Arc<Shard> {
+    fn make(&self, index: usize) -> &Shard {
         let closed = lock(&self.closed);
         self.in_use.fetch_max(index + 1, Relaxed);
-        self.shards[index].get_or_init(|| Arc::new(Shard::new(driver, *closed)))
+        self.shards[index].get_or_init(|| Box::new(Shard::new(*closed)))
     }
 
-    fn all(&self) -> impl Iterator<Item = &Arc<Shard>> {
+    fn all(&self) -> impl Iterator<Item = &Shard> {
         let in_use = &self.shards[..self.in_use.load(Relaxed)];
-        in_use.iter().filter_map(OnceLock::get)
+        in_use.iter().filter_map(|shard| Some(&**shard.get()?))
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -100,17 +118,16 @@ impl Timers {
     }
 
     /// How long the poller may wait. A timer filed from now on that is due sooner unparks it.
-    pub(crate) fn plan_wait(&self, clock: &Clock, timeout: Option<Duration>) -> Wait {
+    pub(crate) fn plan_wait(&self, clock: &Clock, timeout: Option<Duration>) -> Option<Duration> {
         self.plan.wakes_at.store(NEVER, Relaxed);
         fence(SeqCst);
         let Some(next) = self.earliest().filter(|_| !clock.is_paused()) else {
-            let longest = Duration::from_nanos(END_OF_TIME);
-            return timeout.map_or(Wait::Forever, |timeout| Wait::For(timeout.min(longest)));
+            return timeout.map(|timeout| timeout.min(Duration::from_nanos(END_OF_TIME)));
         };
         let wakes_at = next.max(self.plan.not_before.load(Relaxed));
         self.plan.wakes_at.store(wakes_at, Relaxed);
         let left = Duration::from_nanos(wakes_at.saturating_sub(clock.nanos()));
-        Wait::For(timeout.map_or(left, |timeout| timeout.min(left)))
+        Some(timeout.map_or(left, |timeout| timeout.min(left)))
     }
 
     /// Wakes every timer that is due, whichever worker's it is.
@@ -149,16 +166,20 @@ mod loom_models {
     #[test]
     fn a_timer_filed_while_the_poller_plans_is_in_the_plan_or_unparks_it() {
         let scenario = || {
-            let (timers, clock) = (Arc::new(Timers::new(Weak::new())), Clock::new());
-            let shard = timers.make(0, Weak::new()).clone();
+            let (timers, clock) = (std::sync::Arc::new(Timers::new(1)), Clock::new());
+            timers.make(0);
             let filer = loom::thread::spawn({
                 let timers = timers.clone();
                 move || {
-                    let filed = shard.insert(END_OF_TIME, Waker::noop(), &Clock::new());
+                    let filed = timers.shard(timers.own()).insert(
+                        END_OF_TIME,
+                        Waker::noop(),
+                        &Clock::new(),
+                    );
                     filed.unwrap().is_earliest && timers.needs_unpark(END_OF_TIME)
                 }
             });
-            let planned = matches!(timers.plan_wait(&clock, None), Wait::For(_));
+            let planned = timers.plan_wait(&clock, None).is_some();
             assert!(filer.join().unwrap() || planned);
         };
         // A wheel is built on the stack, and loom's is small.

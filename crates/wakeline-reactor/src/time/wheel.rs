@@ -106,27 +106,27 @@ impl Wheel {
     #[inline]
     pub(super) fn insert(&mut self, deadline: u64, waker: Waker) -> Key {
         assert!(self.len() < NIL as usize, "too many timers for one reactor");
-        let key = self.entries.insert(Entry {
+        let prev = self.link(self.entries.vacant_key() as Key, deadline);
+        self.entries.insert(Entry {
             deadline,
             waker,
-            prev: NIL,
+            prev,
             next: NIL,
-        }) as Key;
-        self.link(key);
-        key
+        }) as Key
     }
 
     #[inline]
     pub(super) fn remove(&mut self, key: Key) -> Waker {
-        self.unlink(key);
-        self.entries.remove(key as usize).waker
+        let entry = self.entries.remove(key as usize);
+        self.unlink(entry.deadline, entry.prev, entry.next);
+        entry.waker
     }
 
     /// Moves a timer to a deadline that has not passed.
     pub(super) fn reschedule(&mut self, key: Key, deadline: u64) {
-        self.unlink(key);
-        self.entries[key as usize].deadline = deadline;
-        self.link(key);
+        let entry = &self.entries[key as usize];
+        self.unlink(entry.deadline, entry.prev, entry.next);
+        self.refile(key, deadline);
     }
 
     pub(super) fn waker(&mut self, key: Key) -> &mut Waker {
@@ -180,7 +180,7 @@ impl Wheel {
                 if deadline <= self.now {
                     due.push((deadline, self.entries.remove(key as usize).waker));
                 } else {
-                    self.link(key);
+                    self.refile(key, deadline);
                 }
             }
         }
@@ -196,10 +196,17 @@ impl Wheel {
     }
 
     #[inline]
-    fn link(&mut self, key: Key) {
-        let deadline = self.entries[key as usize].deadline;
+    fn refile(&mut self, key: Key, deadline: u64) {
+        let prev = self.link(key, deadline);
+        let entry = &mut self.entries[key as usize];
+        (entry.deadline, entry.prev, entry.next) = (deadline, prev, NIL);
+    }
+
+    /// Makes `key` the last of its list, and returns the one before it.
+    #[inline]
+    fn link(&mut self, key: Key, deadline: u64) -> Key {
         let Some((level, index)) = self.place(deadline) else {
-            return;
+            return NIL;
         };
         self.occupied[level] |= 1 << index;
         let slot = &mut self.slots[level][index];
@@ -211,18 +218,11 @@ impl Wheel {
             NIL => slot.heads[lane] = key,
             _ => self.entries[prev as usize].next = key,
         }
-        let entry = &mut self.entries[key as usize];
-        (entry.prev, entry.next) = (prev, NIL);
+        prev
     }
 
     #[inline]
-    fn unlink(&mut self, key: Key) {
-        let Entry {
-            deadline,
-            prev,
-            next,
-            ..
-        } = self.entries[key as usize];
+    fn unlink(&mut self, deadline: u64, prev: Key, next: Key) {
         let Some((level, index)) = self.place(deadline) else {
             return;
         };

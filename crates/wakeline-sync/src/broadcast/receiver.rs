@@ -13,7 +13,7 @@ use super::Channel;
 use super::block::{Block, Slot};
 use super::error::{RecvError, TryRecvError};
 use super::log::Log;
-use crate::raw::{Ticket, block_on, opaque_debug, poll_leaf};
+use crate::raw::{Ticket, block_on, poll_leaf};
 use crate::records::{self, Kind};
 
 /// Receives every message of a broadcast channel from the time that it subscribed.
@@ -192,4 +192,4 @@ impl<T> Drop for Receiver<T> {
     }
 }
 
-opaque_debug!(Receiver);
+wakeline_util::opaque_debug!(Receiver<T>);

@@ -9,7 +9,7 @@ use super::error::SendError;
 use super::log::Log;
 use super::{Channel, Receiver};
 use crate::raw::primitives::AtomicU64;
-use crate::raw::{Event, Lock, SenderCount, opaque_debug, sender_handles};
+use crate::raw::{Event, Lock, SenderCount, sender_handles};
 
 /// Sends to every receiver of a broadcast channel. Clone it for each producer.
 pub struct Sender<T>(Arc<Channel<T>>);
@@ -79,4 +79,4 @@ impl<T> Sender<T> {
 }
 
 sender_handles!(Sender, WeakSender);
-opaque_debug!(Sender, WeakSender);
+wakeline_util::opaque_debug!(Sender<T>, WeakSender<T>);

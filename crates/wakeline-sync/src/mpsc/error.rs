@@ -2,14 +2,12 @@
 
 use std::fmt;
 
-use crate::raw::opaque_debug;
-
 /// The receiver is closed or dropped. Here is the message.
 #[derive(Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the channel is closed")]
 pub struct SendError<T>(pub T);
 
-opaque_debug!(SendError);
+wakeline_util::opaque_debug!(SendError<T>);
 
 /// Declares an error that is either `Closed` or one other case, and carries the message.
 macro_rules! send_error {

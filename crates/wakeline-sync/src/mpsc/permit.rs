@@ -5,7 +5,6 @@ use std::mem::ManuallyDrop;
 
 use super::Sender;
 use super::channel::Channel;
-use crate::raw::opaque_debug;
 
 /// Room for one message, from [`Sender::reserve`]. Dropping it frees the room.
 #[must_use = "the room is freed as soon as this is dropped"]
@@ -105,4 +104,4 @@ impl<T> Drop for OwnedPermit<T> {
     }
 }
 
-opaque_debug!(Permit<'_>, PermitIterator<'_>, OwnedPermit);
+wakeline_util::opaque_debug!(Permit<'a, T>, PermitIterator<'a, T>, OwnedPermit<T>);

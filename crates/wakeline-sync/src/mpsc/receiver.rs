@@ -13,7 +13,7 @@ use wakeline_util::Shrink;
 
 use super::channel::Channel;
 use super::error::TryRecvError;
-use crate::raw::{Lock, block_on, opaque_debug, poll_leaf};
+use crate::raw::{Lock, block_on, poll_leaf};
 
 /// Receives from a bounded channel. It is also a [`Stream`].
 pub struct Receiver<T> {
@@ -253,4 +253,4 @@ macro_rules! receiver_methods {
 
 receiver_methods!(Receiver);
 receiver_methods!(UnboundedReceiver);
-opaque_debug!(Receiver, UnboundedReceiver);
+wakeline_util::opaque_debug!(Receiver<T>, UnboundedReceiver<T>);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::channel::{Channel, Request};
 use super::error::{SendError, TrySendError};
 use super::{OwnedPermit, Permit, PermitIterator};
-use crate::raw::{block_on, opaque_debug, sender_handles};
+use crate::raw::{block_on, sender_handles};
 
 /// Sends into a bounded channel. Clone it for each producer.
 pub struct Sender<T>(pub(super) Arc<Channel<T>>);
@@ -158,4 +158,9 @@ macro_rules! closing_methods {
 closing_methods!(Sender, UnboundedSender);
 sender_handles!(Sender, WeakSender);
 sender_handles!(UnboundedSender, WeakUnboundedSender);
-opaque_debug!(Sender, WeakSender, UnboundedSender, WeakUnboundedSender);
+wakeline_util::opaque_debug!(
+    Sender<T>,
+    WeakSender<T>,
+    UnboundedSender<T>,
+    WeakUnboundedSender<T>
+);

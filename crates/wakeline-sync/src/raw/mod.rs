@@ -43,15 +43,3 @@ pub(crate) fn poll_leaf<T>(
         outcome
     })
 }
-
-/// Implements `Debug` for the ends of a channel, whatever it carries.
-macro_rules! opaque_debug {
-    ($($name:ident $(<$life:lifetime>)?),*) => {$(
-        impl<T> std::fmt::Debug for $name<$($life,)? T> {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_struct(stringify!($name)).finish_non_exhaustive()
-            }
-        }
-    )*};
-}
-pub(crate) use opaque_debug;

@@ -32,7 +32,7 @@ pub mod error {
     #[error("the channel has no receiver")]
     pub struct SendError<T>(pub T);
 
-    crate::raw::opaque_debug!(SendError);
+    wakeline_util::opaque_debug!(SendError<T>);
 
     /// Every sender is gone, so the value will not change again.
     #[derive(Clone, Debug, thiserror::Error)]

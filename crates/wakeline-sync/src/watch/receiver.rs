@@ -12,7 +12,7 @@ use wakeline_core::wait::Wait;
 
 use super::error::RecvError;
 use super::{Channel, Ref};
-use crate::raw::{Ticket, opaque_debug};
+use crate::raw::Ticket;
 use crate::records::{self, Kind};
 
 /// Reads the value of a watch channel, and remembers which one it has seen.
@@ -170,4 +170,4 @@ impl<T> Drop for Receiver<T> {
     }
 }
 
-opaque_debug!(Receiver);
+wakeline_util::opaque_debug!(Receiver<T>);

@@ -8,8 +8,8 @@ use wakeline_core::wait::Wait;
 
 use super::error::SendError;
 use super::{Channel, Receiver, Ref};
+use crate::raw::Event;
 use crate::raw::primitives::{AtomicU64, AtomicUsize};
-use crate::raw::{Event, opaque_debug};
 
 /// Changes the value of a watch channel. The channel closes when the last clone is dropped.
 pub struct Sender<T>(Arc<Channel<T>>);
@@ -126,4 +126,4 @@ impl<T> Drop for Sender<T> {
     }
 }
 
-opaque_debug!(Sender);
+wakeline_util::opaque_debug!(Sender<T>);

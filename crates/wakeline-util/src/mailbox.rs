@@ -1,11 +1,13 @@
-//! An unbounded queue with one consumer: a scope's new children, and outputs on their way out.
+//! An unbounded queue with one consumer, which a waker tells of new items.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use wakeline_core::util::{lock, refresh};
-use wakeline_util::Shrink;
+use wakeline_core::util::{refresh, wake_all};
+
+use crate::Shrink;
+use crate::primitives::{Mutex, lock};
 
 struct State<T> {
     queue: VecDeque<T>,
@@ -13,20 +15,29 @@ struct State<T> {
     consumer: Option<Waker>,
 }
 
-/// Its clones share one queue.
-pub(crate) struct Mailbox<T>(Arc<Mutex<State<T>>>);
+impl<T> State<T> {
+    fn pop(&mut self) -> Option<T> {
+        self.queue.shrink_if_sparse();
+        self.queue.pop_front()
+    }
+}
 
-impl<T> Mailbox<T> {
-    pub(crate) fn new() -> Self {
+/// Its clones share one queue.
+pub struct Mailbox<T>(Arc<Mutex<State<T>>>);
+
+impl<T> Default for Mailbox<T> {
+    fn default() -> Self {
         Self(Arc::new(Mutex::new(State {
             queue: VecDeque::new(),
             closed: false,
             consumer: None,
         })))
     }
+}
 
+impl<T> Mailbox<T> {
     /// Queues `item` and returns true, or drops it if the mailbox is closed.
-    pub(crate) fn send(&self, item: T) -> bool {
+    pub fn send(&self, item: T) -> bool {
         let mut state = lock(&self.0);
         if state.closed {
             return false;
@@ -34,15 +45,19 @@ impl<T> Mailbox<T> {
         state.queue.push_back(item);
         let consumer = state.consumer.take();
         drop(state);
-        consumer.into_iter().for_each(Waker::wake);
+        wake_all(consumer);
         true
     }
 
+    /// Takes the oldest item, if there is one.
+    pub fn try_recv(&self) -> Option<T> {
+        lock(&self.0).pop()
+    }
+
     /// Gives `None` once the mailbox is closed and empty.
-    pub(crate) fn poll_recv(&self, cx: &Context<'_>) -> Poll<Option<T>> {
+    pub fn poll_recv(&self, cx: &Context<'_>) -> Poll<Option<T>> {
         let mut state = lock(&self.0);
-        let item = state.queue.pop_front();
-        state.queue.shrink_if_sparse();
+        let item = state.pop();
         if item.is_some() || state.closed {
             return Poll::Ready(item);
         }
@@ -52,7 +67,7 @@ impl<T> Mailbox<T> {
     }
 
     /// Refuses items from now on, and returns the consumer's waker.
-    pub(crate) fn close(&self) -> Option<Waker> {
+    pub fn close(&self) -> Option<Waker> {
         let mut state = lock(&self.0);
         state.closed = true;
         state.consumer.take()
@@ -66,23 +81,23 @@ impl<T> Clone for Mailbox<T> {
 }
 
 /// The producer's end of a mailbox, which closes it when dropped.
-pub(crate) struct Producer<T>(pub(crate) Mailbox<T>);
+pub struct Producer<T>(pub Mailbox<T>);
 
 impl<T> Producer<T> {
     /// Sends a last item.
-    pub(crate) fn finish(self, item: T) {
+    pub fn finish(self, item: T) {
         self.0.send(item);
     }
 }
 
 impl<T> Drop for Producer<T> {
     fn drop(&mut self) {
-        self.0.close().into_iter().for_each(Waker::wake);
+        wake_all(self.0.close());
     }
 }
 
 /// The consumer's end of a mailbox, which closes and empties it when dropped.
-pub(crate) struct Consumer<T>(pub(crate) Mailbox<T>);
+pub struct Consumer<T>(pub Mailbox<T>);
 
 impl<T> Drop for Consumer<T> {
     fn drop(&mut self) {
@@ -92,3 +107,5 @@ impl<T> Drop for Consumer<T> {
         drop(state);
     }
 }
+
+crate::opaque_debug!(Mailbox<T>, Producer<T>, Consumer<T>);

@@ -3,6 +3,8 @@
 //! The value lives in the future, and is swapped into a thread-local around each poll. So this
 //! costs a task that does not use it nothing, and works under any executor.
 
+#![forbid(unsafe_code)]
+
 use std::cell::RefCell;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -13,11 +15,11 @@ use pin_project_lite::pin_project;
 /// Declares task-local keys, of type [`LocalKey`].
 ///
 /// ```
-/// wakeline_executor::task_local! {
+/// wakeline_task_local::task_local! {
 ///     static REQUEST: u32;
 /// }
 ///
-/// wakeline_executor::block_on(REQUEST.scope(7, async {
+/// futures::executor::block_on(REQUEST.scope(7, async {
 ///     assert_eq!(REQUEST.get(), 7);
 /// }));
 /// ```
@@ -40,7 +42,7 @@ macro_rules! task_local {
 /// Values go into it as well as out, so it and its futures are invariant in `T`:
 ///
 /// ```compile_fail
-/// use wakeline_executor::TaskLocalFuture as Scoped;
+/// use wakeline_task_local::TaskLocalFuture as Scoped;
 /// fn widen(scope: Scoped<for<'a> fn(&'a ()), ()>) -> Scoped<fn(&'static ()), ()> { scope }
 /// ```
 pub struct LocalKey<T: 'static>(thread::LocalKey<RefCell<Option<T>>>);

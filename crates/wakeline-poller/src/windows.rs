@@ -1,11 +1,11 @@
-//! Registering a socket or named pipe with IOCP.
+//! Registering a socket with IOCP.
 //!
 //! mio registers only its own types, so one stands in for the socket. It shares the socket's
 //! handle, because child processes would inherit a duplicate.
 //!
 //! # Invariants
 //!
-//! 1. A source drops its binding, and so each `Entry`, before its socket.
+//! 1. A `Registration`, and so its `Entry`, is dropped before its socket is closed.
 //! 2. The stand-in never closes the handle, and nothing is read or written through it.
 
 #![allow(unsafe_code)]
@@ -13,29 +13,26 @@
 use std::io;
 use std::mem::ManuallyDrop;
 use std::os::windows::io::{AsRawSocket, FromRawSocket, IntoRawSocket};
-use std::sync::Arc;
 
 use mio::net::TcpStream;
-use mio::windows::NamedPipe;
 use mio::{Interest, Registry, Token};
 
-use super::binding::{Binding, Registration};
-use super::readiness::Readiness;
-use super::{Direction, Events, Source};
+use crate::{Direction, Events};
 
-/// What a [`Source`](crate::Source) can wrap: `AsFd` on Unix, and `AsSocket` on Windows.
+/// What a poller can watch: `AsFd` on Unix, and `AsSocket` on Windows.
 pub use std::os::windows::io::AsSocket as Pollable;
-pub(super) use std::os::windows::io::RawSocket as Descriptor;
+pub use std::os::windows::io::RawSocket as Descriptor;
 
-pub(super) fn descriptor(io: &impl Pollable) -> Descriptor {
+/// The number by which the system knows `io`.
+pub fn descriptor(io: &impl Pollable) -> Descriptor {
     io.as_socket().as_raw_socket()
 }
 
 /// A socket's entry in a poller.
-pub(super) struct Entry(ManuallyDrop<TcpStream>);
+pub(crate) struct Entry(ManuallyDrop<TcpStream>);
 
 impl Entry {
-    pub(super) fn new(
+    pub(crate) fn new(
         registry: &Registry,
         token: Token,
         descriptor: Descriptor,
@@ -48,7 +45,7 @@ impl Entry {
     }
 
     /// mio reports each direction once here, until it is asked again.
-    pub(super) fn rearm(
+    pub(crate) fn rearm(
         &mut self,
         registry: &Registry,
         token: Token,
@@ -58,7 +55,7 @@ impl Entry {
         registry.reregister(&mut *self.0, token, directions(interest | others()))
     }
 
-    pub(super) fn remove(mut self, registry: &Registry) -> io::Result<()> {
+    pub(crate) fn remove(mut self, registry: &Registry) -> io::Result<()> {
         let removed = registry.deregister(&mut *self.0);
         let _still_open = ManuallyDrop::into_inner(self.0).into_raw_socket();
         removed
@@ -71,21 +68,5 @@ fn directions(interest: Events) -> Interest {
         (true, true) => Interest::READABLE | Interest::WRITABLE,
         (false, true) => Interest::WRITABLE,
         (_, false) => Interest::READABLE,
-    }
-}
-
-impl Source<NamedPipe> {
-    /// Wraps a named pipe. A handle can never leave its completion port, so it is given to the
-    /// background driver, which outlives every runtime.
-    #[doc(hidden)]
-    pub fn named_pipe(mut pipe: NamedPipe) -> io::Result<Self> {
-        let readiness = Arc::new(Readiness::new());
-        let registration =
-            Registration::of_pipe(crate::current::background()?, &readiness, &mut pipe)?;
-        Ok(Self::with_binding(
-            pipe,
-            readiness,
-            Binding::Attached(registration),
-        ))
     }
 }

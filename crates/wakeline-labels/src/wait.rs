@@ -11,11 +11,11 @@ const KIND_SHIFT: u32 = 53;
 /// The waker that was stored is the task's own.
 const DIRECT: u64 = 1 << 59;
 /// The bits from here up are free for whoever stores the label.
-pub(super) const BITS: u32 = 60;
+pub(crate) const BITS: u32 = 60;
 
 /// What a pending task waits on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Wait(pub(super) u64);
+pub struct Wait(pub(crate) u64);
 
 macro_rules! kinds {
     ($($visibility:vis $kind:ident $name:literal,)*) => {
@@ -33,10 +33,10 @@ macro_rules! kinds {
 }
 
 kinds! {
-    pub(super) MORE "more",
+    pub(crate) MORE "more",
     TIMER "timer",
     TASK "task",
-    pub(super) MUTEX "mutex",
+    pub(crate) MUTEX "mutex",
     CHILDREN "child futures",
     pub RWLOCK "read-write lock",
     pub SEMAPHORE "semaphore",
@@ -65,7 +65,7 @@ impl Wait {
     /// A timer that is due this many nanoseconds after the `epoch`. `u64::MAX` means never.
     #[inline]
     pub const fn timer(nanos: u64) -> Self {
-        Self::TIMER.with_detail(nanos.div_ceil(1_000))
+        Self::TIMER.with_detail(nanos.saturating_add(999) / 1_000)
     }
 
     /// A set of futures that have wakers of their own.
@@ -80,22 +80,24 @@ impl Wait {
         Self::PROCESS.with_detail(id as u64)
     }
 
+    /// The end of the task with this id.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn task(id: TaskId) -> Self {
+    pub fn task(id: TaskId) -> Self {
         Self::TASK.with_detail(id.as_u64())
     }
 
     #[inline]
-    pub(super) const fn with_detail(self, detail: u64) -> Self {
+    pub(crate) const fn with_detail(self, detail: u64) -> Self {
         Self(self.0 | if detail < DETAIL { detail } else { DETAIL })
     }
 
     #[inline]
-    pub(super) fn direct_if(self, direct: bool) -> Self {
+    pub(crate) fn direct_if(self, direct: bool) -> Self {
         Self(self.0 & !DIRECT | if direct { DIRECT } else { 0 })
     }
 
-    /// Adds to a socket's label the number by which [`Task::sockets`](crate::Task::sockets) finds it.
+    /// Adds to a socket's label the number by which its addresses are looked up.
     #[doc(hidden)]
     #[inline]
     pub const fn on_socket(self, number: u64) -> Self {
@@ -137,15 +139,20 @@ impl Wait {
 }
 
 #[cfg(feature = "std")]
-pub use with_std::epoch;
+pub use with_std::{DESCRIBE_SOCKET, epoch};
 
 #[cfg(feature = "std")]
 mod with_std {
-    use std::sync::LazyLock;
+    use std::string::String;
+    use std::sync::{LazyLock, OnceLock};
     use std::time::{Duration, Instant};
 
     use super::{DETAIL, DIRECT, TaskId, Wait};
-    use crate::wait::holder;
+    use crate::holder;
+
+    /// Turns the number in a socket's label into its addresses. The I/O layer sets it.
+    #[doc(hidden)]
+    pub static DESCRIBE_SOCKET: OnceLock<fn(u64) -> Option<String>> = OnceLock::new();
 
     /// The moment that the deadlines in labels count from. It is the same across the process.
     #[doc(hidden)]
@@ -166,8 +173,8 @@ mod with_std {
 
         /// The addresses of the awaited socket. They are looked up by this call.
         #[doc(hidden)]
-        pub fn socket_addresses(self) -> Option<std::string::String> {
-            crate::wait::DESCRIBE_SOCKET.get()?(self.socket()?)
+        pub fn socket_addresses(self) -> Option<String> {
+            DESCRIBE_SOCKET.get()?(self.socket()?)
         }
 
         /// The number of the awaited mutex.
@@ -213,4 +220,24 @@ impl fmt::Debug for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Wait({self})")
     }
+}
+
+/// A step of a traced poll.
+#[derive(Clone, Copy)]
+#[allow(missing_debug_implementations, missing_docs)]
+pub enum Event<'a> {
+    /// A leaf stores the waker.
+    WakerCloned,
+    /// A leaf has labelled its wait.
+    Wait(Wait),
+    /// What that leaf waits for. `record` is the number under which its holders are recorded.
+    Resource {
+        name: &'a dyn fmt::Display,
+        state: &'a dyn fmt::Display,
+        record: Option<u64>,
+    },
+    /// A label of the user's begins to apply.
+    EnterLabel(&'a dyn fmt::Display),
+    /// It ends.
+    LeaveLabel { pending: bool },
 }

@@ -4,57 +4,36 @@
 //! polls the task writes here.
 
 use alloc::boxed::Box;
+use core::fmt;
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::label::{BITS, Wait};
-use crate::primitives::AtomicU64;
-use crate::raw::StampedBox;
+use crate::AtomicU64;
+use crate::stamped::StampedBox;
+use crate::wait::{BITS, Wait};
 
 /// The waits that are kept. Any beyond them show as one "more".
 const KEPT: usize = 8;
 const WAIT: u64 = (1 << BITS) - 1;
 
-pub(crate) struct Labels {
+/// The labels of one task.
+pub struct Labels {
     /// The first wait, and above it the number of waits, up to `KEPT + 1`.
     first: AtomicU64,
-    rest: StampedBox<Rest>,
+    pub(crate) rest: StampedBox<Rest>,
 }
 
 #[derive(Default)]
-struct Rest {
+pub(crate) struct Rest {
     name: Option<Box<str>>,
     waits: [AtomicU64; KEPT - 1],
     #[cfg(feature = "std")]
-    notes: once_cell::race::OnceBox<std::sync::Mutex<Notes>>,
-}
-
-/// What fewer tasks still have.
-#[cfg(feature = "std")]
-#[derive(Default)]
-pub(crate) struct Notes {
-    pub(crate) name: Option<alloc::sync::Arc<dyn core::fmt::Display + Send + Sync>>,
-    pub(super) handovers: super::handover::Log,
-}
-
-#[cfg(feature = "std")]
-impl Labels {
-    pub(crate) fn notes(&self) -> Option<&std::sync::Mutex<Notes>> {
-        self.rest.get()?.notes.get()
-    }
-
-    pub(crate) fn notes_or_init(&self) -> &std::sync::Mutex<Notes> {
-        let rest = self.rest.get_or_init(Rest::default);
-        rest.notes.get_or_init(Box::default)
-    }
-
-    pub(crate) fn waited(&self) -> core::time::Duration {
-        super::clock::since(self.rest.stamp())
-    }
+    pub(crate) notes: once_cell::race::OnceBox<std::sync::Mutex<crate::notes::Notes>>,
 }
 
 impl Labels {
+    /// Labels with no wait.
     #[inline]
-    pub(crate) fn new(name: Option<Box<str>>) -> Self {
+    pub fn new(name: Option<Box<str>>) -> Self {
         let rest = StampedBox::new();
         if name.is_some() {
             rest.get_or_init(|| Rest {
@@ -68,24 +47,26 @@ impl Labels {
         }
     }
 
+    /// The name that the task was spawned with.
     #[inline]
-    pub(crate) fn name(&self) -> Option<&str> {
+    pub fn name(&self) -> Option<&str> {
         self.rest.get()?.name.as_deref()
     }
 
     /// Records that the task's wait begins now.
     #[inline]
-    pub(crate) fn stamp(&self) {
-        self.rest.set_stamp(super::clock::now());
+    pub fn stamp(&self) {
+        self.rest.set_stamp(crate::clock::now());
     }
 
+    /// Forgets the waits.
     #[inline]
-    pub(crate) fn clear(&self) {
+    pub fn clear(&self) {
         self.first.store(0, Relaxed);
     }
 
     #[inline]
-    pub(super) fn len(&self) -> usize {
+    fn len(&self) -> usize {
         (self.first.load(Relaxed) >> BITS) as usize
     }
 
@@ -97,17 +78,25 @@ impl Labels {
         );
     }
 
+    /// Keeps the first `len` waits.
     #[inline]
-    pub(super) fn truncate(&self, len: usize) {
+    pub fn truncate(&self, len: usize) {
         self.set_len(len.min(self.len()));
     }
 
+    /// Adds a wait.
     #[inline]
-    pub(super) fn push(&self, wait: Wait) {
+    pub fn push(&self, wait: Wait) {
         match self.len() {
             0 => self.first.store(wait.0 | 1 << BITS, Relaxed),
             len => self.push_after(len, wait),
         }
+    }
+
+    /// Adds a wait. `is_direct` says that the waker which it stored is the task's own.
+    #[inline]
+    pub fn push_with(&self, wait: Wait, is_direct: bool) {
+        self.push(wait.direct_if(is_direct));
     }
 
     fn push_after(&self, len: usize, wait: Wait) {
@@ -125,8 +114,9 @@ impl Labels {
         slot.map_or(Wait::MORE, |slot| Wait(slot.load(Relaxed) & WAIT))
     }
 
+    /// Takes back each wait that equals `wait`.
     #[inline]
-    pub(super) fn remove(&self, wait: Wait) {
+    pub fn remove(&self, wait: Wait) {
         let len = self.len();
         // Each label that stays moves to a place that has been read already.
         self.set_len(0);
@@ -138,7 +128,21 @@ impl Labels {
         }
     }
 
-    pub(crate) fn waits(&self) -> impl ExactSizeIterator<Item = Wait> {
+    /// The waits, in the order in which they were added.
+    #[inline]
+    pub fn waits(&self) -> impl ExactSizeIterator<Item = Wait> {
         (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// How long ago the task's wait began.
+    #[cfg(feature = "std")]
+    pub fn waited(&self) -> core::time::Duration {
+        crate::clock::since(self.rest.stamp())
+    }
+}
+
+impl fmt::Debug for Labels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.waits()).finish()
     }
 }

@@ -6,21 +6,22 @@ use std::os::fd::AsRawFd;
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
 
-use super::{Direction, Events};
+use crate::{Direction, Events};
 
-/// What a [`Source`](crate::Source) can wrap: `AsFd` on Unix, and `AsSocket` on Windows.
+/// What a poller can watch: `AsFd` on Unix, and `AsSocket` on Windows.
 pub use std::os::fd::AsFd as Pollable;
-pub(super) use std::os::fd::RawFd as Descriptor;
+pub use std::os::fd::RawFd as Descriptor;
 
-pub(super) fn descriptor(io: &impl Pollable) -> Descriptor {
+/// The number by which the system knows `io`.
+pub fn descriptor(io: &impl Pollable) -> Descriptor {
     io.as_fd().as_raw_fd()
 }
 
 /// A descriptor's entry in a poller. The owner removes it before it closes the descriptor.
-pub(super) struct Entry(Descriptor, Interest);
+pub(crate) struct Entry(Descriptor, Interest);
 
 impl Entry {
-    pub(super) fn new(
+    pub(crate) fn new(
         registry: &Registry,
         token: Token,
         descriptor: Descriptor,
@@ -33,7 +34,7 @@ impl Entry {
 
     /// Edge-triggered events need no re-arming, only a filter for each new direction.
     #[inline]
-    pub(super) fn rearm(
+    pub(crate) fn rearm(
         &mut self,
         registry: &Registry,
         token: Token,
@@ -48,7 +49,7 @@ impl Entry {
         Ok(())
     }
 
-    pub(super) fn remove(self, registry: &Registry) -> io::Result<()> {
+    pub(crate) fn remove(self, registry: &Registry) -> io::Result<()> {
         registry.deregister(&mut SourceFd(&self.0))
     }
 }

@@ -4,15 +4,15 @@
 use std::io;
 use std::time::Duration;
 
-pub(super) struct PreciseWait;
+pub(crate) struct PreciseWait;
 
 impl PreciseWait {
-    pub(super) fn new(_: &mio::Registry) -> io::Result<Self> {
+    pub(crate) fn new(_: &mio::Registry) -> io::Result<Self> {
         Ok(Self)
     }
 
     /// Returns the timeout for the poller. macOS refuses one of more than a few years.
-    pub(super) fn arm(&mut self, left: Duration) -> Option<Duration> {
+    pub(crate) fn arm(&mut self, left: Duration) -> Option<Duration> {
         Some(left.min(Duration::from_secs(24 * 60 * 60)))
     }
 }

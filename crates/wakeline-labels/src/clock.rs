@@ -14,14 +14,14 @@ static NOW: Ticks = Ticks(AtomicUsize::new(0));
 /// Ticks since the epoch. They wrap at `usize::MAX / 2`: with 32 bits, a wait of
 /// over 124 days shows as none.
 #[inline]
-pub(super) fn now() -> usize {
+pub(crate) fn now() -> usize {
     NOW.0.load(Relaxed)
 }
 
 #[cfg(feature = "std")]
 pub use with_std::advance;
 #[cfg(feature = "std")]
-pub(super) use with_std::since;
+pub(crate) use with_std::since;
 
 #[cfg(feature = "std")]
 mod with_std {
@@ -33,7 +33,7 @@ mod with_std {
     const MASK: usize = usize::MAX >> 1;
 
     fn read() -> usize {
-        (crate::wait::epoch().elapsed().as_millis() as u64 / MILLIS_PER_TICK) as usize & MASK
+        (crate::epoch().elapsed().as_millis() as u64 / MILLIS_PER_TICK) as usize & MASK
     }
 
     /// Sets the clock to the system's.
@@ -45,7 +45,7 @@ mod with_std {
         }
     }
 
-    pub(in crate::wait) fn since(ticks: usize) -> Duration {
+    pub(crate) fn since(ticks: usize) -> Duration {
         let age = read().wrapping_sub(ticks) & MASK;
         // A simulation that replaces the system's clock may have left a stamp in the future.
         let age = if age > MASK / 2 { 0 } else { age as u64 };

@@ -11,19 +11,19 @@ use rustix::time::{
     timerfd_settime,
 };
 
-use super::OWN_TOKEN;
+use crate::table::OWN_TOKEN;
 
 /// Two waits for one deadline read the clock at different moments, and so differ by about this.
 const TOLERANCE: Duration = Duration::from_micros(2);
 
-pub(super) struct PreciseWait {
+pub(crate) struct PreciseWait {
     timer: OwnedFd,
     /// The earliest that the timer can go off, as it was last set.
     armed: Option<Instant>,
 }
 
 impl PreciseWait {
-    pub(super) fn new(registry: &Registry) -> io::Result<Self> {
+    pub(crate) fn new(registry: &Registry) -> io::Result<Self> {
         let flags = TimerfdFlags::CLOEXEC | TimerfdFlags::NONBLOCK;
         let timer = timerfd_create(TimerfdClockId::Monotonic, flags)?;
         registry.register(
@@ -41,7 +41,7 @@ impl PreciseWait {
     /// turn for each timeout's length, and nothing for each request.
     ///
     /// The timer is never read. Setting it clears its count, and each expiry is a new edge.
-    pub(super) fn arm(&mut self, left: Duration) -> Option<Duration> {
+    pub(crate) fn arm(&mut self, left: Duration) -> Option<Duration> {
         let now = Instant::now();
         if self
             .armed

@@ -4,7 +4,7 @@ use core::fmt;
 use core::num::NonZeroU64;
 use core::sync::atomic::Ordering::Relaxed;
 
-use crate::primitives::AtomicU64;
+use crate::AtomicU64;
 
 /// Identifies a task. Ids start at 1, and are never reused in a process. Those that one thread
 /// gives out count up.
@@ -12,8 +12,10 @@ use crate::primitives::AtomicU64;
 pub struct TaskId(NonZeroU64);
 
 impl TaskId {
+    /// An id that no task has had.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn next() -> Self {
+    pub fn next() -> Self {
         Self(NonZeroU64::MIN.saturating_add(next_number()))
     }
 
@@ -61,17 +63,4 @@ impl fmt::Display for TaskId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
-}
-
-/// What a task was made for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum TaskKind {
-    /// A spawned future.
-    #[default]
-    Spawned,
-    /// Stands for the future given to `block_on`, so that it shows in dumps and traces.
-    BlockOn,
-    /// A closure on a blocking pool.
-    Blocking,
 }
