@@ -1,16 +1,13 @@
 //! Reading into uninitialised memory through `futures-io`, which takes only initialised memory.
 //!
 //! A reader must be offered all of the caller's room, since it may deliver a packet at a time and
-//! discard what does not fit. A small buffer is zeroed in place. Zeroing a large one before every
-//! read would cost far more than a short read does, so those reads go through a per-thread buffer,
-//! of which only the bytes that were read are copied and zeroed again.
+//! discard what does not fit. Zeroing that room before every read would cost far more than a short
+//! read does, so reads go through a per-thread buffer, of which only the bytes that were read are
+//! copied and zeroed again.
 
 use std::cell::Cell;
 use std::io::{self, IoSliceMut, Read};
 use std::task::{Poll, ready};
-
-/// The most that is zeroed in place for one read.
-pub(crate) const MAX_ZEROED: usize = 128 << 10;
 
 /// The most that one read is offered. No socket delivers a packet this large.
 const MAX_OFFERED: usize = 16 << 20;

@@ -37,6 +37,7 @@ extern crate std;
 pub mod budget;
 pub mod context;
 #[cfg(all(test, wakeline_loom))]
+#[path = "../tests/unit/loom_models.rs"]
 mod loom_models;
 #[cfg(feature = "std")]
 mod observer;

@@ -15,7 +15,9 @@ use crate::{TaskInfo, WarningKind, Warnings};
 const PAUSE_FACTOR: u32 = 50;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 
-type Tasks<'a> = &'a dyn Fn(&mut dyn FnMut(Task));
+/// Visits the live tasks.
+#[doc(hidden)]
+pub type Tasks<'a> = &'a dyn Fn(&mut dyn FnMut(Task));
 
 /// A further search for deadlocks, which runs on the watchdog's thread after each of its own.
 #[doc(hidden)]

@@ -1,4 +1,4 @@
-//! What an executor can say about its tasks: dumps and warnings.
+//! What an executor can say about its tasks: dumps, warnings and the calls to its observers.
 //!
 //! Nothing here knows a scheduler. It reads the tasks that one hands it, and `wakeline-executor`
 //! re-exports its types.
@@ -7,8 +7,10 @@
 
 mod cycles;
 mod dump;
+mod observers;
 mod task_info;
 mod warning;
+mod workers;
 
 pub use dump::Dump;
 pub use task_info::{TaskInfo, TaskState, WaitInfo};
@@ -16,7 +18,9 @@ pub use warning::{Warning, WarningKind};
 // For the executor and wakeline-inspect.
 #[doc(hidden)]
 pub use {
-    cycles::{CycleSearch, Search},
+    cycles::{CycleSearch, Search, Tasks},
+    observers::Observers,
     task_info::short_path,
     warning::{WarningHook, Warnings},
+    workers::{BusyTime, PollWatch},
 };

@@ -160,10 +160,6 @@ impl Warnings {
         }
     }
 
-    pub fn long_poll(&self, info: TaskInfo) {
-        self.tell(WarningKind::LongPoll, vec![info]);
-    }
-
     pub(crate) fn tell(&self, kind: WarningKind, tasks: Vec<TaskInfo>) {
         let place = |task: &TaskInfo| {
             (

@@ -26,13 +26,14 @@ mod executor;
 mod handle;
 mod join_set;
 #[cfg(all(test, wakeline_loom))]
+#[path = "../tests/unit/loom_models.rs"]
 mod loom_models;
 mod metrics;
-mod observers;
 mod pool;
 mod primitives;
 mod scheduler;
 #[cfg(all(test, not(wakeline_loom)))]
+#[path = "../tests/unit/sharing.rs"]
 mod sharing;
 mod spawner;
 
@@ -57,5 +58,5 @@ pub use {
     handle::{spawn_with, worker_index},
     scheduler::external::{External, ExternalQueue},
     scheduler::run::defer_wake,
-    wakeline_diagnostics::{Search, short_path},
+    wakeline_diagnostics::{Search, Tasks, WarningHook, short_path},
 };

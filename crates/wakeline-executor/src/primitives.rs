@@ -13,8 +13,12 @@ use wakeline_testkit::sharing::{self as imp, self as unmodelled};
 #[cfg(wakeline_loom)]
 pub(crate) use {loom::sync as imp, std::sync as unmodelled, wakeline_testkit::models::deque};
 
+#[cfg(all(test, not(wakeline_loom)))]
+pub(crate) use imp::SpinLock;
 pub(crate) use imp::atomic::{AtomicBool, AtomicUsize, fence};
 pub(crate) use imp::{Condvar, Mutex, MutexGuard};
+#[cfg(any(not(test), wakeline_loom))]
+pub(crate) use wakeline_util::SpinLock;
 // No protocol depends on these, and loom's would multiply the states of every model.
 pub(crate) use unmodelled::{Arc, atomic::AtomicU64};
 

@@ -43,6 +43,17 @@ impl Events {
         events.set(Events::ERROR, event.is_error());
         events
     }
+
+    /// The directions to register for these events.
+    #[inline]
+    pub(crate) fn directions(self) -> mio::Interest {
+        let wants = |direction: Direction| self.intersects(direction.into());
+        match (wants(Direction::Read), wants(Direction::Write)) {
+            (true, true) => mio::Interest::READABLE | mio::Interest::WRITABLE,
+            (false, true) => mio::Interest::WRITABLE,
+            (_, false) => mio::Interest::READABLE,
+        }
+    }
 }
 
 /// The events that make an operation in that direction worth trying.
@@ -53,5 +64,24 @@ impl From<Direction> for Events {
             Direction::Read => Events::READABLE | Events::READ_CLOSED,
             Direction::Write => Events::WRITABLE | Events::WRITE_CLOSED,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mio::Interest;
+
+    use super::*;
+
+    /// kqueue refuses a filter that the descriptor lacks.
+    #[test]
+    fn a_wait_in_one_direction_registers_only_that_one() {
+        let [read, write] = [Direction::Read, Direction::Write].map(Events::from);
+        assert_eq!(read.directions(), Interest::READABLE);
+        assert_eq!(write.directions(), Interest::WRITABLE);
+        assert_eq!(
+            (read | write).directions(),
+            Interest::READABLE | Interest::WRITABLE
+        );
     }
 }

@@ -6,7 +6,7 @@ use std::os::fd::AsRawFd;
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
 
-use crate::{Direction, Events};
+use crate::Events;
 
 /// What a poller can watch: `AsFd` on Unix, and `AsSocket` on Windows.
 pub use std::os::fd::AsFd as Pollable;
@@ -64,10 +64,5 @@ fn filters(interest: Events) -> Interest {
     #[cfg(not(any(target_os = "linux", target_os = "android")))]
     const ALWAYS: Option<Interest> = None;
 
-    let wants = |direction: Direction| interest.intersects(direction.into());
-    ALWAYS.unwrap_or(match (wants(Direction::Read), wants(Direction::Write)) {
-        (true, true) => Interest::READABLE | Interest::WRITABLE,
-        (false, true) => Interest::WRITABLE,
-        (_, false) => Interest::READABLE,
-    })
+    ALWAYS.unwrap_or(interest.directions())
 }

@@ -15,9 +15,9 @@ use std::mem::ManuallyDrop;
 use std::os::windows::io::{AsRawSocket, FromRawSocket, IntoRawSocket};
 
 use mio::net::TcpStream;
-use mio::{Interest, Registry, Token};
+use mio::{Registry, Token};
 
-use crate::{Direction, Events};
+use crate::Events;
 
 /// What a poller can watch: `AsFd` on Unix, and `AsSocket` on Windows.
 pub use std::os::windows::io::AsSocket as Pollable;
@@ -40,7 +40,7 @@ impl Entry {
     ) -> io::Result<Self> {
         // SAFETY: invariant 1: the socket is open. Invariant 2: it gets no second owner.
         let mut stand_in = ManuallyDrop::new(unsafe { TcpStream::from_raw_socket(descriptor) });
-        registry.register(&mut *stand_in, token, directions(interest))?;
+        registry.register(&mut *stand_in, token, interest.directions())?;
         Ok(Self(stand_in))
     }
 
@@ -52,21 +52,12 @@ impl Entry {
         interest: Events,
         others: impl Fn() -> Events,
     ) -> io::Result<()> {
-        registry.reregister(&mut *self.0, token, directions(interest | others()))
+        registry.reregister(&mut *self.0, token, (interest | others()).directions())
     }
 
     pub(crate) fn remove(mut self, registry: &Registry) -> io::Result<()> {
         let removed = registry.deregister(&mut *self.0);
         let _still_open = ManuallyDrop::into_inner(self.0).into_raw_socket();
         removed
-    }
-}
-
-fn directions(interest: Events) -> Interest {
-    let wants = |direction: Direction| interest.intersects(direction.into());
-    match (wants(Direction::Read), wants(Direction::Write)) {
-        (true, true) => Interest::READABLE | Interest::WRITABLE,
-        (false, true) => Interest::WRITABLE,
-        (_, false) => Interest::READABLE,
     }
 }

@@ -114,7 +114,7 @@ impl Driver {
     /// is either woken here or sees the flag.
     pub(crate) fn close(&self) {
         self.closed.store(true, Release);
-        let mut wakers = self.timers.close();
+        let mut wakers = self.timers.take_wakers();
         (self.poller).for_each(|source| source.record_driver_closed(&mut wakers));
         self.woke_sources.store(true, Release);
         wake_all(wakers);

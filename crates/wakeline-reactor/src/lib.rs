@@ -25,9 +25,13 @@ mod blocking;
 mod current;
 mod driver;
 #[cfg(all(test, wakeline_loom))]
+#[path = "../tests/unit/loom_models.rs"]
 mod loom_models;
 mod primitives;
 mod reactor;
+#[cfg(all(test, not(wakeline_loom)))]
+#[path = "../tests/unit/sharing.rs"]
+mod sharing;
 mod source;
 mod time;
 

@@ -13,7 +13,7 @@ use wakeline_testkit::sharing as imp;
 pub(crate) use imp::Mutex;
 #[cfg(all(test, not(wakeline_loom)))]
 pub(crate) use imp::SpinLock;
-pub(crate) use imp::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
+pub(crate) use imp::atomic::{AtomicU64, AtomicUsize, fence};
 #[cfg(any(not(test), wakeline_loom))]
 pub(crate) use wakeline_util::SpinLock;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io, thread};
 
-use wakeline_executor::{Config, Executor, Pool};
+use wakeline_executor::{Config, Executor, Pool, WarningHook};
 #[cfg(all(unix, feature = "signal"))]
 use wakeline_io::signal::unix::SignalKind;
 use wakeline_reactor::{BlockingPool, Reactor, clock};
@@ -23,8 +23,6 @@ use crate::{
     ContextHook, Handle, Observer, Runtime, RuntimeFlavor, RuntimeId, Warning, environment,
 };
 
-pub(crate) type WarningHook = Arc<dyn Fn(&Warning) + Send + Sync>;
-
 /// Builds a [`Runtime`]. Timers and I/O are always there, so nothing has to be enabled.
 #[derive(Clone)]
 pub struct Builder {
@@ -40,8 +38,6 @@ pub struct Builder {
     deadlock_threshold: Duration,
     name: Option<String>,
     extension: Option<Arc<dyn Any + Send + Sync>>,
-    /// The reactor of a simulated host.
-    simulated: Option<Reactor>,
     hook: Option<Arc<dyn ContextHook>>,
     #[cfg(all(unix, feature = "signal"))]
     dump_signal: Option<SignalKind>,
@@ -72,7 +68,6 @@ impl Builder {
             deadlock_threshold: wakeline_inspect::Detector::DEFAULT_THRESHOLD,
             name: None,
             extension: None,
-            simulated: None,
             hook: None,
             #[cfg(all(unix, feature = "signal"))]
             dump_signal: None,
@@ -229,14 +224,6 @@ impl Builder {
         self
     }
 
-    /// Makes a current-thread runtime for a simulation to drive, on `reactor`. It starts no thread,
-    /// and reads no environment variable.
-    #[doc(hidden)]
-    pub fn simulated(&mut self, reactor: Reactor) -> &mut Self {
-        self.simulated = Some(reactor);
-        self
-    }
-
     /// Sets what each thread enters together with the runtime.
     #[doc(hidden)]
     pub fn context_hook(&mut self, hook: Option<Arc<dyn ContextHook>>) -> &mut Self {
@@ -251,15 +238,51 @@ impl Builder {
     /// If the system refuses a thread or a descriptor, if a `WAKELINE_` variable is malformed, or
     /// if a multi-thread runtime was given a seed or a paused clock.
     pub fn build(&mut self) -> io::Result<Runtime> {
+        let (reactor, mut config) = (self.reactor()?, self.config.clone());
+        if let Some(recording) = Recording::from_environment()? {
+            config.observer(recording.timeline()).observer(recording);
+        }
+        let hook = self.warning_hook()?;
+        let mut runtime = self.assemble(reactor, config, hook, Self::scheduler)?;
+        #[cfg(all(unix, feature = "signal"))]
+        {
+            runtime.dump_signal = DumpOnSignal::start(self.dump_signal, runtime.handle.as_ref())?;
+        }
+        #[cfg(feature = "console")]
+        {
+            runtime.console = crate::console::show(&runtime.handle);
+        }
+        if let Some(Scheduler::MultiThread(pool)) = &mut runtime.scheduler {
+            pool.start()?;
+        }
+        Ok(runtime)
+    }
+
+    /// Builds a current-thread runtime for a simulation to drive, on `reactor`. It starts no thread,
+    /// and reads no environment variable.
+    #[doc(hidden)]
+    pub fn build_simulated(&mut self, reactor: Reactor) -> io::Result<Runtime> {
+        let (config, hook) = (self.config.clone(), self.warning_hook.clone());
+        self.assemble(reactor, config, hook, |_, config, _| {
+            Ok(Scheduler::CurrentThread(Executor::unwatched(config)))
+        })
+    }
+
+    fn assemble(
+        &self,
+        reactor: Reactor,
+        mut config: Config,
+        hook: Option<WarningHook>,
+        scheduler: impl FnOnce(&Self, &Config, &Owner) -> io::Result<Scheduler>,
+    ) -> io::Result<Runtime> {
         let owner = Owner::default();
-        let reactor = self.reactor()?;
-        let (mut config, hook) = (self.config(&reactor)?, self.warning_hook()?);
+        config.park(reactor.clone());
         if let Some(hook) = hook.clone() {
             config.on_warning(move |warning| hook(warning));
         }
         #[cfg(feature = "inspect")]
         let inspection = Inspection::install(&mut config, &reactor, hook, self.deadlock_threshold);
-        let scheduler = self.scheduler(&config, &owner)?;
+        let scheduler = scheduler(self, &config, &owner)?;
         let starter = self.threads.starter("wakeline-block", &owner);
         let blocking = BlockingPool::new(self.max_blocking_threads, self.keep_alive, starter);
         reactor.share_threads_with(&blocking);
@@ -274,35 +297,19 @@ impl Builder {
             hook: self.hook.clone(),
         });
         owner.get_or_init(|| Arc::downgrade(&parts));
-
-        let handle = Handle(parts);
-        let mut runtime = Runtime {
+        Ok(Runtime {
             #[cfg(all(unix, feature = "signal"))]
-            _dump_signal: match self.simulated {
-                None => DumpOnSignal::start(self.dump_signal, handle.as_ref())?,
-                Some(_) => None,
-            },
+            dump_signal: None,
             #[cfg(feature = "console")]
-            _console: (self
-                .simulated
-                .is_none()
-                .then(|| crate::console::show(&handle)))
-            .flatten(),
+            console: None,
             #[cfg(feature = "inspect")]
             inspection,
-            handle,
+            handle: Handle(parts),
             scheduler: Some(scheduler),
-        };
-        if let Some(Scheduler::MultiThread(pool)) = &mut runtime.scheduler {
-            pool.start()?;
-        }
-        Ok(runtime)
+        })
     }
 
     fn reactor(&self) -> io::Result<Reactor> {
-        if let Some(reactor) = &self.simulated {
-            return Ok(reactor.clone());
-        }
         let reactor = Reactor::new()?;
         if self.flavor == RuntimeFlavor::CurrentThread {
             reactor.allow_pausing();
@@ -317,31 +324,15 @@ impl Builder {
         Ok(reactor)
     }
 
-    fn config(&self, reactor: &Reactor) -> io::Result<Config> {
-        let mut config = self.config.clone();
-        config.park(reactor.clone());
-        if self.simulated.is_some() {
-            return Ok(config);
-        }
-        if let Some(recording) = Recording::from_environment()? {
-            config.observer(recording.timeline()).observer(recording);
-        }
-        Ok(config)
-    }
-
     /// Who hears of warnings, if they are on.
     fn warning_hook(&self) -> io::Result<Option<WarningHook>> {
-        let has_default = self.warning_hook.is_none() && self.simulated.is_none();
-        if has_default && environment::prints_warnings()? {
+        if self.warning_hook.is_none() && environment::prints_warnings()? {
             return Ok(Some(Arc::new(environment::print_warning)));
         }
         Ok(self.warning_hook.clone())
     }
 
     fn scheduler(&self, config: &Config, owner: &Owner) -> io::Result<Scheduler> {
-        if self.simulated.is_some() {
-            return Ok(Scheduler::CurrentThread(Executor::unwatched(config)));
-        }
         if self.flavor == RuntimeFlavor::CurrentThread {
             return Executor::with_config(config).map(Scheduler::CurrentThread);
         }

@@ -8,8 +8,8 @@ use wakeline_inspect::{Detector, Options, TracedDump};
 use wakeline_reactor::{BlockingPool, Reactor};
 
 use crate::Handle;
-use crate::builder::WarningHook;
 use crate::stall::Stall;
+use wakeline_executor::WarningHook;
 
 /// Lives as long as its runtime.
 #[derive(Debug, Default)]

@@ -25,10 +25,10 @@ pub struct Runtime {
     /// Taken by the shutdown.
     pub(crate) scheduler: Option<Scheduler>,
     #[cfg(all(unix, feature = "signal"))]
-    pub(crate) _dump_signal: Option<DumpOnSignal>,
+    pub(crate) dump_signal: Option<DumpOnSignal>,
     /// Outlives the shutdown, so that the console can show one that hangs.
     #[cfg(feature = "console")]
-    pub(crate) _console: Option<crate::console::Registration>,
+    pub(crate) console: Option<crate::console::Registration>,
     #[cfg(feature = "inspect")]
     pub(crate) inspection: crate::inspection::Inspection,
 }

@@ -38,6 +38,7 @@ pub mod broadcast;
 mod cancellation;
 mod locks;
 #[cfg(all(test, wakeline_loom))]
+#[path = "../tests/unit/loom_models.rs"]
 mod loom_models;
 pub mod mpsc;
 mod notify;

@@ -4,6 +4,7 @@
 
 mod block_on;
 #[cfg(all(test, wakeline_loom))]
+#[path = "../tests/unit/loom_models.rs"]
 mod loom_models;
 pub mod mailbox;
 mod parking;

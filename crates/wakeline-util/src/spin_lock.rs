@@ -1,8 +1,7 @@
 //! A lock for a few instructions at a time. A thread that finds it held spins, and then parks.
 //!
 //! `std::sync::Mutex` unlocks with an atomic exchange, to learn whether a thread is parked. This
-//! lock unlocks with a plain store, and leaves that question to `parking`. That takes 15% off
-//! a round trip through two channels.
+//! lock unlocks with a plain store, and leaves that question to `parking`.
 //!
 //! Invariants:
 //!
@@ -22,12 +21,16 @@ use crate::const_fn;
 use crate::parking::Bucket;
 use crate::primitives::AtomicBool;
 
-/// How often a thread looks at a held lock before it parks, which takes about 10 µs.
-const SPINS: u32 = if cfg!(wakeline_loom) { 0 } else { 7 };
-
-/// The pause between two looks, far longer than the lock is held. That lets the other thread take
-/// it many times from its own cache, where a quick retry would move the cache line for each.
-const PAUSES_PER_SPIN: u32 = 64;
+/// The pauses before each look at a held lock, after which the thread parks: about 100 µs in all.
+///
+/// Each is far longer than the lock is held. That lets the other thread take it many times from its
+/// own cache, where a quick retry would move the cache line for each. Doubling them makes two workers
+/// that share a channel about 1.5 times as quick.
+const PAUSES: &[u32] = if cfg!(wakeline_loom) {
+    &[]
+} else {
+    &[64, 128, 256, 512, 1024, 2048, 2048]
+};
 
 pub struct SpinLock<T> {
     locked: AtomicBool,
@@ -125,15 +128,14 @@ fn try_lock(locked: &AtomicBool) -> bool {
 
 #[cold]
 fn lock_contended(locked: &AtomicBool) {
-    let mut spins = SPINS;
+    let mut pauses = PAUSES.iter();
     // Reading first leaves the cache line with the holder.
     while locked.load(Relaxed) || !try_lock(locked) {
-        if spins > 0 {
-            spins -= 1;
-            (0..PAUSES_PER_SPIN).for_each(|_| std::hint::spin_loop());
+        if let Some(&count) = pauses.next() {
+            (0..count).for_each(|_| std::hint::spin_loop());
         } else {
             Bucket::of(locked).park_while(locked);
-            spins = SPINS;
+            pauses = PAUSES.iter();
         }
     }
 }

@@ -21,6 +21,8 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         return Ok(cmd!(sh, "cargo run --release --example cost").run()?);
     }
     cmd!(sh, "cargo fmt --check").run()?;
+    // As `cargo install` builds it, without the features that dev-dependencies turn on.
+    cmd!(sh, "cargo check").run()?;
     cmd!(sh, "cargo test --no-fail-fast -- --include-ignored").run()?;
     Ok(cmd!(sh, "cargo clippy --all-targets -- -D warnings").run()?)
 }

@@ -64,7 +64,6 @@ fn polls<const WATCHED: bool, const LABELLED: bool>(setup: Setup) -> f64 {
             }
             queue.extend(runnable.run_with(|_, _| {}));
             if WATCHED {
-                slot.end();
                 wakes.store(wakes.load(Relaxed) + 1, Relaxed);
             }
         }

@@ -8,13 +8,13 @@ mod wakers;
 use std::collections::BTreeSet;
 use std::mem;
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
 use wakeline_core::budget;
-use wakeline_core::util::{lock, refresh};
+use wakeline_core::util::refresh;
 use wakeline_core::wait::{self, Wait};
-use wakeline_util::Shrink;
+use wakeline_util::{Shrink, SpinLock};
 
 use block::Block;
 use wakers::{KEYS_PER_PAGE, ReadyQueue, Wakers};
@@ -36,7 +36,7 @@ pub(crate) struct Children<F> {
     len: usize,
     /// How many children were ever added.
     added: u64,
-    queue: Arc<Mutex<ReadyQueue>>,
+    queue: Arc<SpinLock<ReadyQueue>>,
     /// The keys being worked through. Nothing joins a batch once it has begun, so neither a child
     /// that wakes itself nor a stream of new children can keep the others waiting.
     batch: Vec<usize>,
@@ -53,7 +53,7 @@ impl<F> Children<F> {
             open: BTreeSet::new(),
             len: 0,
             added: 0,
-            queue: Arc::default(),
+            queue: Arc::new(SpinLock::new(ReadyQueue::default())),
             batch: Vec::new(),
             done: 0,
             fresh: Vec::new(),
@@ -104,7 +104,7 @@ impl<F> Children<F> {
     #[inline]
     fn begin_batch(&mut self, parent: &Waker) {
         self.end_batch();
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         mem::swap(&mut queue.keys, &mut self.batch);
         for key in &self.batch {
             if let Some(Some(block)) = self.blocks.get(key / KEYS_PER_PAGE) {
@@ -145,7 +145,7 @@ impl<F> Children<F> {
 
     /// Keeps a waker that outlives its child from waking the parent's task or holding it alive.
     fn forget_parent(&self) {
-        let _parent = lock(&self.queue).parent.take();
+        let _parent = self.queue.lock().parent.take();
     }
 
     /// Drops every child and frees their memory.

@@ -12,12 +12,12 @@
 //! 3. A page is `Send + Sync` and holds no child, so a waker may go anywhere and outlive anything.
 
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::task::{Context, RawWaker, RawWakerVTable, Waker};
 
-use wakeline_core::util::lock;
 use wakeline_core::wait::trace::{self, Event};
+use wakeline_util::SpinLock;
 
 pub(super) const KEYS_PER_PAGE: usize = align_of::<Page>();
 
@@ -36,7 +36,7 @@ struct Page {
     /// A bit per slot whose key is in the queue, so that repeated wakes take no memory and cause
     /// one poll. It changes only under the queue's lock.
     queued: AtomicU64,
-    queue: Arc<Mutex<ReadyQueue>>,
+    queue: Arc<SpinLock<ReadyQueue>>,
 }
 
 /// Invariant 3.
@@ -49,7 +49,7 @@ const _: () = {
 pub(super) struct Wakers(Arc<Page>);
 
 impl Wakers {
-    pub(super) fn new(first_key: usize, queue: Arc<Mutex<ReadyQueue>>) -> Self {
+    pub(super) fn new(first_key: usize, queue: Arc<SpinLock<ReadyQueue>>) -> Self {
         Self(Arc::new(Page {
             first_key,
             queued: AtomicU64::new(0),
@@ -58,6 +58,7 @@ impl Wakers {
     }
 
     /// Records that the queue, which the caller has locked, was emptied.
+    #[inline]
     pub(super) fn clear_queued(&self) {
         self.0.queued.store(0, Relaxed);
     }
@@ -123,7 +124,7 @@ impl Page {
     #[inline]
     fn wake(&self, data: *const ()) {
         let slot = data.addr() % KEYS_PER_PAGE;
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         let queued = self.queued.load(Relaxed);
         if queued & (1 << slot) == 0 {
             self.queued.store(queued | (1 << slot), Relaxed);

@@ -7,8 +7,7 @@ use std::task::{Context, Poll, ready};
 use futures_io::{AsyncRead, AsyncWrite};
 use hyper::rt::{Read, ReadBuf, ReadBufCursor, Write};
 
-use super::cursor;
-use crate::read_buffer::read_scattered;
+use crate::read_buffer::{read_indirectly, read_scattered};
 use crate::wrapper::{accessors, forward_writes};
 
 pin_project_lite::pin_project! {
@@ -36,9 +35,10 @@ impl<T: AsyncRead> Read for HyperIo<T> {
     fn poll_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
-        buf: ReadBufCursor<'_>,
+        mut buf: ReadBufCursor<'_>,
     ) -> Poll<io::Result<()>> {
-        cursor::fill(buf, |buf| self.project().inner.poll_read(cx, buf))
+        let read = |zeros: &mut [u8]| self.project().inner.poll_read(cx, zeros);
+        read_indirectly(buf.remaining(), read, |data| buf.put_slice(data)).map_ok(drop)
     }
 }
 

@@ -10,8 +10,8 @@ use std::task::{Context, Poll};
 
 use hyper::body::{Body, Frame, SizeHint};
 use hyper::{Method, Request, Uri};
+use slab::Slab;
 use wakeline_core::util::lock;
-use wakeline_util::Slab;
 
 /// The most items of a list that are shown.
 const MAX_LISTED: usize = 10;
@@ -56,7 +56,7 @@ impl Activity {
 impl Display for Activity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (requests, peer) = (lock(&self.requests), self.peer());
-        let lines = list(requests.iter(), ", ");
+        let lines = list(requests.iter().map(|(_, line)| line), ", ");
         match (requests.is_empty(), self.is_http2.load(Relaxed)) {
             (true, false) => write!(f, "idle connection from {peer}"),
             (true, true) => write!(f, "idle HTTP/2 connection from {peer}"),

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use futures_io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 use tokio::io::ReadBuf;
 
-use crate::read_buffer::{MAX_ZEROED, check_count, read_indirectly, read_scattered};
+use crate::read_buffer::{check_count, read_indirectly, read_scattered};
 use crate::wrapper::{accessors, forward_writes};
 
 pin_project_lite::pin_project! {
@@ -61,7 +61,7 @@ impl<T: AsyncRead> tokio::io::AsyncRead for IntoTokio<T> {
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         let (inner, room) = (self.project().inner, buf.remaining());
-        if buf.capacity() - buf.initialized().len() > MAX_ZEROED {
+        if buf.initialized().len() < buf.capacity() {
             let read = |zeros: &mut [u8]| inner.poll_read(cx, zeros);
             return read_indirectly(room, read, |data| buf.put_slice(data)).map_ok(drop);
         }

@@ -65,9 +65,12 @@ pub(crate) fn is_woken() -> bool {
 /// Whether the current task is in a traced poll. One that is polled inside that is not.
 #[inline]
 pub(crate) fn is_traced() -> bool {
-    super::thread::with(|thread| {
-        (thread.traced.get()).is_some_and(|traced| thread.frame.task.get() == Some(traced))
-    })
+    #[cold]
+    #[inline(never)]
+    fn is_current(traced: RawTask) -> bool {
+        with(|frame| frame.task.get()) == Some(traced)
+    }
+    super::thread::with(|thread| thread.traced.get()).is_some_and(is_current)
 }
 
 /// Marks a task as being in a traced poll, until dropped.

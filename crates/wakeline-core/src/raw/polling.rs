@@ -16,10 +16,12 @@ use crate::primitives::AtomicU64;
 #[doc(hidden)]
 #[derive(Debug, Default)]
 pub struct PollingSlot {
-    /// Counts the beginnings and ends of polls, so it is odd during one.
-    edges: AtomicU64,
-    id: AtomicU64,
+    polls: AtomicU64,
+    /// The task's id, or 0 outside a poll. It is stored before `location`, and `id_after` after it,
+    /// so a reader that finds the two equal has that task's location.
+    id_before: AtomicU64,
     location: AtomicPtr<Location<'static>>,
+    id_after: AtomicU64,
 }
 
 /// A poll that was under way when a [`PollingSlot`] was read.
@@ -36,34 +38,35 @@ pub struct Polling {
 }
 
 impl PollingSlot {
-    /// Shows that a poll of `task` begins.
+    /// Shows that a poll of `task` begins, and so that any before it is over.
     #[inline]
     pub fn begin(&self, task: &Task) {
-        self.id.store(task.id().as_u64(), Release);
-        self.location
-            .store(ptr::from_ref(task.location()).cast_mut(), Release);
-        self.edges.store(self.edges.load(Relaxed) | 1, Release);
+        let (id, location) = (task.id().as_u64(), ptr::from_ref(task.location()));
+        self.polls.store(self.polls() + 1, Release);
+        self.id_before.store(id, Release);
+        self.location.store(location.cast_mut(), Release);
+        self.id_after.store(id, Release);
     }
 
     /// Shows that the poll, if there was one, is over.
     #[inline]
     pub fn end(&self) {
-        self.edges
-            .store((self.edges.load(Relaxed) + 1) & !1, Release);
+        self.id_before.store(0, Release);
     }
 
     /// The polls begun so far.
+    #[inline]
     pub fn polls(&self) -> u64 {
-        self.edges.load(Relaxed).div_ceil(2)
+        self.polls.load(Relaxed)
     }
 
     /// The poll under way, if there is one and it lasted for the whole of this call.
     pub fn read(&self) -> Option<Polling> {
-        let serial = self.edges.load(Acquire);
-        let id = TaskId::from_u64(self.id.load(Acquire))?;
+        let serial = self.polls.load(Acquire);
+        let id = TaskId::from_u64(self.id_after.load(Acquire))?;
         // SAFETY: the module's invariant.
         let location = unsafe { self.location.load(Acquire).as_ref() }?;
-        let steady = serial % 2 == 1 && serial == self.edges.load(Relaxed);
+        let steady = self.id_before.load(Acquire) == id.as_u64() && self.polls() == serial;
         steady.then_some(Polling {
             id,
             location,

@@ -1,10 +1,6 @@
 //! Counts for metrics. Nothing in the scheduler reads them.
 
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::time::{Duration, Instant};
-
-use wakeline_core::util::lock;
 
 use crate::primitives::AtomicU64;
 
@@ -45,23 +41,5 @@ impl Counters {
     /// For the one set that any thread writes.
     pub(crate) fn add_shared(&self, count: Count) {
         self.0[count as usize].fetch_add(1, Release);
-    }
-}
-
-/// How long a worker has been busy. It reads the clock at each park and unpark, not at each poll.
-#[derive(Default)]
-pub(crate) struct BusyTime(Mutex<(Duration, Option<Instant>)>);
-
-impl BusyTime {
-    pub(crate) fn set_busy(&self, busy: bool) {
-        let (total, since) = &mut *lock(&self.0);
-        let now = Instant::now();
-        *total += since.map_or(Duration::ZERO, |since| now - since);
-        *since = busy.then_some(now);
-    }
-
-    pub(crate) fn total(&self) -> Duration {
-        let (total, since) = &*lock(&self.0);
-        *total + since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 }

@@ -17,43 +17,34 @@ const LARGEST_THEFT: usize = 256;
 /// A worker of a pool takes no more from the channel at once, so that it holds the lock briefly.
 const LARGEST_SHARE: usize = 1024;
 
-/// In a long queue the tasks are out of the cache, and fetching this many ahead overlaps the misses.
-/// Without it, those misses are about a tenth of the profile when 100,000 timers fire.
+/// The tasks of a queue this long are out of the cache, and fetching one ahead overlaps the misses.
+/// With the wheel's prefetch, that saves 5 to 10% of the cost of a timer, when 100,000 fire.
+const LONG: usize = 256;
 const PREFETCH_DISTANCE: usize = 8;
 
 // A plain tag is quicker to test than one hidden in a field.
 #[repr(u8)]
 pub(super) enum Queue<S> {
     /// An `Executor`'s, which needs no atomic operation.
-    Private {
-        tasks: VecDeque<Runnable<S>>,
-        shuffled: bool,
-    },
+    Private(VecDeque<Runnable<S>>),
+    /// A seeded `Executor`'s, which gives its tasks in a random order.
+    Shuffled(VecDeque<Runnable<S>>),
     /// A `Pool`'s.
     Stealable(Worker<Runnable<S>>),
 }
 
 impl<S> Queue<S> {
-    pub(super) fn private(shuffled: bool) -> Self {
-        let tasks = VecDeque::new();
-        Self::Private { tasks, shuffled }
-    }
-
-    pub(super) fn stealable() -> Self {
-        Self::Stealable(Worker::new_fifo())
-    }
-
     pub(super) fn stealer(&self) -> Option<Stealer<Runnable<S>>> {
         match self {
-            Self::Private { .. } => None,
             Self::Stealable(tasks) => Some(tasks.stealer()),
+            _ => None,
         }
     }
 
     #[inline]
     pub(super) fn len(&self) -> usize {
         match self {
-            Self::Private { tasks, .. } => tasks.len(),
+            Self::Private(tasks) | Self::Shuffled(tasks) => tasks.len(),
             Self::Stealable(tasks) => tasks.len(),
         }
     }
@@ -61,7 +52,7 @@ impl<S> Queue<S> {
     #[inline]
     pub(super) fn push(&mut self, task: Runnable<S>) {
         match self {
-            Self::Private { tasks, .. } => tasks.push_back(task),
+            Self::Private(tasks) | Self::Shuffled(tasks) => tasks.push_back(task),
             Self::Stealable(tasks) => tasks.push(task),
         }
     }
@@ -69,26 +60,46 @@ impl<S> Queue<S> {
     #[inline]
     pub(super) fn pop(&mut self) -> Option<Runnable<S>> {
         match self {
-            Self::Private {
-                tasks,
-                shuffled: false,
-            } => {
-                (tasks.get(PREFETCH_DISTANCE).into_iter()).for_each(Runnable::prefetch);
+            Self::Private(tasks) => {
+                if tasks.len() > LONG {
+                    tasks[PREFETCH_DISTANCE].prefetch();
+                }
                 tasks.pop_front()
             }
-            Self::Private {
-                tasks,
-                shuffled: true,
-            } => pop_any(tasks),
+            Self::Shuffled(tasks) => pop_any(tasks),
             Self::Stealable(tasks) => tasks.pop(),
         }
+    }
+
+    /// A push and then a pop, but a task that is alone never enters the queue.
+    #[inline(always)]
+    pub(super) fn rotate(&mut self, task: Runnable<S>) -> Option<Runnable<S>> {
+        match self {
+            Self::Private(tasks) => {
+                let Some(next) = tasks.pop_front() else {
+                    return Some(task);
+                };
+                tasks.push_back(task);
+                Some(next)
+            }
+            _ => self.rotate_other(task),
+        }
+    }
+
+    #[inline(never)]
+    fn rotate_other(&mut self, task: Runnable<S>) -> Option<Runnable<S>> {
+        if self.len() == 0 {
+            return Some(task);
+        }
+        self.push(task);
+        self.pop()
     }
 
     /// Moves one of `workers` equal shares of `source` to the back.
     pub(super) fn extend_from(&mut self, source: &mut VecDeque<Runnable<S>>, workers: usize) {
         match self {
-            Self::Private { tasks, .. } if tasks.is_empty() => mem::swap(tasks, source),
-            Self::Private { tasks, .. } => tasks.append(source),
+            Self::Private(tasks) if tasks.is_empty() => mem::swap(tasks, source),
+            Self::Private(tasks) | Self::Shuffled(tasks) => tasks.append(source),
             Self::Stealable(tasks) => {
                 let share = (source.len() / workers).min(LARGEST_SHARE);
                 source.drain(..share).for_each(|task| tasks.push(task));
@@ -106,7 +117,7 @@ impl<S> Queue<S> {
 
     /// crossbeam's deque does that by itself.
     pub(super) fn shrink_if_sparse(&mut self) {
-        if let Self::Private { tasks, .. } = self {
+        if let Self::Private(tasks) | Self::Shuffled(tasks) = self {
             tasks.shrink_if_sparse();
         }
     }

@@ -25,32 +25,43 @@ pub(crate) enum Until<'a> {
 
 /// Runs tasks on this thread's worker.
 pub(crate) fn run(shared: &Shared, mut until: Until<'_>) {
+    // No task has the id 0.
     let (root_id, done) = match until {
-        Until::Closed => (None, None),
-        Until::Idle(done) => (None, Some(done)),
+        Until::Closed => (0, None),
+        Until::Idle(done) => (0, Some(done)),
         Until::Finished(root, _) => {
             // Tasks that were spawned before this call queue up behind the root, not ahead of it.
             active(ActiveWorker::receive_in_turn);
-            (Some(root.id()), None)
+            (root.id().as_u64(), None)
         }
     };
     let mut woken = None;
     while let Some((task, index)) = next_task(shared, woken, done) {
-        if Some(task.task().id()) == root_id
-            && let Until::Finished(root, poll_root) = &mut until
-        {
-            woken = poll(shared, task, index, poll_root);
+        if task.task().id().as_u64() != root_id {
+            woken = poll(shared, task, index, |_| Poll::Ready(()));
+        } else if let Until::Finished(root, future) = &mut until {
+            woken = poll_root(shared, task, index, future);
             if root.is_finished() {
                 // Nothing may drive this executor again for a long time.
-                wake_all(
-                    active(|active| mem::take(&mut active.worker.deferred)).unwrap_or_default(),
-                );
-                return;
+                let deferred = active(|active| mem::take(&mut active.worker.deferred));
+                return wake_all(deferred.unwrap_or_default());
             }
         } else {
-            woken = poll(shared, task, index, |_| Poll::Ready(()));
+            unreachable!("there is no root");
         }
     }
+}
+
+/// Apart from the loop, which is quicker with only one poll in it.
+#[cold]
+#[inline(never)]
+fn poll_root(
+    shared: &Shared,
+    root: Runnable,
+    index: usize,
+    future: PollRoot<'_>,
+) -> Option<Runnable> {
+    poll(shared, root, index, future)
 }
 
 /// Makes up to `limit` polls without parking, and returns how many.
@@ -87,7 +98,7 @@ fn poll(
     Some(woken)
 }
 
-/// Ends the last poll, queues its task if that was `woken`, and begins the next poll.
+/// Queues the last poll's task if that was `woken`, and begins the next poll.
 #[inline(always)]
 fn next_task(
     shared: &Shared,
@@ -112,6 +123,13 @@ fn next_task(
 
 #[inline(never)]
 fn find_task(shared: &Shared, done: &dyn Fn() -> bool) -> Option<(Runnable, usize)> {
+    let mut ended = active(|active| {
+        active.worker.remote.polling.end();
+        mem::take(&mut active.worker.ended)
+    })?;
+    shared.pending.remove(&ended);
+    ended.clear();
+    active(|active| active.worker.ended = ended);
     loop {
         if let Some(maintenance) = active(ActiveWorker::take_maintenance)? {
             maintenance.run(shared);
@@ -219,35 +237,47 @@ const STALLED: &str = "deadlock: no task is ready, and no timer, socket or block
                        outstanding (a seeded runtime assumes that no other thread wakes its tasks)";
 
 impl ActiveWorker {
-    /// Ends a poll. Puts `woken` at the back of the queue and takes the front, unless it is time
-    /// for maintenance or the channel.
+    /// Puts `woken` at the back of the queue and takes the front, unless it is time to look
+    /// elsewhere.
     #[inline(always)]
     fn rotate(&mut self, woken: Option<Runnable>) -> Option<Runnable> {
+        let worker = &mut self.worker;
+        // One branch for all three, since this is the loop that every poll goes through.
+        let checks = (worker.polls_until_maintenance & worker.intervals.channel_mask == 0)
+            | worker.remote.interrupted.load(Relaxed)
+            | worker.wake_timer.is_running();
+        if checks && self.looks_elsewhere() {
+            self.requeue(woken?);
+            return None;
+        }
         let Self { shared, worker } = self;
-        worker.remote.polling.end();
+        let Some(task) = woken else {
+            return worker.queue.pop();
+        };
+        worker.remote.counters.add(Count::Woken, 1);
+        let next = worker.queue.rotate(task);
+        if worker.is_in_pool() && shared.idle.has_sleepers() && worker.queue.len() > 0 {
+            shared.notify();
+        }
+        next
+    }
+
+    /// Queues a task that was woken during its poll. The search that follows wakes any sleeper.
+    #[cold]
+    fn requeue(&mut self, task: Runnable) {
+        self.worker.remote.counters.add(Count::Woken, 1);
+        self.worker.queue.push(task);
+    }
+
+    /// Whether maintenance is due, or it is the channel's turn and that has a task.
+    #[cold]
+    fn looks_elsewhere(&mut self) -> bool {
+        let Self { shared, worker } = self;
+        worker.wake_timer.stop(&shared.lone_wakes);
         let polls_left = worker.polls_until_maintenance;
         let checks_channel = (polls_left & worker.intervals.channel_mask) == 0;
-        let looks_elsewhere = (checks_channel && (polls_left == 0 || shared.channel.len() > 0))
-            || worker.remote.interrupted.load(Relaxed);
-        if worker.wake_timer.is_running() {
-            worker.wake_timer.stop(&shared.lone_wakes);
-        }
-        if let Some(task) = woken {
-            worker.remote.counters.add(Count::Woken, 1);
-            let is_alone = worker.queue.len() == 0;
-            if is_alone && !looks_elsewhere {
-                return Some(task);
-            }
-            worker.queue.push(task);
-            if !is_alone && worker.is_in_pool() && shared.idle.has_sleepers() {
-                shared.notify();
-            }
-        }
-        if looks_elsewhere {
-            None
-        } else {
-            worker.queue.pop()
-        }
+        (checks_channel && (polls_left == 0 || shared.channel.len() > 0))
+            || worker.remote.interrupted.load(Relaxed)
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use crossbeam_utils::CachePadded;
 use wakeline_core::context::scope::{self, Current, Slot};
 use wakeline_core::{JoinHandle, Schedule, Step, Task, TaskBuilder, TaskKind, context};
-use wakeline_diagnostics::Warnings;
+use wakeline_diagnostics::{Observers, Warnings};
 use wakeline_util::Slab;
 use wakeline_util::thread_pool::ThreadPool;
 
@@ -22,7 +22,6 @@ use super::poller::PollerLock;
 use super::vacancy::{SoleWorker, VacantWorkers, WrongThread};
 use super::worker::Remote;
 use crate::Config;
-use crate::observers::Observers;
 use crate::primitives::{self, AtomicBool, AtomicUsize, Mutex};
 
 /// A task that is ready to be polled.
@@ -205,7 +204,7 @@ impl SharedRef {
             threads,
             external: Mutex::default(),
             outside: CachePadded::default(),
-            observers: Observers::new(&config.observers),
+            observers: Observers::new(config.observers.clone()),
             warnings: config.on_warning.clone().map(warnings),
             spawners: AtomicUsize::new(0),
             closing: AtomicBool::new(false),
@@ -311,16 +310,21 @@ impl Shared {
 
     #[inline]
     fn retire(&self, task: &Task) {
-        if task.kind() != TaskKind::BlockOn {
-            with_worker(|active| match active {
-                Some(active) if ptr::eq(&*active.shared, self) => {
-                    active.worker.remote.counters.add(Count::Finished, 1);
-                }
-                _ => self.outside.add_shared(Count::Finished),
-            });
-        }
-        if let Some(key) = task.key() {
-            self.pending.remove(key);
+        let (mut key, is_counted) = (task.key(), task.kind() != TaskKind::BlockOn);
+        with_worker(|active| match active {
+            Some(ActiveWorker { shared, worker }) if ptr::eq(&**shared, self) => {
+                worker
+                    .remote
+                    .counters
+                    .add(Count::Finished, is_counted.into());
+                // A shutdown waits for the map to be empty, so then nothing is put off.
+                worker.ended.extend(key.take_if(|_| !self.is_closing()));
+            }
+            _ if is_counted => self.outside.add_shared(Count::Finished),
+            _ => {}
+        });
+        if let Some(key) = key {
+            self.pending.remove(&[key]);
         }
     }
 

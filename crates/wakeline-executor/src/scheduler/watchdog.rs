@@ -2,16 +2,15 @@
 //!
 //! A busy worker tells it nothing: it reads what workers publish anyway.
 
-use std::io;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+use std::{io, mem};
 
-use wakeline_core::{Polling, ThreadStarter};
-use wakeline_diagnostics::CycleSearch;
+use wakeline_core::ThreadStarter;
+use wakeline_diagnostics::{CycleSearch, PollWatch};
 
 use super::queue::retry;
 use super::shared::{Shared, SharedRef, Threads};
-use crate::TaskInfo;
 
 /// A worker is found to be stuck within two ticks.
 const TICK: Duration = Duration::from_millis(10);
@@ -52,21 +51,12 @@ pub(crate) struct Watchdog<'a> {
     shared: &'a Shared,
     interval: Duration,
     last_tick: Instant,
-    polls: Vec<SeenPoll>,
+    /// For each worker, the polls that it had begun at the last tick, and the one that it was in.
+    polls: Vec<(u64, PollWatch)>,
     cycles: CycleSearch,
     was_busy: bool,
     /// No worker is looking after the poller.
     pub(crate) covers_poller: bool,
-}
-
-/// The poll that a worker was in at the last tick, and for how long it has been seen.
-#[derive(Clone, Default)]
-struct SeenPoll {
-    poll: Option<Polling>,
-    /// The polls that the worker had begun.
-    polls: u64,
-    running_for: Duration,
-    warned: bool,
 }
 
 impl<'a> Watchdog<'a> {
@@ -76,7 +66,7 @@ impl<'a> Watchdog<'a> {
             shared,
             interval: quarter.map_or(TICK, |quarter| quarter.clamp(SHORTEST_TICK, TICK)),
             last_tick: Instant::now(),
-            polls: vec![SeenPoll::default(); shared.workers.len()],
+            polls: vec![Default::default(); shared.workers.len()],
             cycles: CycleSearch::default(),
             was_busy: true,
             covers_poller: false,
@@ -91,7 +81,7 @@ impl<'a> Watchdog<'a> {
         let reported = shared.activity.take();
         let is_vacant = matches!(&shared.threads, Threads::Caller(worker) if worker.is_vacant());
         let busy = reported || !is_vacant && shared.idle.sleepers() < shared.workers.len();
-        let may_have_polled = std::mem::replace(&mut self.was_busy, busy) || busy;
+        let may_have_polled = mem::replace(&mut self.was_busy, busy) || busy;
         self.covers_poller = shared.poller.take_neglected() || is_vacant;
 
         // If this thread was held up, the whole process may have been. That is not a task's fault.
@@ -130,34 +120,19 @@ impl<'a> Watchdog<'a> {
     }
 
     fn check_worker(&mut self, index: usize, passed: Duration) {
-        let (shared, seen) = (self.shared, &mut self.polls[index]);
+        let (shared, (polls, watch)) = (self.shared, &mut self.polls[index]);
         let polling = &shared.workers[index].polling;
-        let (poll, polls) = (polling.read(), polling.polls());
         // It is in one long poll, or it has no thread since a `block_in_place`.
-        if polls == seen.polls {
+        if mem::replace(polls, polling.polls()) == *polls {
             evacuate(shared, index);
         }
-        let Some(stuck) = poll.filter(|_| poll == seen.poll) else {
-            *seen = SeenPoll {
-                poll,
-                polls,
-                ..SeenPoll::default()
-            };
-            return;
-        };
-        seen.running_for += passed;
-        if let Some(warnings) = &shared.warnings
-            && !seen.warned
-            && seen.running_for >= warnings.long_poll
-        {
-            seen.warned = true;
-            let mut info = TaskInfo::in_first_poll(stuck);
-            shared.pending.for_each(|task| {
-                if task.id() == stuck.id {
-                    info = TaskInfo::of(&task, true, Instant::now());
-                }
-            });
-            warnings.long_poll(info);
+        if let Some(warnings) = &shared.warnings {
+            watch.check(
+                polling.read(),
+                passed,
+                |visit| shared.for_each_task(visit),
+                warnings,
+            );
         }
     }
 

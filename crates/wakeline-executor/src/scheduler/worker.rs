@@ -1,17 +1,20 @@
 //! A worker's own state, and the part of it that other threads can see.
 
+use std::collections::VecDeque;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::task::Waker;
 
 use wakeline_core::random::{self, Rng};
 use wakeline_core::{PollingSlot, Runnable};
+use wakeline_diagnostics::BusyTime;
 
-use super::counters::{BusyTime, Count, Counters};
+use super::counters::{Count, Counters};
 use super::lone_wakes::WakeTimer;
 use super::parker::Parker;
 use super::queue::Queue;
 use crate::primitives::AtomicBool;
-use crate::primitives::deque::Stealer;
+use crate::primitives::deque::{self, Stealer};
 
 /// How often a busy worker looks beyond its queue, in polls, and when it wakes another.
 #[derive(Clone, Copy)]
@@ -49,6 +52,8 @@ pub(crate) struct Worker<S> {
     pub(super) lone_spawns: u32,
     /// Woken once the queue is empty, or a whole maintenance interval has passed.
     pub(super) deferred: Vec<Waker>,
+    /// The keys of tasks that have ended, and are still in the pending map.
+    pub(super) ended: Vec<NonZeroU32>,
     /// A seeded executor's generator, or while it runs, the one that its thread had.
     rng: Option<Rng>,
 }
@@ -73,14 +78,23 @@ impl<S> Remote<S> {
 
 impl<S> Worker<S> {
     pub(super) fn sole(seed: Option<u64>, intervals: Intervals) -> Self {
+        let queue = if seed.is_some() {
+            Queue::Shuffled
+        } else {
+            Queue::Private
+        };
         Self {
             rng: seed.map(Rng::new),
-            ..Self::new(0, Queue::private(seed.is_some()), intervals)
+            ..Self::new(0, queue(VecDeque::new()), intervals)
         }
     }
 
     pub(super) fn in_pool(index: usize, intervals: Intervals) -> Self {
-        Self::new(index, Queue::stealable(), intervals)
+        Self::new(
+            index,
+            Queue::Stealable(deque::Worker::new_fifo()),
+            intervals,
+        )
     }
 
     fn new(index: usize, queue: Queue<S>, intervals: Intervals) -> Self {
@@ -103,6 +117,7 @@ impl<S> Worker<S> {
             wake_timer: WakeTimer::default(),
             lone_spawns: 0,
             deferred: Vec::new(),
+            ended: Vec::new(),
             rng: None,
         }
     }

@@ -13,7 +13,7 @@ pub(crate) use exchange::Http1Exchange;
 use crate::transport::Transport;
 
 /// A connection that was emptied this recently is not checked again. What arrives in so short a time
-/// could as well arrive just after the check, and a busy client saves a fifth of a request's cost.
+/// could as well arrive just after the check, and a busy client makes two system calls for a request, not three.
 const JUST_READ: Duration = Duration::from_micros(10);
 
 /// An open connection that is ready for a request.
@@ -43,5 +43,33 @@ impl Http1Connection {
     pub(crate) fn is_idle(&self, can_retry: bool) -> bool {
         let is_recent = |at| real_now() - at < JUST_READ;
         can_retry && self.emptied_at.is_some_and(is_recent) || self.transport.is_idle()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::{TcpListener, TcpStream};
+
+    use super::*;
+
+    #[test]
+    fn only_a_request_that_can_be_retried_trusts_a_read_that_has_just_ended() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        drop(listener.accept().unwrap());
+        assert_eq!(stream.peek(&mut [0]).unwrap(), 0);
+        stream.set_nonblocking(true).unwrap();
+        let stream = wakeline_io::net::TcpStream::from_std(stream).unwrap();
+        let mut closed = Http1Connection::new(Transport::Tcp(stream), None);
+        let mut is_idle = |emptied_at, can_retry| {
+            closed.emptied_at = emptied_at;
+            closed.is_idle(can_retry)
+        };
+        // A time to come stays recent, however slowly the test runs.
+        let recently = Some(real_now() + Duration::from_secs(3600));
+        assert!(is_idle(recently, true));
+        assert!(!is_idle(recently, false));
+        assert!(!is_idle(Some(real_now() - JUST_READ), true));
+        assert!(!is_idle(None, true));
     }
 }

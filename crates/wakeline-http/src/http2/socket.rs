@@ -47,7 +47,8 @@ impl Socket {
     }
 
     fn poll_input(&mut self, cx: &mut Context<'_>) -> Poll<Result<Bytes, Error>> {
-        if self.state.wants_send_queue.swap(false, Relaxed) {
+        let wanted = &self.state.wants_send_queue;
+        if wanted.load(Relaxed) && wanted.swap(false, Relaxed) {
             let length = self.transport.send_queue_length();
             self.state.send_queue.store(length, Relaxed);
         }

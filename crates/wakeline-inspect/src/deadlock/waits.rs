@@ -15,7 +15,7 @@ use super::cycle::{Cycle, Member};
 use super::graph::{Graph, Rule};
 use crate::dump::Target;
 
-pub(super) type Tasks<'a> = &'a dyn Fn(&mut dyn FnMut(Task));
+pub(super) use wakeline_executor::Tasks;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {

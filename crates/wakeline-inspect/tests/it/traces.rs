@@ -190,19 +190,21 @@ fn a_task_with_no_waker_is_not_polled_and_shows_its_type() {
 fn like_tasks_are_grouped_and_a_sample_has_each_kind() {
     watchdog(|| {
         let program = Program::new(HOUR);
-        (0..2000).for_each(|_| drop(program.handle().spawn(outer())));
+        (0..9_999).for_each(|_| drop(program.handle().spawn(outer())));
         settle(program.handle());
         let rare = program.spawn("rare", nap()).id();
-        let text = program.dump().to_string();
-        assert!(text.contains("2000 tasks with the same trace"), "{text}");
+        settle(program.handle());
+        let (options, start) = (Options::new().timeout(HOUR), Instant::now());
+        let text = dump(program.handle(), &options).to_string();
+        println!("the dump took {:?}", start.elapsed());
+        assert!(text.contains("9999 tasks with the same trace"), "{text}");
         assert!(text.lines().count() <= 12, "{text}");
 
-        let options = Options::new().timeout(HOUR);
         let sample = dump(program.handle(), &options.clone().max_traced(10));
         let is_traced = |task: &&wakeline_inspect::TracedTask| task.trace == TraceStatus::Traced;
         assert_eq!(sample.tasks().iter().filter(is_traced).count(), 10);
         assert!(is_traced(&named(&sample, "rare")));
-        assert!(sample.to_string().contains("a sample of 10 of the 2001"));
+        assert!(sample.to_string().contains("a sample of 10 of the 10000"));
 
         let one = dump(program.handle(), &options.only(rare));
         assert_eq!(one.tasks().len(), 1);

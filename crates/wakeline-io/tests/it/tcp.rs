@@ -1,5 +1,6 @@
 use std::io::{ErrorKind, IoSlice, Read, Write};
 use std::pin::pin;
+use std::process::{Command, Stdio};
 
 use futures::future::{join, join_all};
 use futures::{StreamExt, poll};
@@ -239,4 +240,22 @@ fn binding_a_taken_port_names_it() {
             .to_string()
             .starts_with(&format!("bind to {address}: "))
     );
+}
+
+#[test]
+fn a_child_process_does_not_inherit_a_socket_that_has_waited() {
+    watchdog(|| {
+        let (mut stream, mut peer) = on_futures(tcp_with_std_peer());
+        on_futures(cancel(stream.read(&mut [0])));
+        // It lives until its input ends.
+        let mut child = Command::new(if cfg!(windows) { "cmd" } else { "cat" })
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
+        drop(stream);
+        assert_eq!(peer.read(&mut [0]).unwrap(), 0);
+        assert!(child.try_wait().unwrap().is_none());
+        child.wait().unwrap();
+    });
 }

@@ -14,7 +14,7 @@ use super::shard::Filed;
 use super::timers::ShardId;
 use super::wheel::Key;
 use super::{Offset, system_nanos};
-use crate::current::{background, with_driver, with_entered, with_id};
+use crate::current::{background, with_entered, with_id};
 use crate::driver::Driver;
 
 /// A future that is ready from a deadline on, and never before.
@@ -38,11 +38,9 @@ pub struct Alarm {
 /// What a poll found in its thread's driver.
 enum Found {
     Due,
-    /// It is filed. The waker that was there before is to be dropped.
-    Waiting {
-        stale: Option<Waker>,
-        is_closed: bool,
-    },
+    Waiting,
+    /// It is filed, but the driver has closed and will never fire it.
+    Closed,
     /// Its entry is with another worker or driver.
     Elsewhere,
 }
@@ -117,52 +115,50 @@ impl Alarm {
 
     #[inline]
     fn poll_due(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let needs_system_time =
-            self.real_time && with_entered(|driver| driver.clock.is_system_time()) == Some(false);
-        let look = |driver: &Arc<Driver>| self.look(driver, cx.waker());
-        let found = match needs_system_time {
-            true => background().map(look),
-            false => with_driver(look),
-        };
-        match found {
-            Ok(Found::Due) => {
+        let (mut stale, real_time) = (None, self.real_time);
+        let mut look = |driver: &Driver| self.look(driver, cx.waker(), &mut stale);
+        let suits = |driver: &Driver| !real_time || driver.clock.is_system_time();
+        let found = with_entered(|driver| suits(driver).then(|| look(driver))).flatten();
+        match found.or_else(|| Some(look(background().ok()?))) {
+            Some(Found::Due) => {
                 self.shard = None;
-                Poll::Ready(())
+                return Poll::Ready(());
             }
-            Ok(Found::Waiting { stale, is_closed }) => {
-                drop(stale);
-                if is_closed {
-                    cx.waker().wake_by_ref();
-                }
-                wait::note(Wait::timer(self.deadline.nanos()));
-                Poll::Pending
-            }
-            Ok(Found::Elsewhere) => self.poll_after_moving(cx),
-            Err(_) => self.poll_without_driver(cx),
+            Some(Found::Waiting) => {}
+            Some(Found::Closed) => cx.waker().wake_by_ref(),
+            Some(Found::Elsewhere) => return self.poll_after_moving(cx),
+            None => return self.poll_without_driver(cx),
         }
+        wait::note(Wait::timer(self.deadline.nanos()));
+        Poll::Pending
     }
 
-    /// Files the alarm in this thread's wheel of `driver`, or refreshes its entry there.
-    #[inline]
-    fn look(&mut self, driver: &Driver, waker: &Waker) -> Found {
+    /// Files the alarm in this thread's wheel of `driver`, or refreshes its entry there. A waker
+    /// that it displaces goes to `stale`.
+    #[inline(always)]
+    fn look(&mut self, driver: &Driver, waker: &Waker, stale: &mut Option<Waker>) -> Found {
         let (deadline, own) = (self.deadline.nanos(), driver.timers.own());
-        let id = self.shard.unwrap_or(own);
-        if id.driver() != own.driver() {
-            return Found::Elsewhere;
-        }
-        let shard = driver.timers.shard(id);
-        let stale = match self.shard {
-            _ if shard.has_passed(deadline) => None,
-            Some(_) if id != own => return Found::Elsewhere,
-            Some(_) => shard.refresh(self.key, deadline, waker),
-            None => shard.insert(deadline, waker, &driver.clock).map(|filed| {
-                announce(driver, &filed, deadline);
-                (self.shard, self.key) = (Some(own), filed.key);
-                None
-            }),
+        let is_filed = match self.shard {
+            None => driver
+                .timers
+                .shard(own)
+                .insert(deadline, waker, &driver.clock)
+                .map(|filed| {
+                    announce(driver, &filed, deadline);
+                    (self.shard, self.key) = (Some(own), filed.key);
+                }),
+            Some(id) if id.driver() != own.driver() => return Found::Elsewhere,
+            Some(id) if driver.timers.shard(id).has_passed(deadline) => None,
+            Some(id) if id != own => return Found::Elsewhere,
+            Some(id) => (driver.timers.shard(id))
+                .refresh(self.key, deadline, waker)
+                .map(|old| *stale = old),
         };
-        let is_closed = shard.is_closed();
-        stale.map_or(Found::Due, |stale| Found::Waiting { stale, is_closed })
+        match is_filed {
+            None => Found::Due,
+            Some(()) if driver.is_closed() => Found::Closed,
+            Some(()) => Found::Waiting,
+        }
     }
 
     /// The task has moved to another worker or executor, and its timer follows, unless it has fired.
@@ -186,7 +182,9 @@ impl Alarm {
     fn cancel(&mut self) {
         if let Some(id) = self.shard.take() {
             let (key, deadline) = (self.key, self.deadline.nanos());
-            let _waker = with_id(id.driver(), |it| it.timers.shard(id).cancel(key, deadline));
+            let _waker = with_id(id.driver(), move |it| {
+                it.timers.shard(id).cancel(key, deadline)
+            });
         }
     }
 

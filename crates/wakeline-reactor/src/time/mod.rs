@@ -3,8 +3,6 @@
 pub(crate) mod alarm;
 pub mod clock;
 mod shard;
-#[cfg(all(test, not(wakeline_loom)))]
-mod sharing;
 pub(crate) mod timers;
 mod wheel;
 

@@ -15,10 +15,10 @@ use wakeline_util::Shrink;
 use super::NEVER;
 use super::clock::Clock;
 use super::wheel::{Key, Wheel};
-use crate::primitives::{AtomicBool, AtomicU64, SpinLock};
+use crate::primitives::{AtomicU64, SpinLock};
 
-/// Tasks that have slept are out of the cache, and fetching this many ahead overlaps the misses. It
-/// saves 3 to 10% of the cost of a timer, when 100,000 fire.
+/// Tasks that have slept are out of the cache, and fetching this many ahead overlaps the misses.
+/// With the run queue's prefetch, that saves 5 to 10% of the cost of a timer, when 100,000 fire.
 const PREFETCH_DISTANCE: usize = 8;
 
 pub(crate) struct Shard {
@@ -28,7 +28,6 @@ pub(crate) struct Shard {
     earliest: AtomicU64,
     /// The wheel's time.
     fired_until: AtomicU64,
-    closed: AtomicBool,
 }
 
 struct State {
@@ -45,13 +44,12 @@ pub(super) struct Filed {
 }
 
 impl Shard {
-    pub(super) fn new(closed: bool) -> Self {
+    pub(super) fn new() -> Self {
         let (wheel, spare) = (Wheel::new(), Vec::new());
         Self {
             state: CachePadded::new(SpinLock::new(State { wheel, spare })),
             earliest: AtomicU64::new(NEVER),
             fired_until: AtomicU64::new(0),
-            closed: AtomicBool::new(closed),
         }
     }
 
@@ -76,7 +74,7 @@ impl Shard {
     }
 
     /// Files a timer, unless it is due.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&self, deadline: u64, waker: &Waker, clock: &Clock) -> Option<Filed> {
         let wheel = &mut self.state.lock().wheel;
         if is_due(wheel, deadline, clock) {
@@ -154,16 +152,8 @@ impl Shard {
         fired
     }
 
-    /// An alarm stores its waker before it asks, so it is either woken by `close` or sees this.
-    #[inline]
-    pub(super) fn is_closed(&self) -> bool {
-        self.closed.load(Relaxed)
-    }
-
-    pub(super) fn close(&self) -> Vec<Waker> {
-        let wheel = &mut self.state.lock().wheel;
-        self.closed.store(true, Relaxed);
-        wheel.take_wakers()
+    pub(super) fn take_wakers(&self) -> Vec<Waker> {
+        self.state.lock().wheel.take_wakers()
     }
 }
 

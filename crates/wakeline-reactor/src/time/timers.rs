@@ -48,8 +48,8 @@ pub(crate) struct Timers {
     shards: Box<[OnceLock<Box<Shard>>; SHARDS]>,
     /// No shard has this index or a higher one.
     in_use: AtomicUsize,
-    /// Held while a shard is made, so that `close` misses none.
-    closed: Mutex<bool>,
+    /// Held while a shard is made. So the driver's close finds that shard, or its maker sees the close.
+    making: Mutex<()>,
     plan: CachePadded<Plan>,
 }
 
@@ -66,7 +66,7 @@ impl Timers {
             driver,
             shards: Box::new([const { OnceLock::new() }; SHARDS]),
             in_use: AtomicUsize::new(0),
-            closed: Mutex::new(false),
+            making: Mutex::new(()),
             plan: CachePadded::default(),
         }
     }
@@ -87,9 +87,9 @@ impl Timers {
 
     #[cold]
     fn make(&self, index: usize) -> &Shard {
-        let closed = lock(&self.closed);
+        let _making = lock(&self.making);
         self.in_use.fetch_max(index + 1, Relaxed);
-        self.shards[index].get_or_init(|| Box::new(Shard::new(*closed)))
+        self.shards[index].get_or_init(|| Box::new(Shard::new()))
     }
 
     fn all(&self) -> impl Iterator<Item = &Shard> {
@@ -153,9 +153,9 @@ impl Timers {
     }
 
     /// Returns the wakers of all the timers.
-    pub(crate) fn close(&self) -> Vec<Waker> {
-        *lock(&self.closed) = true;
-        self.all().flat_map(|shard| shard.close()).collect()
+    pub(crate) fn take_wakers(&self) -> Vec<Waker> {
+        let _making = lock(&self.making);
+        self.all().flat_map(Shard::take_wakers).collect()
     }
 }
 
@@ -183,7 +183,7 @@ mod loom_models {
             assert!(filer.join().unwrap() || planned);
         };
         // A wheel is built on the stack, and loom's is small.
-        let thread = || loom::thread::Builder::new().stack_size(1 << 16);
+        let thread = || loom::thread::Builder::new().stack_size(1 << 17);
         loom::model(move || thread().spawn(scenario).unwrap().join().unwrap());
     }
 }

@@ -24,10 +24,6 @@ const DIGIT_BITS: u32 = 6;
 const SLOTS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 
-/// Each step along a list is a cache miss that the next has to wait for. So a slot spreads its timers
-/// over several lists and walks them in turn, and the misses overlap. That matters where memory is slow.
-const LANES: usize = 8;
-
 struct Entry {
     deadline: u64,
     waker: Waker,
@@ -37,40 +33,32 @@ struct Entry {
 
 #[derive(Clone, Copy)]
 struct Slot {
-    heads: [Key; LANES],
-    tails: [Key; LANES],
-    len: u32,
+    head: Key,
+    tail: Key,
     /// The earliest deadline filed since the slot was last empty. It spares a long sleep from
     /// waking up at each level on its way down.
     earliest: u64,
 }
 
 const EMPTY: Slot = Slot {
-    heads: [NIL; LANES],
-    tails: [NIL; LANES],
-    len: 0,
+    head: NIL,
+    tail: NIL,
     earliest: NEVER,
 };
 
-/// A timer is in one of a slot's lists, unless its deadline is `NEVER`. It is removed when it fires, so a key
-/// is good for as long as its deadline is later than the wheel's time.
+/// A timer is in a slot's list, unless its deadline is `NEVER`. It is removed when it fires, so a
+/// key is good for as long as its deadline is later than the wheel's time.
 pub(super) struct Wheel {
     now: u64,
     entries: Slab<Entry>,
     /// For each level, a bit for each slot that has timers.
     occupied: [u64; LEVELS],
-    slots: Box<[[Slot; SLOTS]]>,
+    slots: Box<[[Slot; SLOTS]; LEVELS]>,
 }
 
 #[inline]
 fn digit(time: u64, level: usize) -> usize {
     (time >> (level as u32 * DIGIT_BITS)) as usize % SLOTS
-}
-
-/// Equal deadlines share a lane, and so keep their order. The multiplier, 2⁶⁴ ÷ φ, spreads round ones.
-#[inline]
-fn lane_of(deadline: u64) -> usize {
-    (deadline.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - LANES.ilog2())) as usize
 }
 
 /// The place of the highest digit in which two different times differ.
@@ -85,7 +73,7 @@ impl Wheel {
             now: 0,
             entries: Slab::new(),
             occupied: [0; LEVELS],
-            slots: vec![[EMPTY; SLOTS]; LEVELS].into(),
+            slots: Box::new([[EMPTY; SLOTS]; LEVELS]),
         }
     }
 
@@ -172,17 +160,15 @@ impl Wheel {
     }
 
     fn empty_slot(&mut self, level: usize, slot: usize, due: &mut Vec<(u64, Waker)>) {
-        let mut cursors = mem::replace(&mut self.slots[level][slot], EMPTY).heads;
-        while cursors != [NIL; LANES] {
-            for cursor in cursors.iter_mut().filter(|cursor| **cursor != NIL) {
-                let Entry { deadline, next, .. } = self.entries[*cursor as usize];
-                let key = mem::replace(cursor, next);
-                if deadline <= self.now {
-                    due.push((deadline, self.entries.remove(key as usize).waker));
-                } else {
-                    self.refile(key, deadline);
-                }
+        let mut key = mem::replace(&mut self.slots[level][slot], EMPTY).head;
+        while key != NIL {
+            let Entry { deadline, next, .. } = self.entries[key as usize];
+            if deadline <= self.now {
+                due.push((deadline, self.entries.remove(key as usize).waker));
+            } else {
+                self.refile(key, deadline);
             }
+            key = next;
         }
     }
 
@@ -210,12 +196,10 @@ impl Wheel {
         };
         self.occupied[level] |= 1 << index;
         let slot = &mut self.slots[level][index];
-        slot.len += 1;
         slot.earliest = slot.earliest.min(deadline);
-        let lane = lane_of(deadline);
-        let prev = mem::replace(&mut slot.tails[lane], key);
+        let prev = mem::replace(&mut slot.tail, key);
         match prev {
-            NIL => slot.heads[lane] = key,
+            NIL => slot.head = key,
             _ => self.entries[prev as usize].next = key,
         }
         prev
@@ -227,17 +211,15 @@ impl Wheel {
             return;
         };
         let slot = &mut self.slots[level][index];
-        let lane = lane_of(deadline);
         match prev {
-            NIL => slot.heads[lane] = next,
+            NIL => slot.head = next,
             _ => self.entries[prev as usize].next = next,
         }
         match next {
-            NIL => slot.tails[lane] = prev,
+            NIL => slot.tail = prev,
             _ => self.entries[next as usize].prev = prev,
         }
-        slot.len -= 1;
-        if slot.len == 0 {
+        if slot.head == NIL {
             slot.earliest = NEVER;
             self.occupied[level] &= !(1 << index);
         }

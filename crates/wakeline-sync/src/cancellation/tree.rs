@@ -4,19 +4,45 @@
 //! descendants between them. `(root (a (b)) (c))` less `a`'s two marks is `(root (b) (c))`. So a
 //! token that is dropped hands its children to its parent in constant time, and neither dropping
 //! nor cancelling recurses, however deep the tree.
+//!
+//! One lock covers a tree. A token with many children, such as a server's, would have every worker
+//! contend for it, so that token's later children go into a *branch* for each worker: a tree of its
+//! own, which one token in the parent tree cancels. A tree is locked before its branches.
 
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use once_cell::race::OnceBox;
+use wakeline_core::context;
 use wakeline_util::Shrink;
 
 use crate::raw::primitives::{AtomicBool, AtomicUsize};
 use crate::raw::{Deferred, Event, Lock};
 
+/// The children that a token keeps in its own tree. The loom models start on branches at once.
+const OWN_CHILDREN: usize = if cfg!(wakeline_loom) { 0 } else { 64 };
+/// Workers beyond this many share branches.
+const BRANCHES: usize = 64;
+/// Branches nest no deeper, which bounds the recursion of a cancellation and of a drop.
+const MAX_DEPTH: usize = 4;
+
 /// What the clones of one token share. Dropping it takes the token out of its tree.
 pub(super) struct Node {
     state: Arc<State>,
+    family: Arc<Family>,
+    /// Counts up to `OWN_CHILDREN`.
+    children: std::sync::atomic::AtomicUsize,
+    /// For each worker, the token at the top of its branch.
+    branches: OnceBox<[OnceBox<Node>; BRANCHES]>,
+}
+
+/// What the tokens of one tree share.
+struct Family {
     tree: Arc<Lock<Tree>>,
+    depth: usize,
+    /// For a branch, the token in the parent tree that cancels it.
+    _link: Option<Node>,
 }
 
 /// The part of a token that its ancestors reach.
@@ -26,35 +52,80 @@ struct State {
     /// Where that entry is. Used only under the tree's lock.
     index: AtomicUsize,
     event: Event,
+    branch: Option<Arc<Lock<Tree>>>,
 }
 
 impl State {
+    fn new(branch: Option<Arc<Lock<Tree>>>) -> Arc<Self> {
+        Arc::new(Self {
+            cancelled: AtomicBool::new(false),
+            index: AtomicUsize::new(0),
+            event: Event::new(),
+            branch,
+        })
+    }
+
     fn cancel(&self, deferred: &mut Deferred) {
         self.cancelled.store(true, Release);
         self.event.wake_all_later(deferred);
+        if let Some(branch) = &self.branch {
+            branch.peek(|tree| {
+                (mem::take(&mut tree.0).iter()).for_each(|entry| entry.state.cancel(deferred));
+            });
+        }
     }
 }
 
 impl Node {
     pub(super) fn root() -> Self {
-        Self::new(Arc::new(Lock::new(Tree(Vec::new()))), None)
+        Self::top(0, |_| None)
+    }
+
+    /// The first token of a new tree. `link` makes the token that cancels that tree.
+    fn top(depth: usize, link: impl FnOnce(&Arc<Lock<Tree>>) -> Option<Self>) -> Self {
+        let (state, mut tree) = (State::new(None), Tree(Vec::new()));
+        tree.insert(state.clone(), None);
+        let tree = Arc::new(Lock::new(tree));
+        let _link = link(&tree);
+        Self::new(state, Arc::new(Family { tree, depth, _link }))
+    }
+
+    fn new(state: Arc<State>, family: Arc<Family>) -> Self {
+        Self {
+            state,
+            family,
+            children: 0.into(),
+            branches: OnceBox::new(),
+        }
     }
 
     pub(super) fn child(&self) -> Self {
-        Self::new(self.tree.clone(), Some(&self.state))
+        let depth = self.family.depth;
+        let count = |children| (children != OWN_CHILDREN).then_some(children + 1);
+        // A cancellation that is under way may not have reached the branch yet.
+        if self.children.fetch_update(Relaxed, Relaxed, count).is_ok()
+            || depth == MAX_DEPTH
+            || self.is_cancelled()
+        {
+            return self.adopt(State::new(None));
+        }
+        let link = |tree: &Arc<Lock<Tree>>| Some(self.adopt(State::new(Some(tree.clone()))));
+        let branches =
+            (self.branches).get_or_init(|| Box::new([const { OnceBox::new() }; BRANCHES]));
+        let branch = &branches[context::worker_index() % BRANCHES];
+        (branch.get_or_init(|| Box::new(Self::top(depth + 1, link)))).adopt(State::new(None))
     }
 
-    fn new(tree: Arc<Lock<Tree>>, parent: Option<&State>) -> Self {
-        let state = Arc::new(State {
-            cancelled: AtomicBool::new(false),
-            index: AtomicUsize::new(0),
-            event: Event::new(),
+    /// Makes `state` a child in this token's own tree.
+    fn adopt(&self, state: Arc<State>) -> Self {
+        self.family.tree.with(|tree, deferred| {
+            if self.is_cancelled() {
+                state.cancel(deferred);
+            } else {
+                tree.insert(state.clone(), Some(&self.state));
+            }
         });
-        tree.peek(|tree| match parent {
-            Some(parent) if parent.cancelled.load(Relaxed) => state.cancelled.store(true, Release),
-            _ => tree.insert(state.clone(), parent),
-        });
-        Self { state, tree }
+        Self::new(state, self.family.clone())
     }
 
     pub(super) fn is_cancelled(&self) -> bool {
@@ -67,7 +138,7 @@ impl Node {
     }
 
     pub(super) fn cancel(&self) {
-        self.tree.with(|tree, deferred| {
+        self.family.tree.with(|tree, deferred| {
             if self.is_cancelled() {
                 return;
             }
@@ -84,7 +155,7 @@ impl Node {
 
 impl Drop for Node {
     fn drop(&mut self) {
-        self.tree.peek(|tree| {
+        self.family.tree.peek(|tree| {
             if !self.is_cancelled() {
                 tree.remove(&self.state);
             }
@@ -167,5 +238,58 @@ impl Tree {
                 self.connect(mark, moved(next));
             }
         }
+    }
+}
+
+#[cfg(all(test, not(wakeline_loom)))]
+mod tests {
+    use std::collections::HashSet;
+    use std::iter;
+
+    use super::*;
+
+    /// Gives `parent` enough children to have branches, and then one on each of `workers`.
+    fn branch_out(parent: &Node, workers: usize) -> Vec<Node> {
+        (0..OWN_CHILDREN).for_each(|_| drop(parent.child()));
+        let on_worker = |index| {
+            context::set_worker_index(index);
+            parent.child()
+        };
+        (0..workers).map(on_worker).collect()
+    }
+
+    #[test]
+    fn workers_share_no_lock_through_the_children_of_a_busy_token() {
+        for workers in [2, 8, 64] {
+            let root = Node::root();
+            let children = branch_out(&root, workers);
+            let trees = (children.iter().chain([&root])).map(|it| Arc::as_ptr(&it.family.tree));
+            assert_eq!(trees.collect::<HashSet<_>>().len(), workers + 1);
+        }
+    }
+
+    #[test]
+    fn a_cancellation_crosses_branches_whose_parents_are_gone() {
+        let (root, mut leaves) = (Node::root(), Vec::new());
+        let mut parent = root.child();
+        for _ in 0..MAX_DEPTH + 2 {
+            leaves.extend(branch_out(&parent, 3));
+            parent = leaves.pop().unwrap();
+        }
+        assert_eq!(parent.family.depth, MAX_DEPTH);
+        leaves[0].cancel();
+        assert!(!(leaves[1..].iter().chain([&root])).any(Node::is_cancelled));
+        root.cancel();
+        leaves.extend(branch_out(&parent, 3).into_iter().chain([parent]));
+        assert!(leaves.iter().all(Node::is_cancelled));
+    }
+
+    #[test]
+    fn a_branch_leaves_its_parent_tree_with_its_last_token() {
+        let root = Node::root();
+        let entries = || root.family.tree.peek(|tree| tree.0.len());
+        let mut leaves = branch_out(&root.child(), 2);
+        let left = iter::repeat_with(|| (entries(), leaves.pop()).0);
+        assert_eq!(Vec::from_iter(left.take(3)), [3, 2, 1]);
     }
 }

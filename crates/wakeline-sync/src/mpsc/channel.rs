@@ -15,21 +15,18 @@ use wakeline_core::wait::{self, Wait};
 use wakeline_util::Shrink;
 
 use super::error::{SendError, TryRecvError, TrySendError};
-use crate::raw::primitives::AtomicU8;
+use crate::raw::primitives::AtomicBool;
 use crate::raw::{Deferred, Event, Lock, Permits, SenderCount, Ticket};
 use crate::records::{self, Kind, Name, Record, Slot};
 use crate::{AcquireError, TryAcquireError};
 
-// The bits of `Channel::flags`.
-const EMPTY: u8 = 1;
-const FULL: u8 = 2;
-const CLOSED: u8 = 4;
-
 pub(super) struct Channel<T> {
     state: Lock<State<T>>,
     /// A summary of `state`, stored before each unlock. Threads that retry a `try_` method in a loop
-    /// read only this, and so leave the lock to those that can make progress.
-    flags: AtomicU8,
+    /// read only these, and so leave the lock to those that can make progress.
+    is_empty: AtomicBool,
+    is_full: AtomicBool,
+    is_closed: AtomicBool,
     pub(super) senders: SenderCount,
     pub(super) capacity: usize,
     closing: Event,
@@ -78,7 +75,9 @@ impl<T> Channel<T> {
                 receiver: None,
                 receiver_gone: false,
             }),
-            flags: AtomicU8::new(EMPTY),
+            is_empty: AtomicBool::new(true),
+            is_full: AtomicBool::new(false),
+            is_closed: AtomicBool::new(false),
             senders: SenderCount::new(),
             capacity,
             closing: Event::new(),
@@ -119,12 +118,10 @@ impl<T> Channel<T> {
     fn with<R>(&self, step: impl FnOnce(&mut State<T>, &mut Deferred) -> R) -> R {
         self.state.with(|state, deferred| {
             let outcome = step(state, deferred);
-            let flags = (EMPTY * u8::from(state.queue.is_empty()))
-                | (FULL * u8::from(state.permits.free() == 0))
-                | (CLOSED * u8::from(state.permits.is_closed()));
-            self.flags.store(flags, Release);
+            self.is_empty.store(state.queue.is_empty(), Release);
+            self.is_full.store(state.permits.free() == 0, Release);
             if let Some(record) = self.record.get() {
-                record.update(state.permits.granted(), flags & EMPTY == 0);
+                record.update(state.permits.granted(), !state.queue.is_empty());
             }
             outcome
         })
@@ -133,15 +130,18 @@ impl<T> Channel<T> {
     /// Fails, without the lock, if the channel is closed or has none of the `slots` wanted.
     #[inline]
     fn check_capacity(&self, slots: usize) -> Result<(), TryAcquireError> {
-        match self.flags.load(Acquire) {
-            flags if flags & CLOSED != 0 => Err(TryAcquireError::Closed),
-            flags if flags & FULL != 0 && slots > 0 => Err(TryAcquireError::NoPermits),
-            _ => Ok(()),
+        // In this order: a channel that was full, and is still open, was both at once.
+        let is_full = slots > 0 && self.is_full.load(Acquire);
+        match (self.is_closed(), is_full) {
+            (true, _) => Err(TryAcquireError::Closed),
+            (false, true) => Err(TryAcquireError::NoPermits),
+            (false, false) => Ok(()),
         }
     }
 
+    #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.flags.load(Acquire) & EMPTY != 0
+        self.is_empty.load(Acquire)
     }
 
     pub(super) fn len(&self) -> usize {
@@ -153,7 +153,7 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn is_closed(&self) -> bool {
-        self.flags.load(Acquire) & CLOSED != 0
+        self.is_closed.load(Acquire)
     }
 
     pub(super) async fn closed(&self) {
@@ -229,8 +229,7 @@ impl<T> Channel<T> {
         waker: Option<&Waker>,
         take: impl FnOnce(&mut State<T>, &mut Deferred) -> Option<R>,
     ) -> Result<R, TryRecvError> {
-        let empty_and_open = || self.flags.load(Acquire) & (EMPTY | CLOSED) == EMPTY;
-        if waker.is_none() && empty_and_open() && self.senders.strong() > 0 {
+        if waker.is_none() && self.is_empty() && !self.is_closed() && self.senders.strong() > 0 {
             return Err(TryRecvError::Empty);
         }
         self.with(|state, deferred| {
@@ -248,13 +247,18 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn close(&self) {
-        self.with(|state, deferred| state.permits.close(deferred));
+        self.with(|state, deferred| self.close_with(state, deferred));
         self.closing.wake_all();
+    }
+
+    fn close_with(&self, state: &mut State<T>, deferred: &mut Deferred) {
+        state.permits.close(deferred);
+        self.is_closed.store(true, Release);
     }
 
     pub(super) fn drop_receiver(&self) {
         let _unreceived = self.with(|state, deferred| {
-            state.permits.close(deferred);
+            self.close_with(state, deferred);
             state.receiver_gone = true;
             deferred.discard(state.receiver.take());
             let unreceived = mem::take(&mut state.queue);
@@ -281,9 +285,16 @@ impl<'a, T> Request<'a, T> {
         }
     }
 
+    #[inline]
+    fn stopped_waiting(&self, ticket: Option<Ticket>) {
+        if ticket.is_some() {
+            (self.channel.record.get()).inspect(|record| record.stopped_waiting(ticket));
+        }
+    }
+
     #[cold]
     fn cancel(&mut self) {
-        (self.channel.record.get()).inspect(|record| record.stopped_waiting(self.ticket));
+        self.stopped_waiting(self.ticket);
         self.channel.with(|state, deferred| {
             state.permits.cancel(&mut self.ticket, self.slots, deferred);
         });
@@ -300,7 +311,7 @@ impl<'a, T> Request<'a, T> {
             self.enqueue(cx);
             return Poll::Pending;
         }
-        let (record, ticket) = (self.channel.record(), self.ticket);
+        let ticket = self.ticket;
         let outcome = self.channel.with(|state, deferred| {
             (state.permits)
                 .poll_acquire(&mut self.ticket, self.slots, cx.waker(), deferred)
@@ -308,11 +319,15 @@ impl<'a, T> Request<'a, T> {
         });
         match outcome {
             Poll::Ready(_) => {
-                record.inspect(|record| record.stopped_waiting(ticket));
+                self.stopped_waiting(ticket);
                 budget::spend();
             }
             Poll::Pending => {
-                record.inspect(|record| record.waiting(self.ticket, self.slots, cx.waker()));
+                if let Some(record) = self.channel.record() {
+                    // A record that is new has yet to hear of the state.
+                    self.channel.with(|_, _| ());
+                    record.waiting(self.ticket, self.slots, cx.waker());
+                }
                 wait::note(Wait::CHANNEL_SEND);
                 self.channel.describe("send");
             }
@@ -327,7 +342,7 @@ impl<'a, T> Request<'a, T> {
             (state.permits).enqueue(&mut self.ticket, self.slots, cx.waker(), deferred);
         });
         if self.ticket != before {
-            (self.channel.record.get()).inspect(|record| record.stopped_waiting(before));
+            self.stopped_waiting(before);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The short, blocking lock around a primitive's state.
 
-use std::mem::{self, ManuallyDrop};
+use std::mem::ManuallyDrop;
 use std::task::Waker;
 
 use wakeline_core::util;
@@ -45,8 +45,13 @@ impl<S> Lock<S> {
 #[derive(Default)]
 pub(crate) struct Deferred {
     first: ManuallyDrop<Option<Waker>>,
-    rest: ManuallyDrop<Vec<WakeOnDrop>>,
-    stale: ManuallyDrop<Option<Waker>>,
+    rest: ManuallyDrop<Option<Rest>>,
+}
+
+#[derive(Default)]
+struct Rest {
+    to_wake: Vec<WakeOnDrop>,
+    stale: Option<Waker>,
 }
 
 /// Wakes when dropped, so that one waker that panics doesn't silence the rest.
@@ -64,7 +69,7 @@ impl Drop for WakeOnDrop {
 impl Drop for Deferred {
     #[inline]
     fn drop(&mut self) {
-        if self.rest.is_empty() && self.stale.is_none() {
+        if self.rest.is_none() {
             drop(WakeOnDrop(self.first.take()));
         } else {
             self.run_all();
@@ -75,8 +80,7 @@ impl Drop for Deferred {
 impl Deferred {
     #[cold]
     fn run_all(&mut self) {
-        let (first, rest) = (WakeOnDrop(self.first.take()), mem::take(&mut *self.rest));
-        drop((first, rest, self.stale.take()));
+        drop((WakeOnDrop(self.first.take()), self.rest.take()));
     }
 
     /// Wakes `waker` later, after those that came before it.
@@ -85,7 +89,10 @@ impl Deferred {
         if self.first.is_none() {
             *self.first = waker;
         } else if waker.is_some() {
-            self.rest.push(WakeOnDrop(waker));
+            self.rest
+                .get_or_insert_default()
+                .to_wake
+                .push(WakeOnDrop(waker));
         }
     }
 
@@ -93,8 +100,9 @@ impl Deferred {
     #[inline]
     pub(crate) fn discard(&mut self, waker: Option<Waker>) {
         if waker.is_some() {
-            debug_assert!(self.stale.is_none());
-            *self.stale = waker;
+            let stale = &mut self.rest.get_or_insert_default().stale;
+            debug_assert!(stale.is_none());
+            *stale = waker;
         }
     }
 

@@ -5,5 +5,5 @@ use loom::sync;
 #[cfg(not(wakeline_loom))]
 use std::sync;
 
-pub(crate) use self::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
+pub(crate) use self::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 pub(crate) use wakeline_util::const_fn;

@@ -1,0 +1,72 @@
+//! An executor's observers.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use wakeline_core::{Observer, Step, Task, contain_panic};
+
+type List = Vec<Arc<dyn Observer>>;
+
+#[doc(hidden)]
+#[allow(missing_debug_implementations)]
+pub struct Observers {
+    /// Whether there is any, configured or attached.
+    any: AtomicBool,
+    configured: List,
+    /// Replaced whole, so that reading it takes no lock and writes nothing that threads share.
+    #[cfg(feature = "attach")]
+    attached: arc_swap::ArcSwap<List>,
+    /// Keeps that list and `any` in step.
+    #[cfg(feature = "attach")]
+    editing: std::sync::Mutex<()>,
+}
+
+impl Observers {
+    pub fn new(configured: List) -> Self {
+        Self {
+            any: AtomicBool::new(!configured.is_empty()),
+            configured,
+            #[cfg(feature = "attach")]
+            attached: Default::default(),
+            #[cfg(feature = "attach")]
+            editing: Default::default(),
+        }
+    }
+
+    /// Changes the observers that have joined the running executor.
+    #[cfg(feature = "attach")]
+    pub fn edit_attached(&self, edit: impl FnOnce(&mut List)) {
+        let _editing = wakeline_core::util::lock(&self.editing);
+        let mut list = List::clone(&self.attached.load());
+        edit(&mut list);
+        let any = !list.is_empty() || !self.configured.is_empty();
+        self.attached.store(Arc::new(list));
+        self.any.store(any, Relaxed);
+    }
+
+    /// With no observer, this costs one comparison.
+    #[inline]
+    pub fn tell(&self, event: impl Fn(&dyn Observer)) {
+        if self.any.load(Relaxed) {
+            self.tell_each(event);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn tell_each(&self, event: impl Fn(&dyn Observer)) {
+        let tell = |observer: &Arc<dyn Observer>| contain_panic(|| event(&**observer));
+        self.configured.iter().for_each(tell);
+        #[cfg(feature = "attach")]
+        self.attached.load().iter().for_each(tell);
+    }
+
+    #[inline]
+    pub fn tell_step(&self, task: &Task, step: Step) {
+        self.tell(move |observer| match step {
+            Step::Pending => observer.on_pending(task),
+            Step::Finished(outcome) => observer.on_finish(task, outcome),
+        });
+    }
+}
