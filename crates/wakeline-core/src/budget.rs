@@ -40,6 +40,11 @@ impl Overrun {
         }
     }
 
+    #[cold]
+    fn spend(&self) {
+        self.allowance.set(self.allowance.get().saturating_sub(1));
+    }
+
     fn allows_foreign_waker(&self) -> bool {
         if self.allowance.get() > 0 {
             return true;
@@ -105,12 +110,9 @@ fn poll_overrun(waker: &Waker) -> Poll<()> {
 #[inline]
 pub fn spend() {
     thread::with(|thread| match thread.frame.budget.get() {
+        left @ 1..UNLIMITED => thread.frame.budget.set(left - 1),
         UNLIMITED => {}
-        left @ 1.. => thread.frame.budget.set(left - 1),
-        _ => {
-            let allowance = &thread.overrun.allowance;
-            allowance.set(allowance.get().saturating_sub(1));
-        }
+        _ => thread.overrun.spend(),
     });
 }
 

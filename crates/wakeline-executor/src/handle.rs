@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
 
-use wakeline_core::context::scope::{self, Current, Guard, Scope, Slot};
+use wakeline_core::context::scope::{self, Guard, Scope};
 use wakeline_core::{JoinHandle, Runnable, TaskBuilder, TaskId, TaskKind, context};
 
 use crate::block_on::{drive, root_task, run_root};
@@ -104,9 +104,7 @@ pub struct Handle {
     pub(crate) shared: SharedRef,
 }
 
-impl Current for Handle {
-    const SLOT: Slot = Slot::Executor;
-}
+wakeline_core::current!(Handle in Executor);
 
 impl UnwindSafe for Handle {}
 impl RefUnwindSafe for Handle {}

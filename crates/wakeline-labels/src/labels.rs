@@ -99,6 +99,7 @@ impl Labels {
         self.push(wait.direct_if(is_direct));
     }
 
+    #[cold]
     fn push_after(&self, len: usize, wait: Wait) {
         if let Some(slot) = self.rest.get_or_init(Rest::default).waits.get(len - 1) {
             slot.store(wait.0, Relaxed);

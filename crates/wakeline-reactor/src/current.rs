@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::{io, thread};
 
 use once_cell::sync::OnceCell;
-use wakeline_core::context::scope::{self, Current, Guard, Slot};
+use wakeline_core::context::scope::{self, Guard};
 use wakeline_core::util::lock;
 
 use crate::driver::Driver;
@@ -18,9 +18,7 @@ static DRIVERS: Mutex<(u64, BTreeMap<u64, Weak<Driver>>)> = Mutex::new((0, BTree
 /// The driver in a thread's context.
 pub(crate) struct Entered(pub(crate) Arc<Driver>);
 
-impl Current for Entered {
-    const SLOT: Slot = Slot::Driver;
-}
+wakeline_core::current!(Entered in Driver);
 
 /// Keeps a [`Reactor`](crate::Reactor) as its thread's.
 ///
@@ -74,9 +72,7 @@ pub fn entered_id() -> Option<usize> {
 /// Until the guard is dropped, leaves polled on this thread bind to the background driver.
 pub fn leave() -> Guard {
     struct Left;
-    impl Current for Left {
-        const SLOT: Slot = Slot::Driver;
-    }
+    wakeline_core::current!(Left in Driver);
     scope::Scope::default().with(Left).enter()
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use wakeline_core::TaskBuilder;
-use wakeline_core::context::scope::{self, Current, Guard, Scope, Slot};
+use wakeline_core::context::scope::{self, Guard, Scope};
 use wakeline_reactor::{BlockingPool, Reactor};
 
 use crate::task::{JoinHandle, blocking};
@@ -42,9 +42,7 @@ struct Entered {
     _hook: Option<Box<dyn Any>>,
 }
 
-impl Current for Entered {
-    const SLOT: Slot = Slot::Runtime;
-}
+wakeline_core::current!(Entered in Runtime);
 
 /// Tells a runtime from every other of its process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

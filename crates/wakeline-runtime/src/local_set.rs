@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 use std::thread;
 
-use wakeline_core::context::scope::{self, Current, Guard, Scope, Slot};
+use wakeline_core::context::scope::{self, Guard, Scope};
 use wakeline_core::wait::{self, Wait};
 use wakeline_core::{JoinHandle, Runnable, Task, TaskBuilder, TaskId};
 use wakeline_executor::{self as executor, External, ExternalQueue};
@@ -34,9 +34,7 @@ struct State {
     closed: Cell<bool>,
 }
 
-impl Current for Tasks {
-    const SLOT: Slot = Slot::LocalSet;
-}
+wakeline_core::current!(Tasks in LocalSet);
 
 /// Keeps a [`LocalSet`] as its thread's current one.
 #[derive(Debug)]

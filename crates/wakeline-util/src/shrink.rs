@@ -34,7 +34,7 @@ impl<T> Shrink for Vec<T> {
     #[inline]
     fn shrink_if_sparse(&mut self) {
         if let Some(target) = shrink_target::<T>(self.len(), self.capacity()) {
-            self.shrink_to(target);
+            seldom(|| self.shrink_to(target));
         }
     }
 }
@@ -43,7 +43,14 @@ impl<T> Shrink for VecDeque<T> {
     #[inline]
     fn shrink_if_sparse(&mut self) {
         if let Some(target) = shrink_target::<T>(self.len(), self.capacity()) {
-            self.shrink_to(target);
+            seldom(|| self.shrink_to(target));
         }
     }
+}
+
+/// Keeps `code` out of the paths that check for it.
+#[cold]
+#[inline(never)]
+fn seldom(code: impl FnOnce()) {
+    code();
 }

@@ -9,7 +9,9 @@ use core::marker::PhantomData;
 use core::{fmt, mem};
 use std::thread;
 
-use crate::raw::thread::{self as context, AnyBox};
+use crate::raw::any::AnyBox;
+pub use crate::raw::any::TypeTag;
+use crate::raw::thread as context;
 
 /// A place in a thread's context.
 #[derive(Clone, Copy, Debug)]
@@ -28,10 +30,31 @@ pub enum Slot {
 
 const SLOTS: usize = Slot::LocalSet as usize + 1;
 
-/// A type that a thread can have a current value of.
-pub trait Current: 'static {
+/// A type that a thread can have a current value of. `current!` implements it.
+pub trait Current: Sized + 'static {
     /// Where that value is kept.
     const SLOT: Slot;
+
+    /// Always the same tag.
+    fn tag() -> &'static TypeTag<Self>;
+}
+
+/// `current!(Type in Slot)` lets a thread have a current `Type`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! current {
+    ($type:ident in $slot:ident) => {
+        impl $crate::context::scope::Current for $type {
+            const SLOT: $crate::context::scope::Slot = $crate::context::scope::Slot::$slot;
+
+            #[inline(always)]
+            fn tag() -> &'static $crate::context::scope::TypeTag<Self> {
+                use $crate::context::scope::TypeTag;
+                static TAG: TypeTag<$type> = TypeTag::new();
+                &TAG
+            }
+        }
+    };
 }
 
 /// A slot's value, the number of the guard that put it there, and the entry that it hides.
@@ -87,7 +110,7 @@ impl Slots {
 pub fn with<T: Current, R>(access: impl FnOnce(&T) -> R) -> Option<R> {
     context::with(|thread| {
         let entry = thread.slots.entries[T::SLOT as usize].borrow();
-        entry.value.as_ref()?.get().map(access)
+        entry.value.as_ref()?.get(T::tag()).map(access)
     })
 }
 
@@ -98,7 +121,7 @@ pub fn with_mut<T: Current, R>(access: impl FnOnce(Option<&mut T>) -> R) -> R {
         #[inline(always)]
         |thread| {
             let mut entry = thread.slots.entries[T::SLOT as usize].borrow_mut();
-            access(entry.value.as_mut().and_then(AnyBox::get_mut))
+            access(entry.value.as_mut().and_then(|it| it.get_mut(T::tag())))
         },
     )
 }
@@ -111,7 +134,7 @@ pub struct Scope([Option<AnyBox>; SLOTS]);
 impl Scope {
     /// Adds a value.
     pub fn with<T: Current>(mut self, value: T) -> Self {
-        self.0[T::SLOT as usize] = Some(AnyBox::new(value));
+        self.0[T::SLOT as usize] = Some(AnyBox::new(T::tag(), value));
         self
     }
 

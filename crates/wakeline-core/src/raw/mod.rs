@@ -26,10 +26,13 @@
 //!    that is not `Send` either.
 //! 7. A thread's frame points to a task only while that thread has the task's claim, or is dropping
 //!    its result as a holder.
-//! 8. An `AnyBox` records the type of its value, and neither changes.
+//! 8. An `AnyBox` records the address of a `&'static TypeTag` of its value's type, and neither
+//!    changes. No tag of another type can have that address.
 //!
 //! Everything else in the header is atomic or never changes.
 
+#[cfg(feature = "std")]
+pub(crate) mod any;
 mod builder;
 mod cell;
 pub(crate) mod frame;

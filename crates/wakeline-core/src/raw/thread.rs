@@ -3,7 +3,7 @@
 
 use core::cell::Cell;
 #[cfg(feature = "std")]
-use core::{any::Any, any::TypeId, mem::ManuallyDrop};
+use core::mem::ManuallyDrop;
 
 use super::frame::Frame;
 use crate::budget::Overrun;
@@ -52,33 +52,4 @@ pub(crate) fn with<R>(access: impl FnOnce(&ThreadContext) -> R) -> R {
     }
     #[cfg(not(feature = "std"))]
     access(&ThreadContext::new())
-}
-
-/// A `Box<dyn Any>` that is downcast with no virtual call, since every wake does it.
-#[cfg(feature = "std")]
-pub(crate) struct AnyBox {
-    type_id: TypeId,
-    value: alloc::boxed::Box<dyn Any>,
-}
-
-#[cfg(feature = "std")]
-impl AnyBox {
-    pub(crate) fn new<T: Any>(value: T) -> Self {
-        Self {
-            type_id: TypeId::of::<T>(),
-            value: alloc::boxed::Box::new(value),
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn get<T: Any>(&self) -> Option<&T> {
-        // SAFETY: invariant 8: the value is a `T`.
-        (self.type_id == TypeId::of::<T>()).then(|| unsafe { &*(&raw const *self.value).cast() })
-    }
-
-    #[inline(always)]
-    pub(crate) fn get_mut<T: Any>(&mut self) -> Option<&mut T> {
-        // SAFETY: invariant 8: the value is a `T`.
-        (self.type_id == TypeId::of::<T>()).then(|| unsafe { &mut *(&raw mut *self.value).cast() })
-    }
 }

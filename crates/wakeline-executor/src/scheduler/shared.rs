@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crossbeam_utils::CachePadded;
-use wakeline_core::context::scope::{self, Current, Slot};
+use wakeline_core::context::scope;
 use wakeline_core::{JoinHandle, Schedule, Step, Task, TaskBuilder, TaskKind, context};
 use wakeline_diagnostics::{Observers, Warnings};
 use wakeline_util::Slab;
@@ -91,9 +91,7 @@ pub(crate) struct ActiveWorker {
 /// Empty once `block_in_place` has given the worker away.
 pub(super) struct WorkerSlot(pub(super) Option<ActiveWorker>);
 
-impl Current for WorkerSlot {
-    const SLOT: Slot = Slot::Worker;
-}
+wakeline_core::current!(WorkerSlot in Worker);
 
 /// Lends `access` this thread's worker, if it runs one. `access` runs no user code.
 #[inline(always)]
@@ -122,7 +120,7 @@ impl Schedule for Scheduler {
 /// Queues a task on this thread's worker if that is its executor's, and else on the channel.
 #[inline]
 fn enqueue(task: Runnable, count: Option<Count>) {
-    let remote = with_worker(|active| match active {
+    let remote = with_worker(move |active| match active {
         Some(active) if ptr::eq(&*active.shared, &*task.scheduler().0) => {
             active.push(task, count);
             None
@@ -130,8 +128,13 @@ fn enqueue(task: Runnable, count: Option<Count>) {
         _ => Some(task),
     });
     if let Some(task) = remote {
-        task.queue_with(|task, Scheduler(shared)| shared.send(task, count));
+        enqueue_remotely(task, count);
     }
+}
+
+#[inline(never)]
+fn enqueue_remotely(task: Runnable, count: Option<Count>) {
+    task.queue_with(|task, Scheduler(shared)| shared.send(task, count));
 }
 
 impl ActiveWorker {

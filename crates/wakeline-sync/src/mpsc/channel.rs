@@ -118,13 +118,18 @@ impl<T> Channel<T> {
     fn with<R>(&self, step: impl FnOnce(&mut State<T>, &mut Deferred) -> R) -> R {
         self.state.with(|state, deferred| {
             let outcome = step(state, deferred);
-            self.is_empty.store(state.queue.is_empty(), Release);
-            self.is_full.store(state.permits.free() == 0, Release);
-            if let Some(record) = self.record.get() {
-                record.update(state.permits.granted(), !state.queue.is_empty());
-            }
+            self.summarise(state);
             outcome
         })
+    }
+
+    #[inline]
+    fn summarise(&self, state: &State<T>) {
+        self.is_empty.store(state.queue.is_empty(), Release);
+        self.is_full.store(state.permits.free() == 0, Release);
+        if let Some(record) = self.record.get() {
+            record.update(state.permits.granted(), !state.queue.is_empty());
+        }
     }
 
     /// Fails, without the lock, if the channel is closed or has none of the `slots` wanted.
@@ -232,8 +237,9 @@ impl<T> Channel<T> {
         if waker.is_none() && self.is_empty() && !self.is_closed() && self.senders.strong() > 0 {
             return Err(TryRecvError::Empty);
         }
-        self.with(|state, deferred| {
+        self.state.with(|state, deferred| {
             if let Some(taken) = take(state, deferred) {
+                self.summarise(state);
                 return Ok(taken);
             }
             if self.is_finished(state) {

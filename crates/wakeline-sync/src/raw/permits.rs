@@ -109,6 +109,7 @@ impl Permits {
         }
     }
 
+    #[inline(never)]
     fn poll_queued(
         &mut self,
         ticket: &mut Option<Ticket>,
