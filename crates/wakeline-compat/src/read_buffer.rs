@@ -2,7 +2,7 @@
 //!
 //! A reader must be offered all of the caller's room, since it may deliver a packet at a time and
 //! discard what does not fit. Zeroing that room before every read would cost far more than a short
-//! read does, so reads go through a per-thread buffer, of which only the bytes that were read are
+//! read does, so a read can go through a per-thread buffer, of which only the bytes that were read are
 //! copied and zeroed again.
 
 use std::cell::Cell;

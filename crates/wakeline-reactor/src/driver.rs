@@ -33,7 +33,10 @@ pub(crate) struct Driver {
     /// Each [`ExternalWait`](crate::ExternalWait) holds a clone.
     pub(crate) external_waits: Arc<()>,
     closed: AtomicBool,
-    woke_sources: AtomicBool,
+    /// Set once [`close`](Self::close) has taken the sources' wakers. `closed` is set earlier, and a
+    /// source that left on seeing that would leave its other waiters unwoken. Sources hold this, and
+    /// not the driver, so that they never drop its timers' wakers.
+    pub(crate) woke_sources: Arc<AtomicBool>,
 }
 
 // Its backend and its threads' hooks are opaque, but a panic in them leaves it consistent.
@@ -52,7 +55,7 @@ impl Driver {
             jobs: AtomicUsize::new(0),
             external_waits: Arc::default(),
             closed: AtomicBool::new(false),
-            woke_sources: AtomicBool::new(false),
+            woke_sources: Arc::default(),
         }))
     }
 
@@ -118,12 +121,6 @@ impl Driver {
         (self.poller).for_each(|source| source.record_driver_closed(&mut wakers));
         self.woke_sources.store(true, Release);
         wake_all(wakers);
-    }
-
-    /// Whether [`close`](Self::close) has taken the sources' wakers. `closed` is set earlier, and a
-    /// source that left on seeing that would leave its other waiters unwoken.
-    pub(crate) fn has_woken_sources(&self) -> bool {
-        self.woke_sources.load(Acquire)
     }
 }
 

@@ -1,5 +1,7 @@
 //! hyper's runtime traits.
 
+#[allow(unsafe_code)]
+mod cursor;
 mod executor;
 mod io;
 mod timer;

@@ -1,4 +1,4 @@
-//! hyper's traits, called by hand.
+//! hyper's traits, called by hand. The reads exercise all of the crate's unsafe code.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;

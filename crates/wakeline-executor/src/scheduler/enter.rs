@@ -58,6 +58,7 @@ pub(crate) fn put_worker(shared: SharedRef, mut worker: Worker) {
 pub(crate) fn take_worker() -> Option<ActiveWorker> {
     let mut active = scope::with_mut(|slot: Option<&mut WorkerSlot>| slot?.0.take())?;
     active.worker.set_running(false);
-    (active.shared.pending).remove(&mem::take(&mut active.worker.ended));
+    active.shared.pending.remove(&active.worker.ended);
+    active.worker.ended.clear();
     Some(active)
 }

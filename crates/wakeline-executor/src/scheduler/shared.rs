@@ -320,7 +320,7 @@ impl Shared {
                     .remote
                     .counters
                     .add(Count::Finished, is_counted.into());
-                // A shutdown waits for the map to be empty, so then nothing is put off.
+                // A worker that is shutting down never gets to `find_task`, which removes these.
                 worker.ended.extend(key.take_if(|_| !self.is_closing()));
             }
             _ if is_counted => self.outside.add_shared(Count::Finished),

@@ -117,7 +117,7 @@ impl<S> Worker<S> {
             wake_timer: WakeTimer::default(),
             lone_spawns: 0,
             deferred: Vec::new(),
-            ended: Vec::new(),
+            ended: Vec::with_capacity(Intervals::DEFAULT.maintenance as usize),
             rng: None,
         }
     }

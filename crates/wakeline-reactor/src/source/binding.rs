@@ -1,6 +1,7 @@
 //! Which drivers watch a source.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Acquire};
 use std::{fmt, io};
 
 use wakeline_poller::{Descriptor, Events};
@@ -43,8 +44,9 @@ type Registration = wakeline_poller::Registration<Arc<Readiness>>;
 
 /// Leaves its drivers when dropped, which has to be before the descriptor is closed.
 pub(super) enum Binding {
-    /// The drivers of the threads that wait: one, unless two runtimes wait at once.
-    Roaming(Descriptor, Vec<(Arc<Driver>, Registration)>),
+    /// The drivers of the threads that wait: one, unless two runtimes wait at once. Each is known
+    /// by its `woke_sources`.
+    Roaming(Descriptor, Vec<(Arc<AtomicBool>, Registration)>),
     /// One driver, for good.
     Attached(Registration),
     /// None: events come from a [`Notifier`](super::Notifier).
@@ -68,15 +70,17 @@ impl Binding {
         };
         let mut join = |driver: &Arc<Driver>| {
             let mut known = registrations.iter_mut();
-            if let Some((_, known)) = known.find(|(known, _)| Arc::ptr_eq(known, driver)) {
+            if let Some((_, known)) =
+                known.find(|(known, _)| Arc::ptr_eq(known, &driver.woke_sources))
+            {
                 return known.rearm(interest, others);
             }
             // Another waiter keeps its driver, since this one may never be turned again.
             let shared = !others().is_empty();
-            registrations.retain(|(known, _)| shared && !known.has_woken_sources());
+            registrations.retain(|(known, _)| shared && !known.load(Acquire));
             registrations.reserve_exact(1);
             let new = Registration::new(&driver.poller, readiness.clone(), descriptor, interest)?;
-            registrations.push((driver.clone(), new));
+            registrations.push((driver.woke_sources.clone(), new));
             Ok(())
         };
         // A driver that closed before the waker was stored has woken nobody: take the next.
@@ -91,7 +95,8 @@ impl Binding {
         interest: Events,
     ) -> io::Result<()> {
         if let Binding::Roaming(descriptor, registrations) = self {
-            let index = (registrations.iter()).position(|(it, _)| Arc::ptr_eq(it, driver));
+            let index =
+                (registrations.iter()).position(|(it, _)| Arc::ptr_eq(it, &driver.woke_sources));
             let known = index.map(|index| registrations.swap_remove(index).1);
             registrations.clear();
             let new =

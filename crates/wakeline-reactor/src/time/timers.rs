@@ -44,7 +44,7 @@ impl ShardId {
 pub(crate) struct Timers {
     /// The driver's id, which is not 0.
     pub(crate) driver: u64,
-    /// A thread that runs no worker uses the first. Each is made for its worker's first timer.
+    /// A thread that runs no worker uses the first. Each other is made for its worker's first timer.
     shards: Box<[OnceLock<Box<Shard>>; SHARDS]>,
     /// No shard has this index or a higher one.
     in_use: AtomicUsize,
@@ -62,13 +62,15 @@ struct Plan {
 
 impl Timers {
     pub(crate) fn new(driver: u64) -> Self {
-        Self {
+        let timers = Self {
             driver,
             shards: Box::new([const { OnceLock::new() }; SHARDS]),
             in_use: AtomicUsize::new(0),
             making: Mutex::new(()),
             plan: CachePadded::default(),
-        }
+        };
+        timers.make(0);
+        timers
     }
 
     /// The calling thread's shard.
@@ -167,7 +169,6 @@ mod loom_models {
     fn a_timer_filed_while_the_poller_plans_is_in_the_plan_or_unparks_it() {
         let scenario = || {
             let (timers, clock) = (std::sync::Arc::new(Timers::new(1)), Clock::new());
-            timers.make(0);
             let filer = loom::thread::spawn({
                 let timers = timers.clone();
                 move || {

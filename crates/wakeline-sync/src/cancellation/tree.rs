@@ -9,7 +9,6 @@
 //! contend for it, so that token's later children go into a *branch* for each worker: a tree of its
 //! own, which one token in the parent tree cancels. A tree is locked before its branches.
 
-use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -70,7 +69,8 @@ impl State {
         self.event.wake_all_later(deferred);
         if let Some(branch) = &self.branch {
             branch.peek(|tree| {
-                (mem::take(&mut tree.0).iter()).for_each(|entry| entry.state.cancel(deferred));
+                let top = tree.0[0].state.clone();
+                tree.cancel(&top, deferred);
             });
         }
     }
@@ -139,16 +139,9 @@ impl Node {
 
     pub(super) fn cancel(&self) {
         self.family.tree.with(|tree, deferred| {
-            if self.is_cancelled() {
-                return;
+            if !self.is_cancelled() {
+                tree.cancel(&self.state, deferred);
             }
-            self.state.cancel(deferred);
-            // Removing a child makes its children ours, so this reaches every descendant.
-            while let Some(child) = tree.first_child(&self.state) {
-                child.cancel(deferred);
-                tree.remove(&child);
-            }
-            tree.remove(&self.state);
         });
     }
 }
@@ -156,7 +149,9 @@ impl Node {
 impl Drop for Node {
     fn drop(&mut self) {
         self.family.tree.peek(|tree| {
-            if !self.is_cancelled() {
+            // A branch keeps its top, from which a cancellation starts.
+            let is_top = self.family.depth > 0 && self.state.index.load(Relaxed) == 0;
+            if !self.is_cancelled() && !is_top {
                 tree.remove(&self.state);
             }
         });
@@ -208,6 +203,17 @@ impl Tree {
         }
     }
 
+    /// Cancels a token and then its descendants, each before its own.
+    fn cancel(&mut self, state: &State, deferred: &mut Deferred) {
+        state.cancel(deferred);
+        // Removing a child makes its children ours, so this reaches every descendant.
+        while let Some(child) = self.first_child(state) {
+            child.cancel(deferred);
+            self.remove(&child);
+        }
+        self.remove(state);
+    }
+
     fn first_child(&mut self, state: &State) -> Option<Arc<State>> {
         let open = state.index.load(Relaxed) * 2;
         let next = self.links(open).next;
@@ -245,6 +251,10 @@ impl Tree {
 mod tests {
     use std::collections::HashSet;
     use std::iter;
+    use std::sync::mpsc;
+    use std::task::{Context, Wake, Waker};
+
+    use wakeline_core::wait::Wait;
 
     use super::*;
 
@@ -282,6 +292,30 @@ mod tests {
         root.cancel();
         leaves.extend(branch_out(&parent, 3).into_iter().chain([parent]));
         assert!(leaves.iter().all(Node::is_cancelled));
+    }
+
+    #[test]
+    fn in_a_branch_too_a_parent_is_woken_before_its_child() {
+        struct Report(&'static str, mpsc::Sender<&'static str>);
+        impl Wake for Report {
+            fn wake(self: Arc<Self>) {
+                self.1.send(self.0).unwrap();
+            }
+        }
+
+        let (root, (sender, woken)) = (Node::root(), mpsc::channel());
+        let (sibling, parent) = (branch_out(&root, 1), root.child());
+        let child = parent.child();
+        // The child's entry moves ahead of its parent's.
+        drop(sibling);
+        for (node, name) in [(&child, "child"), (&parent, "parent")] {
+            let waker = Waker::from(Arc::new(Report(name, sender.clone())));
+            let cx = &mut Context::from_waker(&waker);
+            let waits = (node.event()).poll_until(&mut None, cx, Wait::CANCELLATION, || None::<()>);
+            assert!(waits.is_pending());
+        }
+        root.cancel();
+        assert_eq!(Vec::from_iter(woken.try_iter()), ["parent", "child"]);
     }
 
     #[test]
