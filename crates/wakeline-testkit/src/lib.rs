@@ -9,10 +9,12 @@ pub mod models;
 mod panics;
 #[cfg(feature = "peers")]
 pub mod peers;
+mod redis;
 pub mod sharing;
 mod watchdog;
 
 pub use counters::{DropCount, DropGuard, WakeCount};
 pub use example::example;
 pub use panics::{message_of, panic_message};
+pub use redis::Redis;
 pub use watchdog::{eventually, in_own_process, test_binary, watchdog};

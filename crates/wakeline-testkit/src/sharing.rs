@@ -103,11 +103,6 @@ impl<T> Arc<T> {
         Self(sync::Arc::new(value))
     }
 
-    /// As std's.
-    pub fn ptr_eq(this: &Self, other: &Self) -> bool {
-        sync::Arc::ptr_eq(&this.0, &other.0)
-    }
-
     /// std keeps the two counts in front of the value.
     fn note_count(&self) {
         let counts = align_of::<T>().max(2 * size_of::<usize>());

@@ -2,7 +2,6 @@
 
 #[cfg(feature = "web")]
 pub(crate) mod http;
-pub(crate) mod redis;
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};

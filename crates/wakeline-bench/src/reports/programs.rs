@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use wakeline_testkit::Redis;
 
 use super::{flavour, print_head, print_row};
-use crate::load::redis::Redis;
 use crate::sample::cost_from;
 use crate::series::{Series, Unit};
 
@@ -56,7 +56,8 @@ pub(crate) struct Options {
 pub(crate) fn run(options: &Options) -> Result<()> {
     let is_chosen =
         |name| options.workloads.is_empty() || options.workloads.iter().any(|it| it == name);
-    let redis = is_chosen("redis").then(Redis::start).transpose()?;
+    let redis = is_chosen("redis").then(Redis::start).transpose();
+    let redis = redis.context("start redis-server; install it, or name the other workloads")?;
     let redis = redis.as_ref().map(|it| ("REDIS_PORT", it.port.to_string()));
     let programs = [build(false)?, build(true)?];
     let mut missed = 0;

@@ -1,4 +1,4 @@
-//! What a thread knows about the poll that it is in.
+//! The *frame*: what a thread knows about the poll that it is in.
 
 use core::cell::Cell;
 use core::mem::ManuallyDrop;

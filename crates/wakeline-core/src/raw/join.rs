@@ -159,7 +159,7 @@ impl<T> Drop for JoinHandle<T> {
             unsafe { (raw.header().vtable.drop_result)(raw) };
             state.drop_finished_handle()
         });
-        // SAFETY: invariant 1: the handle left in the transition that gave this step.
+        // SAFETY: invariant 1: the handle left in the transition that gave `next`.
         unsafe { raw.follow(next) };
     }
 }

@@ -10,6 +10,8 @@
 //!
 //! # Invariants
 //!
+//! The `SAFETY` comments in this module cite these by number.
+//!
 //! 1. Each of the four pointer types is a *holder*, recorded in the state word. The allocation
 //!    lives until the last holder leaves, and the transition that sees that says `Next::Free`.
 //! 2. Until `DONE`, only the holder of `CLAIMED`, the `Runnable`, touches the stage. The future

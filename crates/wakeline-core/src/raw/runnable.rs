@@ -74,7 +74,7 @@ impl<S> Runnable<S> {
         unsafe { &self.task.raw.0.cast::<Prefix<S>>().as_ref().scheduler }
     }
 
-    /// Gives the task to `queue`, and lends that the task's scheduler, which stays valid even if
+    /// Gives the task to `queue`, together with a borrow of its scheduler that stays valid even if
     /// another thread finishes the task meanwhile.
     #[doc(hidden)]
     #[inline]
@@ -202,7 +202,7 @@ impl<S> Runnable<S> {
             Next::Schedule => Some(self),
             next => {
                 mem::forget(self);
-                // SAFETY: the step comes from this task's state.
+                // SAFETY: that transition was of this task's state.
                 unsafe { raw.follow(next) };
                 None
             }

@@ -126,14 +126,14 @@ impl Task {
 
     /// Has the task's executor drop its future, in place of the next poll.
     pub fn abort(&self) {
-        // SAFETY: the step comes from this task's state.
+        // SAFETY: that transition was of this task's state.
         unsafe { self.raw.follow(self.raw.header().state.abort()) };
     }
 
     /// Queues the task for a traced poll, and returns true, if it is suspended.
     pub(crate) fn request_trace(&self) -> bool {
         let next = self.raw.header().state.request_trace();
-        // SAFETY: the step comes from this task's state.
+        // SAFETY: that transition was of this task's state.
         next.map(|next| unsafe { self.raw.follow(next) }).is_some()
     }
 

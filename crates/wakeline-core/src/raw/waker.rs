@@ -69,7 +69,7 @@ unsafe fn wake_by_ref(data: *const ()) {
     // SAFETY: invariant 1: the waker keeps the task alive.
     let raw = unsafe { task_of(data) };
     if !frame::wake_if_current(raw) {
-        // SAFETY: the step comes from this task's state.
+        // SAFETY: that transition was of this task's state.
         unsafe { raw.follow(raw.header().state.wake_by_ref()) };
     }
 }

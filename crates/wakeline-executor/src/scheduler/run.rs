@@ -294,7 +294,7 @@ impl ActiveWorker {
         let interrupted = &worker.remote.interrupted;
         let interrupted = interrupted.load(Relaxed) && interrupted.swap(false, Acquire);
         if interrupted {
-            worker.start_afresh();
+            worker.reset_heuristics();
         } else if worker.polls_until_maintenance > 0 {
             return None;
         }
@@ -385,7 +385,7 @@ impl ActiveWorker {
         let worker = &mut self.worker;
         // A wait in the poller collects its events, as maintenance would.
         worker.polls_until_maintenance = worker.intervals.maintenance;
-        worker.start_afresh();
+        worker.reset_heuristics();
         worker.publish_queue_len();
         let has_deferred = !worker.deferred.is_empty() && !self.shared.is_closing();
         worker.queue.len() == 0 && worker.searching && !has_deferred

@@ -60,6 +60,7 @@ impl Deref for SharedRef {
 pub(crate) struct Shared {
     pub(super) channel: CachePadded<Channel<Scheduler>>,
     pub(super) idle: CachePadded<IdleWorkers>,
+    /// The lock around the `Park` in which a worker waits for I/O and timers.
     pub(super) poller: CachePadded<PollerLock>,
     pub(super) activity: CachePadded<Activity>,
     pub(super) lone_wakes: LoneWakes,
@@ -120,14 +121,14 @@ impl Schedule for Scheduler {
 /// Queues a task on this thread's worker if that is its executor's, and else on the channel.
 #[inline]
 fn enqueue(task: Runnable, count: Option<Count>) {
-    let remote = with_worker(move |active| match active {
+    let unqueued = with_worker(move |active| match active {
         Some(active) if ptr::eq(&*active.shared, &*task.scheduler().0) => {
             active.push(task, count);
             None
         }
         _ => Some(task),
     });
-    if let Some(task) = remote {
+    if let Some(task) = unqueued {
         enqueue_remotely(task, count);
     }
 }

@@ -140,7 +140,7 @@ impl<S> Worker<S> {
     }
 
     /// Forgets what the recent work was like, since the next may differ.
-    pub(super) fn start_afresh(&mut self) {
+    pub(super) fn reset_heuristics(&mut self) {
         self.wake_timer.reset();
         self.lone_spawns = 0;
         self.queue.shrink_if_sparse();

@@ -44,8 +44,8 @@ type Registration = wakeline_poller::Registration<Arc<Readiness>>;
 
 /// Leaves its drivers when dropped, which has to be before the descriptor is closed.
 pub(super) enum Binding {
-    /// The drivers of the threads that wait: one, unless two runtimes wait at once. Each is known
-    /// by its `woke_sources`.
+    /// The drivers of the threads that wait: one, unless two runtimes wait at once. In place of a
+    /// driver it holds that driver's `woke_sources`, whose address also identifies it.
     Roaming(Descriptor, Vec<(Arc<AtomicBool>, Registration)>),
     /// One driver, for good.
     Attached(Registration),

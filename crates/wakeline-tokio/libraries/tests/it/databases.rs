@@ -1,61 +1,12 @@
 //! sqlx, tokio-postgres and redis, against real servers.
 
-use std::process::{Child, Command};
-
 use futures_util::StreamExt;
 use redis::AsyncCommands;
 use tokio::task::JoinSet;
+use wakeline_testkit::Redis;
 
 use crate::payload;
 use crate::postgres::{PASSWORD, Postgres};
-
-/// A Redis server that lives as long as a test.
-pub(crate) struct Redis {
-    pub(crate) port: u16,
-    child: Child,
-    _folder: tempfile::TempDir,
-}
-
-impl Redis {
-    pub(crate) fn start() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let log = folder.path().join("log");
-        let free = std::net::TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr());
-        let port = free.unwrap().port();
-        let child = Command::new("redis-server")
-            .args([
-                "--bind",
-                "127.0.0.1",
-                "--save",
-                "",
-                "--port",
-                &port.to_string(),
-            ])
-            .current_dir(&folder)
-            .stdout(std::fs::File::create(&log).unwrap())
-            .spawn()
-            .expect("redis-server is on PATH");
-        let mut server = Self {
-            port,
-            child,
-            _folder: folder,
-        };
-        wakeline_testkit::eventually("Redis is ready", || {
-            let exit = server.child.try_wait().unwrap();
-            let log = std::fs::read_to_string(&log).unwrap();
-            assert!(exit.is_none(), "redis-server: {log}");
-            log.contains("Ready to accept connections")
-        });
-        server
-    }
-}
-
-impl Drop for Redis {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
 
 fn url_of(server: &Postgres) -> String {
     format!("postgres://postgres:{PASSWORD}@{}/postgres", server.address)
@@ -102,7 +53,7 @@ on_every_runtime! {
     }
 
     async fn redis_multiplexes_commands_and_delivers_messages() {
-        let server = Redis::start();
+        let server = Redis::start().unwrap();
         let client = redis::Client::open(("127.0.0.1", server.port)).unwrap();
         let config = redis::AsyncConnectionConfig::new()
             .set_connection_timeout(None)

@@ -103,6 +103,6 @@ fn a_long_wait_is_dumped_with_its_line_and_is_no_deadlock() {
 #[cfg(feature = "heavy")]
 #[test]
 fn a_blocking_pop_is_dumped_with_its_line() {
-    let redis = crate::databases::Redis::start();
+    let redis = wakeline_testkit::Redis::start().unwrap();
     Service::stuck_in(&[&format!("blpop/{}", redis.port)]).dumps("blpop");
 }
