@@ -17,4 +17,4 @@ pub use counters::{DropCount, DropGuard, WakeCount};
 pub use example::example;
 pub use panics::{message_of, panic_message};
 pub use redis::Redis;
-pub use watchdog::{eventually, in_own_process, test_binary, watchdog};
+pub use watchdog::{eventually, in_own_process, in_own_process_with, test_binary, watchdog};

@@ -49,6 +49,12 @@ pub fn test_binary() -> Command {
 /// For tests that count or limit what a whole process has: threads, descriptors, signals.
 #[track_caller]
 pub fn in_own_process(test: impl FnOnce() + Send + 'static) {
+    in_own_process_with(&[], test);
+}
+
+/// As [`in_own_process`], with these environment variables.
+#[track_caller]
+pub fn in_own_process_with(variables: &[(&str, &str)], test: impl FnOnce() + Send + 'static) {
     const MARK: &str = "WAKELINE_TESTKIT_CHILD";
     if env::var_os(MARK).is_some() {
         return watchdog(test);
@@ -58,6 +64,7 @@ pub fn in_own_process(test: impl FnOnce() + Send + 'static) {
     let output = test_binary()
         .args(["--exact", name, "--nocapture", "--include-ignored"])
         .env(MARK, "1")
+        .envs(variables.iter().copied())
         .output()
         .expect("the test binary runs");
     let stdout = String::from_utf8_lossy(&output.stdout);

@@ -11,8 +11,9 @@ use wakeline_util::Slab;
 
 use crate::primitives::SpinLock;
 
-/// A visit lets go of the lock after this many entries, so that it holds no worker up.
-const VISIT_BATCH: usize = 256;
+/// A visit lets go of the lock after this many entries, so that it holds no worker up, and keeps
+/// few tasks alive if it is preempted.
+const VISIT_BATCH: usize = 16;
 const REMOVAL_BATCH: usize = 16;
 
 /// One shard per worker, so that workers seldom meet at a lock.

@@ -9,6 +9,7 @@ use wakeline::spawn;
 use wakeline::sync::mpsc;
 use wakeline::task::yield_now;
 use wakeline::time::{Instant, sleep};
+use wakeline_testkit::in_own_process_with;
 
 use crate::{HOUR, MILLI, paused};
 
@@ -32,20 +33,23 @@ fn steady_usage(mut work: impl AsyncFnMut()) -> Usage {
 
 #[test]
 fn a_spawn_allocates_once() {
-    let usage = steady_usage(async || {
-        for _ in 0..100 {
-            spawn(yield_now()).await.unwrap();
-        }
-        // An idle worker lets go of the last few.
-        sleep(MILLI).await;
+    // The search for deadlocks can be the last to hold a task, and its thread's frees are not seen.
+    in_own_process_with(&[("WAKELINE_WARN", "0")], || {
+        let usage = steady_usage(async || {
+            for _ in 0..100 {
+                spawn(yield_now()).await.unwrap();
+            }
+            // An idle worker lets go of the last few.
+            sleep(MILLI).await;
+        });
+        assert_eq!(
+            usage,
+            Usage {
+                allocations: 100,
+                live_bytes: 0
+            }
+        );
     });
-    assert_eq!(
-        usage,
-        Usage {
-            allocations: 100,
-            live_bytes: 0
-        }
-    );
 }
 
 #[cfg(target_pointer_width = "64")]

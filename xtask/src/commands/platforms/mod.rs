@@ -56,8 +56,9 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     let (mut summary, mut failed) = (String::new(), Vec::new());
     for &platform in platforms {
         summary += &format!("\n{}\n", platform.target());
+        let suites = build(workspace, platform, &sysroot, &packages)?;
         let environment = platform.prepare(workspace)?;
-        for suite in build(workspace, platform, &sysroot, &packages)? {
+        for suite in suites {
             let name = format!("{} ({})", suite.package.name, suite.name);
             eprintln!("\n== {}: {name}", platform.target());
             match test(workspace, platform, &environment, &suite) {

@@ -84,8 +84,11 @@ impl Platform {
             "{cc} -shared xtask/programs/process_prng.c -ladvapi32 -o {libraries}/bcryptprimitives.dll"
         )
         .run()?;
-        Ok(vec![
-            ("WINEPREFIX", wine.join("prefix").into()),
+        let environment = vec![
+            (
+                "WINEPREFIX",
+                sh.create_dir(wine.join("prefix"))?.display().to_string(),
+            ),
             ("WINEPATH", format!("Z:{libraries}")),
             ("WINEDEBUG", "-all".into()),
             // Or a new prefix offers to download Mono and Gecko, and adds to the user's menus.
@@ -93,6 +96,19 @@ impl Platform {
                 "WINEDLLOVERRIDES",
                 "mscoree=;mshtml=;winemenubuilder.exe=".into(),
             ),
-        ])
+        ];
+        // Debian's server exits with its last client, and a program that starts just then fails.
+        // This one stays for a few seconds. Starting it fails, harmlessly, if one is still there.
+        for start in [
+            cmd!(sh, "wineserver -p10").ignore_status(),
+            cmd!(sh, "wine wineboot"),
+        ] {
+            start
+                .envs(environment.clone())
+                .ignore_stdout()
+                .ignore_stderr()
+                .run()?;
+        }
+        Ok(environment)
     }
 }
