@@ -51,8 +51,14 @@ impl Program {
     }
 
     fn dump(&self) -> TracedDump {
+        self.dump_with(Options::new())
+    }
+
+    /// A dump has its traces just before the polls that gave them return, so even after an earlier
+    /// dump the tasks have to settle.
+    fn dump_with(&self, options: Options) -> TracedDump {
         settle(self.handle());
-        wakeline_inspect::dump(self.handle(), &Options::new().timeout(HOUR))
+        wakeline_inspect::dump(self.handle(), &options.timeout(HOUR))
     }
 }
 

@@ -101,6 +101,7 @@ fn a_trace_changes_neither_the_polls_nor_the_time_waited_and_the_oldest_comes_fi
         assert_eq!((old.name.as_deref(), old.polls), (Some("old"), 1));
         assert!(old.waited.unwrap() >= 190 * MILLI, "{dump}");
         assert!(young.waited.unwrap() <= woken_at.elapsed() + 100 * MILLI);
+        settle(program.handle());
         let plain = program.handle().dump().to_string();
         assert!(plain.find("\"old\"") < plain.find("\"young\""), "{plain}");
         assert!(plain.contains("left), for "), "{plain}");
@@ -194,19 +195,19 @@ fn like_tasks_are_grouped_and_a_sample_has_each_kind() {
         settle(program.handle());
         let rare = program.spawn("rare", nap()).id();
         settle(program.handle());
-        let (options, start) = (Options::new().timeout(HOUR), Instant::now());
-        let text = dump(program.handle(), &options).to_string();
+        let start = Instant::now();
+        let text = dump(program.handle(), &Options::new().timeout(HOUR)).to_string();
         println!("the dump took {:?}", start.elapsed());
         assert!(text.contains("9999 tasks with the same trace"), "{text}");
         assert!(text.lines().count() <= 12, "{text}");
 
-        let sample = dump(program.handle(), &options.clone().max_traced(10));
+        let sample = program.dump_with(Options::new().max_traced(10));
         let is_traced = |task: &&wakeline_inspect::TracedTask| task.trace == TraceStatus::Traced;
         assert_eq!(sample.tasks().iter().filter(is_traced).count(), 10);
         assert!(is_traced(&named(&sample, "rare")));
         assert!(sample.to_string().contains("a sample of 10 of the 10000"));
 
-        let one = dump(program.handle(), &options.only(rare));
+        let one = program.dump_with(Options::new().only(rare));
         assert_eq!(one.tasks().len(), 1);
         assert_eq!(lines(&one.tasks()[0].awaits[0]), [line("nap")]);
     });
@@ -260,7 +261,7 @@ fn a_wait_names_its_resource_and_who_has_it() {
         }
         assert_eq!(named(&traced, "holder").holds.len(), 4, "{traced}");
 
-        let untraced = dump(program.handle(), &Options::new().max_traced(0));
+        let untraced = program.dump_with(Options::new().max_traced(0));
         for name in ["mutex", "writer", "permits", "send"] {
             let resource = named(&untraced, name).awaits[0].resource.as_ref();
             assert_eq!(resource.unwrap().holders, [id]);
