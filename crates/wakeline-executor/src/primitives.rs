@@ -4,12 +4,8 @@
 use std::sync::PoisonError;
 use std::time::Duration;
 
-#[cfg(not(all(test, wakeline_loom)))]
-pub(crate) use crossbeam_deque as deque;
 #[cfg(not(any(test, wakeline_loom)))]
 use std::sync::{self as imp, self as unmodelled};
-#[cfg(all(test, wakeline_loom))]
-pub(crate) use wakeline_testkit::models::deque;
 #[cfg(all(test, not(wakeline_loom)))]
 use wakeline_testkit::sharing::{self as imp, self as unmodelled};
 #[cfg(wakeline_loom)]

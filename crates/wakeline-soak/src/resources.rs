@@ -24,10 +24,6 @@ pub(crate) struct Resources {
 
 impl Resources {
     pub(crate) fn now() -> Self {
-        // The workers' queues free old buffers through crossbeam, which waits for later activity.
-        for _ in 0..16 {
-            crossbeam_epoch::pin().flush();
-        }
         let entries = |path| fs::read_dir(path).ok().map(Iterator::count);
         let heap = HEAP.stats();
         Self {

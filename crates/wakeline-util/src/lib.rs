@@ -3,6 +3,7 @@
 #![doc(hidden)]
 
 mod block_on;
+pub mod deque;
 #[cfg(all(test, wakeline_loom))]
 #[path = "../tests/unit/loom_models.rs"]
 mod loom_models;

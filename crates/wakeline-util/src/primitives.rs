@@ -1,11 +1,12 @@
 //! What is swapped for loom's stand-ins when its models run.
 
 #[cfg(wakeline_loom)]
-use loom::sync;
+use loom::{cell, sync};
 #[cfg(not(wakeline_loom))]
-use std::sync;
+use std::{cell, sync};
 
-pub(crate) use self::sync::atomic::{AtomicBool, fence};
+pub(crate) use self::cell::Cell;
+pub(crate) use self::sync::atomic::{AtomicBool, AtomicUsize, fence};
 pub(crate) use self::sync::{Condvar, Mutex};
 
 /// Locks, and ignores poisoning.

@@ -4,15 +4,11 @@
 //! one, and a slot that can't be stolen would strand its task behind a long poll.
 
 use std::collections::VecDeque;
-use std::{iter, mem};
+use std::mem;
 
 use wakeline_core::{Runnable, random};
 use wakeline_util::Shrink;
-
-use crate::primitives::deque::{Steal, Stealer, Worker};
-
-/// A thief takes half of a queue, up to this.
-const LARGEST_THEFT: usize = 256;
+use wakeline_util::deque::{Owner, Stealer};
 
 /// A worker of a pool takes no more from the channel at once, so that it holds the lock briefly.
 const LARGEST_SHARE: usize = 1024;
@@ -30,7 +26,7 @@ pub(super) enum Queue<S> {
     /// A seeded `Executor`'s, which gives its tasks in a random order.
     Shuffled(VecDeque<Runnable<S>>),
     /// A `Pool`'s.
-    Stealable(Worker<Runnable<S>>),
+    Stealable(Owner<Runnable<S>>),
 }
 
 impl<S> Queue<S> {
@@ -107,27 +103,12 @@ impl<S> Queue<S> {
         }
     }
 
-    /// Takes a batch from `victim`, and returns its first task.
-    pub(super) fn steal_from(&self, victim: &Stealer<Runnable<S>>) -> Option<Runnable<S>> {
-        let Self::Stealable(own) = self else {
-            return None;
-        };
-        retry(|| victim.steal_batch_with_limit_and_pop(own, LARGEST_THEFT))
-    }
-
-    /// crossbeam's deque does that by itself.
     pub(super) fn shrink_if_sparse(&mut self) {
-        if let Self::Private(tasks) | Self::Shuffled(tasks) = self {
-            tasks.shrink_if_sparse();
+        match self {
+            Self::Private(tasks) | Self::Shuffled(tasks) => tasks.shrink_if_sparse(),
+            Self::Stealable(tasks) => tasks.shrink_if_sparse(),
         }
     }
-}
-
-/// Repeats a theft that lost a race, until it succeeds or the queue is empty.
-pub(super) fn retry<S>(steal: impl FnMut() -> Steal<Runnable<S>>) -> Option<Runnable<S>> {
-    iter::repeat_with(steal)
-        .find(|attempt| !attempt.is_retry())?
-        .success()
 }
 
 /// Draws a number only when there is a choice. How often a shorter queue is looked at depends on

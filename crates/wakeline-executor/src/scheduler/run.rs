@@ -11,6 +11,9 @@ use wakeline_core::{Idle, JoinHandle, random};
 use super::counters::Count;
 use super::shared::{ActiveWorker, Runnable, Shared, with_worker};
 
+/// A thief takes half of a queue, up to this.
+const LARGEST_THEFT: usize = 256;
+
 /// Polls the future of a `block_on`, whose type the loops need not know.
 pub(crate) type PollRoot<'a> = &'a mut dyn FnMut(&mut Context<'_>) -> Poll<()>;
 
@@ -352,21 +355,26 @@ impl ActiveWorker {
 
     /// Starts at a random victim, so that thieves spread out.
     fn steal(&mut self) -> Option<Runnable> {
-        let (workers, thief) = (&self.shared.workers, &self.worker);
+        let (workers, thief) = (&self.shared.workers, &mut self.worker);
         let first = match workers.len() {
             1 => return None,
             count if self.shared.idle.has_enough_searchers(count) => return None,
             _ if cfg!(wakeline_loom) => 0,
             count => random::below(count as u32) as usize,
         };
-        let task = (first..workers.len())
-            .chain(0..first)
-            .filter(|&index| index != thief.index)
-            .filter_map(|index| workers[index].stealer.as_ref())
-            .find_map(|victim| thief.queue.steal_from(victim))?;
-        let stolen = 1 + thief.queue.len() as u64;
-        thief.remote.counters.add(Count::Stolen, stolen);
-        Some(task)
+        let victims = (first..workers.len()).chain(0..first);
+        for victim in victims.filter(|&index| index != thief.index) {
+            let share = |len: usize| len.div_ceil(2).min(LARGEST_THEFT);
+            (workers[victim].stealer.as_ref()?).steal(share, &mut thief.stolen);
+            let count = thief.stolen.len() as u64;
+            let mut stolen = thief.stolen.drain(..);
+            if let Some(first) = stolen.next() {
+                thief.remote.counters.add(Count::Stolen, count);
+                stolen.for_each(|task| thief.queue.push(task));
+                return Some(first);
+            }
+        }
+        None
     }
 
     /// Nobody wakes a sleeper while there is a searcher, so the last one to stop has to.

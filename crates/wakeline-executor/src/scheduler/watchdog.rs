@@ -9,7 +9,6 @@ use std::{io, mem};
 use wakeline_core::ThreadStarter;
 use wakeline_diagnostics::{CycleSearch, PollWatch};
 
-use super::queue::retry;
 use super::shared::{Shared, SharedRef, Threads};
 
 /// A worker is found to be stuck within two ticks.
@@ -153,8 +152,8 @@ fn evacuate(shared: &Shared, index: usize) {
         && shared.workers.len() > 1
         && !shared.is_closing()
     {
-        for task in (0..stealer.len()).map_while(|_| retry(|| stealer.steal())) {
-            shared.send(task, None);
-        }
+        let mut tasks = Vec::new();
+        stealer.steal(|all| all, &mut tasks);
+        tasks.into_iter().for_each(|task| shared.send(task, None));
     }
 }

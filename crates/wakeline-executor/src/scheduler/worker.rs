@@ -8,13 +8,13 @@ use std::task::Waker;
 use wakeline_core::random::{self, Rng};
 use wakeline_core::{PollingSlot, Runnable};
 use wakeline_diagnostics::BusyTime;
+use wakeline_util::deque::{Owner, Stealer};
 
 use super::counters::{Count, Counters};
 use super::lone_wakes::WakeTimer;
 use super::parker::Parker;
 use super::queue::Queue;
 use crate::primitives::AtomicBool;
-use crate::primitives::deque::{self, Stealer};
 
 /// How often a busy worker looks beyond its queue, in polls, and when it wakes another.
 #[derive(Clone, Copy)]
@@ -52,6 +52,8 @@ pub(crate) struct Worker<S> {
     pub(super) lone_spawns: u32,
     /// Woken once the queue is empty, or a whole maintenance interval has passed.
     pub(super) deferred: Vec<Waker>,
+    /// Empty but for a moment during a theft, which so needs no allocation.
+    pub(super) stolen: Vec<Runnable<S>>,
     /// The keys of tasks that have ended, and are still in the pending map.
     pub(super) ended: Vec<NonZeroU32>,
     /// A seeded executor's generator, or while it runs, the one that its thread had.
@@ -90,11 +92,7 @@ impl<S> Worker<S> {
     }
 
     pub(super) fn in_pool(index: usize, intervals: Intervals) -> Self {
-        Self::new(
-            index,
-            Queue::Stealable(deque::Worker::new_fifo()),
-            intervals,
-        )
+        Self::new(index, Queue::Stealable(Owner::default()), intervals)
     }
 
     fn new(index: usize, queue: Queue<S>, intervals: Intervals) -> Self {
@@ -117,6 +115,7 @@ impl<S> Worker<S> {
             wake_timer: WakeTimer::default(),
             lone_spawns: 0,
             deferred: Vec::new(),
+            stolen: Vec::new(),
             ended: Vec::with_capacity(Intervals::DEFAULT.maintenance as usize),
             rng: None,
         }
