@@ -13,11 +13,13 @@
 //! 2. A thief holds the lock from before its claim until it has taken out all that it claimed.
 //! 3. Only the owner fills a slot, below `limit`, and then releases it through `tail`. It sets
 //!    `limit` to a ring beyond `head` under the lock, where by 2 all earlier slots are empty.
+//! 4. Claims release `head`, and other threads acquire it before they read `tail`. So they see no
+//!    `tail` that is older, and never find a queue empty that was not.
 
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use crate::primitives::{AtomicUsize, Cell, Mutex, lock};
 use crate::shrink_target;
@@ -108,7 +110,7 @@ impl<T> Owner<T> {
     #[inline]
     pub fn pop(&mut self) -> Option<T> {
         let claim = |head: usize| (head != self.tail).then(|| head.wrapping_add(1));
-        let head = self.shared.head.fetch_update(Relaxed, Relaxed, claim);
+        let head = self.shared.head.fetch_update(Release, Relaxed, claim);
         self.ring.slot(head.ok()?).take()
     }
 
@@ -140,16 +142,16 @@ impl<T> Owner<T> {
 impl<T> Stealer<T> {
     #[expect(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
-        self.len_from(self.0.head.load(Relaxed))
+        self.len_from(self.0.head.load(Acquire))
     }
 
-    /// This thread may see a `tail` that is older than `head`, and so lies before it.
     fn len_from(&self, head: usize) -> usize {
-        let len = self.0.tail.load(Acquire).wrapping_sub(head);
-        len.cast_signed().max(0).cast_unsigned()
+        self.0.tail.load(Acquire).wrapping_sub(head)
     }
 
     /// Moves items from the front to `stolen`: as many as `count` says, given how many there are.
+    ///
+    /// `count` runs under the lock, and may run more than once.
     pub fn steal(&self, count: impl Fn(usize) -> usize, stolen: &mut Vec<T>) {
         if self.len() == 0 {
             return;
@@ -158,9 +160,11 @@ impl<T> Stealer<T> {
         let claim = |head: usize| {
             let len = self.len_from(head);
             claimed = count(len).min(len);
+            // Nothing may panic after the claim.
+            stolen.reserve(claimed);
             Some(head.wrapping_add(claimed))
         };
-        if let Ok(head) = self.0.head.fetch_update(Relaxed, Relaxed, claim) {
+        if let Ok(head) = self.0.head.fetch_update(AcqRel, Acquire, claim) {
             let take = |offset| ring.slot(head.wrapping_add(offset)).take();
             stolen.extend((0..claimed).filter_map(take));
         }

@@ -23,13 +23,14 @@ use crate::primitives::AtomicBool;
 
 /// The pauses before each look at a held lock, after which the thread parks: about 100 µs in all.
 ///
-/// Each is far longer than the lock is held. That lets the other thread take it many times from its
-/// own cache, where a quick retry would move the cache line for each. Doubling them makes two workers
-/// that share a channel about 1.5 times as quick.
+/// The first few are short, for a holder that is about to leave. A lock that is held at all of them
+/// is in constant use, and the long pauses let the other thread take it many times from its own
+/// cache. On two workers, tower's buffer is about 10% quicker for the short ones, and a busy channel
+/// 1.5 times as quick for the long ones.
 const PAUSES: &[u32] = if cfg!(wakeline_loom) {
     &[]
 } else {
-    &[64, 128, 256, 512, 1024, 2048, 2048]
+    &[1, 2, 4, 8, 16, 512, 1024, 2048, 2048]
 };
 
 pub struct SpinLock<T> {

@@ -12,7 +12,7 @@ use super::counters::Count;
 use super::shared::{ActiveWorker, Runnable, Shared, with_worker};
 
 /// A thief takes half of a queue, up to this.
-const LARGEST_THEFT: usize = 256;
+pub(super) const LARGEST_THEFT: usize = 256;
 
 /// Polls the future of a `block_on`, whose type the loops need not know.
 pub(crate) type PollRoot<'a> = &'a mut dyn FnMut(&mut Context<'_>) -> Poll<()>;

@@ -9,6 +9,7 @@ use std::{io, mem};
 use wakeline_core::ThreadStarter;
 use wakeline_diagnostics::{CycleSearch, PollWatch};
 
+use super::run::LARGEST_THEFT;
 use super::shared::{Shared, SharedRef, Threads};
 
 /// A worker is found to be stuck within two ticks.
@@ -150,10 +151,11 @@ impl<'a> Watchdog<'a> {
 fn evacuate(shared: &Shared, index: usize) {
     if let Some(stealer) = &shared.workers[index].stealer
         && shared.workers.len() > 1
-        && !shared.is_closing()
     {
-        let mut tasks = Vec::new();
-        stealer.steal(|all| all, &mut tasks);
-        tasks.into_iter().for_each(|task| shared.send(task, None));
+        let (batches, mut tasks) = (stealer.len().div_ceil(LARGEST_THEFT), Vec::new());
+        for _ in (0..batches).take_while(|_| !shared.is_closing()) {
+            stealer.steal(|_| LARGEST_THEFT, &mut tasks);
+            tasks.drain(..).for_each(|task| shared.send(task, None));
+        }
     }
 }

@@ -52,7 +52,7 @@ pub(crate) struct Worker<S> {
     pub(super) lone_spawns: u32,
     /// Woken once the queue is empty, or a whole maintenance interval has passed.
     pub(super) deferred: Vec<Waker>,
-    /// Empty but for a moment during a theft, which so needs no allocation.
+    /// The buffer that thefts go through. It is empty between them.
     pub(super) stolen: Vec<Runnable<S>>,
     /// The keys of tasks that have ended, and are still in the pending map.
     pub(super) ended: Vec<NonZeroU32>,
