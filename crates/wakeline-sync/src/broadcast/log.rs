@@ -11,7 +11,7 @@ use super::error::TryRecvError;
 use crate::raw::WaitQueue;
 
 /// A receiver that keeps up with a busy sender takes the channel's lock once per block.
-const LONGEST_BLOCK: usize = 32;
+const LONGEST_BLOCK: usize = 256;
 
 /// Blocks that have left the log. They may hold values, so they are dropped outside its lock.
 pub(super) type Freed<T> = Vec<Arc<Block<T>>>;
