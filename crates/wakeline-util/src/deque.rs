@@ -189,7 +189,8 @@ mod tests {
         for _ in 0..200 {
             let scale = rng.u32(..14);
             for item in items.by_ref().take(rng.usize(..1 << scale)) {
-                (owner.push(item), model.push_back(item));
+                owner.push(item);
+                model.push_back(item);
             }
             let (count, mut stolen) = (rng.usize(..3_000), Vec::new());
             stealer.steal(|_| count, &mut stolen);

@@ -77,7 +77,7 @@ fn race_thieves(thieves: usize, count: u32, own: fn(&mut Owner<u32>, &mut Vec<u3
     builder.preemption_bound.get_or_insert(3);
     builder.check(move || {
         let (mut owner, mut taken) = (Owner::default(), Vec::new());
-        (owner.push(0), owner.push(1));
+        (0..2).for_each(|item| owner.push(item));
         let steal = |stealer: Stealer<u32>| {
             loom::thread::spawn(move || {
                 let mut stolen = Vec::new();
