@@ -117,8 +117,9 @@ fn a_deque_that_is_never_empty_never_looks_it() {
         let mut owner = Owner::default();
         owner.push(0);
         let stealer = owner.stealer();
-        let rotate = loom::thread::spawn(move || (owner.push(1), owner.pop()));
-        assert_ne!(stealer.len(), 0);
-        rotate.join().unwrap();
+        let look = loom::thread::spawn(move || stealer.len());
+        owner.push(1);
+        assert_eq!(owner.pop(), Some(0));
+        assert_ne!(look.join().unwrap(), 0);
     });
 }
