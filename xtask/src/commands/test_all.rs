@@ -142,17 +142,19 @@ fn clippy(workspace: &Workspace) -> Result<()> {
 
 /// A crate that forgets to ask for a feature still builds beside one that asks for it.
 fn alone(workspace: &Workspace) -> Result<()> {
-    for package in workspace.libraries() {
-        let name = package.name.as_str();
-        let defaults = package.features.get("default");
-        let has_defaults = defaults.is_some_and(|features| !features.is_empty());
-        cmd!(workspace.sh, "cargo clippy -p {name} -- -D warnings").run()?;
-        if has_defaults {
+    for package in workspace.members() {
+        let manifest = &package.manifest_path;
+        let clippy = |flag: Option<&str>| {
             cmd!(
                 workspace.sh,
-                "cargo clippy -p {name} --no-default-features -- -D warnings"
+                "cargo clippy --manifest-path {manifest} {flag...} -- -D warnings"
             )
-            .run()?;
+            .run()
+        };
+        clippy(None)?;
+        let defaults = package.features.get("default");
+        if defaults.is_some_and(|features| !features.is_empty()) {
+            clippy(Some("--no-default-features"))?;
         }
     }
     Ok(())
