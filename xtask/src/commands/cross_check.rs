@@ -1,4 +1,4 @@
-//! Type-checks the libraries for platforms that we cannot run.
+//! Type-checks the libraries and the drop-in for platforms that we cannot run.
 
 use std::path::{Path, PathBuf};
 
@@ -18,7 +18,7 @@ const TARGETS: &[(&str, &[&str])] = &[
 ];
 
 /// Features that need the target's C compiler.
-const TLS: &[&str] = &["tls", TLS_RING];
+const NEED_C: &[&str] = &["tls", TLS_RING, "zstd"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -78,20 +78,27 @@ fn check(workspace: &Workspace, rustc: &Path, target: &str, only: &[&str]) -> Re
     };
     // The short list has no operating system, and so none of the features that need one.
     let features = match only {
-        [] => features(packages(), TLS),
+        [] => features(packages(), NEED_C),
         _ => "--features=wakeline-core/std".to_owned(),
     };
-    let packages = select(packages());
+    let mut selections = vec![[select(packages()), vec![features]].concat()];
+    if only.is_empty() {
+        // By itself, since `tokio/full` would reach the real tokio as well.
+        let drop_in = format!("--manifest-path={}", workspace.drop_in().manifest_path);
+        selections.push(vec![drop_in, "--features=full,test-util".to_owned()]);
+    }
     let target_dir = workspace.side_target_dir("cross");
-    let command = cmd!(
-        workspace.sh,
-        "cargo check {packages...} --no-default-features {features} --keep-going
-            --target {target} --target-dir {target_dir}"
-    );
     let sysroot = sysroot(workspace, rustc)?;
     let flags = format!("-Dwarnings\x1f--sysroot={}", sysroot.display());
-    let command = command
+    for selection in selections {
+        cmd!(
+            workspace.sh,
+            "cargo check {selection...} --no-default-features --keep-going
+                --target {target} --target-dir {target_dir}"
+        )
         .env("RUSTC", rustc)
-        .env("CARGO_ENCODED_RUSTFLAGS", flags);
-    Ok(command.run()?)
+        .env("CARGO_ENCODED_RUSTFLAGS", &flags)
+        .run()?;
+    }
+    Ok(())
 }

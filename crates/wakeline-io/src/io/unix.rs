@@ -172,7 +172,7 @@ fn poll_now(fd: &impl AsFd) -> io::Result<Events> {
 }
 
 /// Asks the system whether `fd` is ready, and fails with `WouldBlock` if it is not.
-#[cfg(any(feature = "fs", feature = "process"))]
+#[cfg(all(target_os = "linux", any(feature = "fs", feature = "process")))]
 pub(crate) fn probe(fd: &impl AsFd, direction: Direction) -> io::Result<()> {
     match poll_now(fd)?.intersects(direction.into()) {
         true => Ok(()),
