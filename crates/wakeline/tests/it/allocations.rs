@@ -31,10 +31,15 @@ fn steady_usage(mut work: impl AsyncFnMut()) -> Usage {
     }
 }
 
+/// For tests that count the tasks freed. With warnings on, the watchdog visits tasks and can be the
+/// last to hold one, and `measure` does not see what its thread frees.
+fn without_warnings(test: fn()) {
+    in_own_process_with(&[("WAKELINE_WARN", "0")], test);
+}
+
 #[test]
 fn a_spawn_allocates_once() {
-    // The search for deadlocks can be the last to hold a task, and its thread's frees are not seen.
-    in_own_process_with(&[("WAKELINE_WARN", "0")], || {
+    without_warnings(|| {
         let usage = steady_usage(async || {
             for _ in 0..100 {
                 spawn(yield_now()).await.unwrap();
@@ -102,36 +107,40 @@ fn a_timer_allocates_nothing_whether_reset_fired_or_dropped() {
 
 #[test]
 fn the_memory_of_a_burst_is_given_back() {
-    let runtime = paused();
-    let burst = measure(|| {
-        runtime.block_on(async {
-            (0..50_000).for_each(|_| drop(spawn(sleep(MILLI))));
-            sleep(HOUR).await;
-            sleep(HOUR).await;
+    without_warnings(|| {
+        let runtime = paused();
+        let burst = measure(|| {
+            runtime.block_on(async {
+                (0..50_000).for_each(|_| drop(spawn(sleep(MILLI))));
+                sleep(HOUR).await;
+                sleep(HOUR).await;
+            });
         });
+        let kept = burst.bytes_current;
+        assert!(kept < 50_000, "{kept} bytes were kept");
     });
-    let kept = burst.bytes_current;
-    assert!(kept < 50_000, "{kept} bytes were kept");
 }
 
 #[test]
 fn a_few_late_sleepers_do_not_pin_a_bursts_memory() {
-    let (runtime, mut set) = (paused(), wakeline::task::JoinSet::new());
-    let burst = measure(|| {
-        runtime.block_on(async {
-            for number in 1..=50_000 {
-                set.spawn(sleep(if number % 12_500 == 0 {
-                    9 * HOUR
-                } else {
-                    MILLI
-                }));
-            }
-            while set.len() > 4 {
-                set.join_next().await;
-            }
-            sleep(HOUR).await;
+    without_warnings(|| {
+        let (runtime, mut set) = (paused(), wakeline::task::JoinSet::new());
+        let burst = measure(|| {
+            runtime.block_on(async {
+                for number in 1..=50_000 {
+                    set.spawn(sleep(if number % 12_500 == 0 {
+                        9 * HOUR
+                    } else {
+                        MILLI
+                    }));
+                }
+                while set.len() > 4 {
+                    set.join_next().await;
+                }
+                sleep(HOUR).await;
+            });
         });
+        let (kept, peak) = (burst.bytes_current as u64, burst.bytes_max);
+        assert!(kept < peak / 50, "{kept} of {peak} bytes were kept");
     });
-    let (kept, peak) = (burst.bytes_current as u64, burst.bytes_max);
-    assert!(kept < peak / 50, "{kept} of {peak} bytes were kept");
 }
