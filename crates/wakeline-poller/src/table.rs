@@ -1,13 +1,13 @@
 //! The values of a poller's registrations, found by the token that comes with each event.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard};
 
 use crossbeam_utils::CachePadded;
 use mio::Token;
+use rustc_hash::FxBuildHasher;
 use wakeline_core::util::lock;
 use wakeline_util::shrink_target;
 
@@ -18,8 +18,8 @@ pub(crate) const OWN_TOKEN: Token = Token(usize::MAX);
 /// meets another, or the thread that dispatches events.
 const SHARDS: usize = 16;
 
-/// Tokens are ours, so they need no random key.
-type Shard<T> = HashMap<Token, T, BuildHasherDefault<DefaultHasher>>;
+/// Tokens are ours, so the hash that every event needs can be a quick one.
+type Shard<T> = HashMap<Token, T, FxBuildHasher>;
 
 pub(crate) struct Table<T> {
     shards: Box<[CachePadded<Mutex<Shard<T>>>; SHARDS]>,
