@@ -49,8 +49,7 @@ mod loom_models {
     use std::sync::atomic::Ordering::Relaxed;
 
     use loom::sync::atomic::AtomicUsize;
-    use loom::thread;
-    use wakeline_testkit::models::{Signal, model};
+    use wakeline_testkit::models::{Signal, model, spawn};
 
     use super::Parking;
 
@@ -60,7 +59,7 @@ mod loom_models {
         model(3, move || {
             let shared = Arc::new((Parking::new(), Signal::default(), AtomicUsize::new(0)));
             for shared in vec![shared.clone(); producers] {
-                thread::spawn(move || {
+                spawn(move || {
                     let (parking, interrupt, work) = &*shared;
                     work.fetch_add(1, Relaxed);
                     parking.unpark(|| interrupt.raise());

@@ -1,4 +1,4 @@
-//! The loom models of every library that depends on loom.
+//! The loom models of every crate that depends on loom.
 
 use anyhow::{Result, ensure};
 use cargo_metadata::Package;
@@ -8,7 +8,7 @@ use crate::workspace::{Workspace, run_some_tests};
 
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     let uses_loom = |package: &&Package| package.dependencies.iter().any(|on| on.name == "loom");
-    let packages: Vec<_> = workspace.libraries().filter(uses_loom).collect();
+    let packages: Vec<_> = workspace.members().filter(uses_loom).collect();
     ensure!(!packages.is_empty(), "no crate depends on loom");
     let target = workspace.side_target_dir("loom");
     for package in packages {

@@ -15,6 +15,7 @@ use std::vec::Vec;
 use loom::sync::Arc;
 use loom::sync::atomic::AtomicBool;
 use loom::thread;
+use wakeline_testkit::models::{model, spawn};
 
 use crate::{JoinHandle, Runnable, Schedule, Task, TaskBuilder};
 use wakeline_testkit::DropCount;
@@ -53,7 +54,7 @@ fn woken_by_threads(
             let flag = Arc::new(AtomicBool::new(false));
             flags.push(flag.clone());
             let waker = cx.waker().clone();
-            let thread = thread::spawn(move || {
+            let thread = spawn(move || {
                 flag.store(true, Relaxed);
                 wake(waker);
             });
@@ -81,9 +82,7 @@ impl Threads {
 
 /// For three threads, whose interleavings are too many to try them all.
 fn bounded_model(scenario: impl Fn() + Send + Sync + 'static) {
-    let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(2);
-    model.check(scenario);
+    model(2, scenario);
 }
 
 fn check_wakes(wakers: &'static [fn(Waker)]) {
@@ -124,9 +123,9 @@ fn poll_with<T>(
 
 #[test]
 fn a_handle_that_changes_wakers_gets_the_output_or_the_latest_wake() {
-    loom::model(|| {
+    model(None, || {
         let (task, mut handle) = task(async { 7 });
-        let runner = thread::spawn(|| task.run());
+        let runner = spawn(|| task.run());
         let flags = [(); 2].map(|()| std::sync::Arc::new(Flag::default()));
         let early = flags
             .iter()
@@ -148,12 +147,12 @@ fn a_handle_that_changes_wakers_gets_the_output_or_the_latest_wake() {
 
 #[test]
 fn an_output_is_dropped_once_when_the_handle_races_completion() {
-    loom::model(|| {
+    model(None, || {
         let count = DropCount::default();
         let output = count.guard();
         let (task, mut handle) = task(async { output });
         assert!(poll_with(&mut handle, &Default::default()).is_pending());
-        let runner = thread::spawn(|| task.run());
+        let runner = spawn(|| task.run());
         drop(handle);
         runner.join().unwrap();
         assert_eq!(count.drops(), 1);
@@ -173,7 +172,7 @@ fn an_abort_that_races_completion_ends_the_task_once() {
             woken.await;
         });
         let abort = handle.abort_handle();
-        let aborter = thread::spawn(move || abort.abort());
+        let aborter = spawn(move || abort.abort());
         task.run();
         aborter.join().unwrap();
         threads.join();
@@ -187,7 +186,7 @@ fn an_abort_that_races_completion_ends_the_task_once() {
 
 #[test]
 fn a_last_waker_dropped_around_the_poll_is_reported_once_and_the_task_is_freed() {
-    loom::model(|| {
+    model(None, || {
         let (count, threads, scheduler) =
             (DropCount::default(), Threads::default(), Inline::default());
         let stranded = scheduler.stranded.clone();

@@ -13,7 +13,7 @@ use loom::sync::mpsc;
 use loom::thread;
 use wakeline_core::{Idle, Park, ThreadStarter};
 use wakeline_testkit::DropCount;
-use wakeline_testkit::models::model;
+use wakeline_testkit::models::{self, model};
 use wakeline_util::thread_pool::ThreadPool;
 
 use crate::pool::threads::{parts, run_vacant_worker};
@@ -37,7 +37,7 @@ impl Workers {
         lock(parts(&shared).1).requested = running;
         let start = |_| {
             let shared = shared.clone();
-            thread::spawn(move || run_vacant_worker(&shared))
+            models::spawn(move || run_vacant_worker(&shared))
         };
         Self {
             threads: (0..running).map(start).collect(),
@@ -135,7 +135,7 @@ fn woken_remotely() -> impl Future<Output = ()> + Send {
     poll_fn(move |cx| {
         if !std::mem::replace(&mut started, true) {
             let (flag, waker) = (flag.clone(), cx.waker().clone());
-            thread::spawn(move || {
+            models::spawn(move || {
                 flag.store(true, Release);
                 waker.wake();
             });
@@ -153,7 +153,7 @@ fn run_returns_after_a_remote_wake_and_the_last_spawner() {
     model(2, || {
         let (executor, spawner) = Executor::new();
         let task = spawner.spawn(woken_remotely());
-        thread::spawn(|| drop(spawner));
+        models::spawn(|| drop(spawner));
         executor.run();
         assert!(task.is_finished());
     });
@@ -170,7 +170,7 @@ fn a_spawn_that_races_shutdown_is_dropped_once() {
         let (workers, count) = (Workers::start(1, 1, &Config::new()), DropCount::default());
         let (handle, guard) = (workers.handle.clone(), count.guard());
         let spawner =
-            thread::spawn(move || handle.spawn(async move { (pending::<()>().await, guard) }));
+            models::spawn(move || handle.spawn(async move { (pending::<()>().await, guard) }));
         workers.stop();
         assert!(spawner.join().unwrap().is_finished());
         assert_eq!(count.drops(), 1);
@@ -217,7 +217,7 @@ fn a_worker_that_wakes_keeps_the_watchdog_from_staying_dormant() {
         loom::explore();
 
         let (handle, (release, released)) = (workers.handle.clone(), mpsc::channel());
-        let spawner = thread::spawn(move || handle.spawn(async move { released.recv().unwrap() }));
+        let spawner = models::spawn(move || handle.spawn(async move { released.recv().unwrap() }));
         if watchdog.tick().is_none() {
             watchdog.wait(None);
         }
@@ -255,7 +255,7 @@ fn the_watchdog_leaves_the_poller_to_a_worker_that_goes_to_sleep() {
         let park = AnnouncingPark(TokenPark::default(), Mutex::new(Some(announce)));
         let workers = Workers::start(1, 1, Config::new().park(park));
         let shared = workers.handle.shared.clone();
-        let watchdog = thread::spawn(move || {
+        let watchdog = models::spawn(move || {
             let mut watchdog = Watchdog::new(&shared);
             watchdog.covers_poller = true;
             watchdog.wait(None);

@@ -163,13 +163,15 @@ impl Timers {
 
 #[cfg(all(test, wakeline_loom))]
 mod loom_models {
+    use wakeline_testkit::models::{model, spawn};
+
     use super::*;
 
     #[test]
     fn a_timer_filed_while_the_poller_plans_is_in_the_plan_or_unparks_it() {
         let scenario = || {
             let (timers, clock) = (std::sync::Arc::new(Timers::new(1)), Clock::new());
-            let filer = loom::thread::spawn({
+            let filer = spawn({
                 let timers = timers.clone();
                 move || {
                     let filed = timers.shard(timers.own()).insert(
@@ -185,6 +187,8 @@ mod loom_models {
         };
         // A wheel is built on the stack, and loom's is small.
         let thread = || loom::thread::Builder::new().stack_size(1 << 17);
-        loom::model(move || thread().spawn(scenario).unwrap().join().unwrap());
+        model(None, move || {
+            thread().spawn(scenario).unwrap().join().unwrap()
+        });
     }
 }

@@ -9,9 +9,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::task::{Context, Poll, Waker};
 
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
-use loom::thread;
 use wakeline_core::wait::Wait;
-use wakeline_testkit::models::{Signal, model};
+use wakeline_testkit::models::{Signal, model, spawn};
 
 use crate::{Direction, Events, Notifier, Source};
 
@@ -50,7 +49,7 @@ fn socket() -> (Arc<Source<Queue>>, Notifier) {
 /// Delivers `bytes` bytes from another thread, each with its own edge.
 fn arrive(source: &Arc<Source<Queue>>, notifier: Notifier, bytes: usize) {
     let source = source.clone();
-    thread::spawn(move || {
+    spawn(move || {
         for _ in 0..bytes {
             source.get_ref().0.fetch_add(1, SeqCst);
             notifier.notify(Events::READABLE);
@@ -85,7 +84,7 @@ fn each_of_two_waiters_gets_its_byte() {
     model(3, || {
         let (source, notifier) = socket();
         let other = source.clone();
-        let other = thread::spawn(move || read_byte(&other));
+        let other = spawn(move || read_byte(&other));
         source.get_ref().0.fetch_add(1, SeqCst);
         arrive(&source, notifier, 1);
         read_byte(&source);
@@ -98,7 +97,7 @@ fn a_short_read_hides_neither_later_bytes_nor_the_end() {
     model(3, || {
         let (source, notifier) = socket();
         let peer = source.clone();
-        thread::spawn(move || {
+        spawn(move || {
             peer.get_ref().0.fetch_add(1, SeqCst);
             notifier.notify(Events::READABLE);
             peer.get_ref().0.fetch_add(1, SeqCst);
@@ -116,7 +115,7 @@ fn clearing_one_direction_keeps_the_other() {
         let (source, notifier) = socket();
         arrive(&source, notifier, 1);
         let writer = source.clone();
-        thread::spawn(move || writer.clear(writer.snapshot(), Direction::Write.into()));
+        spawn(move || writer.clear(writer.snapshot(), Direction::Write.into()));
         read_byte(&source);
     });
 }

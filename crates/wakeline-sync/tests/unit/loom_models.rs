@@ -6,16 +6,13 @@ use std::task::{Context, Poll, Waker};
 
 use loom::cell::Cell;
 use loom::future::block_on;
-use loom::thread;
+use wakeline_testkit::models;
 
 use crate::{Barrier, CancellationToken, Mutex, Notify, RwLock, Semaphore};
 use crate::{broadcast, mpsc, oneshot, watch};
 
-/// Tries every order with up to three preemptions, or as many as `LOOM_MAX_PREEMPTIONS` says.
 fn model(run: fn()) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(3);
-    builder.check(run);
+    models::model(3, run);
 }
 
 /// Polls `future` once, with a waker that does nothing, and drops it.
@@ -25,7 +22,7 @@ fn abandon(future: impl Future) {
 
 /// Runs `there` on a second thread and `here` on this one.
 fn race<A: 'static, B>(there: impl FnOnce() -> A + 'static, here: impl FnOnce() -> B) -> (A, B) {
-    let thread = thread::spawn(there);
+    let thread = models::spawn(there);
     let here = here();
     (thread.join().unwrap(), here)
 }
@@ -49,6 +46,25 @@ fn a_try_that_skips_the_lock_sees_every_finished_operation() {
         let (forgotten, acquired) = race(move || a.forget_permits(1), || b.try_acquire().is_ok());
         assert_eq!((forgotten, acquired), (1, true));
     });
+}
+
+#[test]
+fn a_channel_is_never_seen_both_full_and_empty() {
+    fn during_a_send(look: fn(&mpsc::Sender<u8>, &mut mpsc::Receiver<u8>)) {
+        let (sender, mut receiver) = mpsc::channel(1);
+        let other = sender.clone();
+        race(
+            move || _ = other.try_send(1),
+            || look(&sender, &mut receiver),
+        );
+    }
+    model(|| {
+        during_a_send(|sender, receiver| {
+            assert!(sender.try_send(2).is_ok() || receiver.try_recv() == Ok(1));
+        });
+    });
+    model(|| during_a_send(|_, receiver| assert!(receiver.capacity() + receiver.len() >= 1)));
+    model(|| during_a_send(|_, receiver| assert!(receiver.len() + receiver.capacity() <= 1)));
 }
 
 #[test]

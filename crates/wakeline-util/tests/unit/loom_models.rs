@@ -7,13 +7,14 @@ use std::task::Poll;
 use loom::cell::Cell;
 use loom::sync::Arc;
 use loom::sync::atomic::AtomicBool;
+use wakeline_testkit::models::{model, spawn};
 
 use crate::deque::{Owner, Stealer};
 use crate::spin_lock::SpinLock;
 
 #[test]
 fn a_wake_is_not_lost_and_publishes_what_came_before_it() {
-    loom::model(|| {
+    model(None, || {
         let (done, mut polls) = (Arc::new(AtomicBool::new(false)), 0);
         crate::block_on(poll_fn(|cx| {
             polls += 1;
@@ -22,7 +23,7 @@ fn a_wake_is_not_lost_and_publishes_what_came_before_it() {
                 return Poll::Ready(());
             }
             let (done, waker) = (done.clone(), cx.waker().clone());
-            loom::thread::spawn(move || {
+            spawn(move || {
                 done.store(true, Relaxed);
                 waker.wake();
             });
@@ -40,12 +41,10 @@ fn bump(counter: &Counter) {
 
 /// Runs `here` while another thread bumps the counter, and checks the total that it returns.
 fn race_a_bump(here: fn(&Counter) -> u32) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(3);
-    builder.check(move || {
+    model(3, move || {
         let counter = std::sync::Arc::new(Counter::new(Cell::new(0)));
         let shared = counter.clone();
-        let there = loom::thread::spawn(move || bump(&shared));
+        let there = spawn(move || bump(&shared));
         let total = here(&counter);
         there.join().unwrap();
         assert_eq!(counter.lock().get(), total);
@@ -73,13 +72,11 @@ fn unlocking_another_spin_lock_of_the_bucket_strands_no_waiter() {
 
 /// Runs `own` beside thieves, on a ring of two, and checks that its `count` items are each taken once.
 fn race_thieves(thieves: usize, count: u32, own: fn(&mut Owner<u32>, &mut Vec<u32>)) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(3);
-    builder.check(move || {
+    model(3, move || {
         let (mut owner, mut taken) = (Owner::default(), Vec::new());
         (0..2).for_each(|item| owner.push(item));
         let steal = |stealer: Stealer<u32>| {
-            loom::thread::spawn(move || {
+            spawn(move || {
                 let mut stolen = Vec::new();
                 stealer.steal(|len| len.div_ceil(2), &mut stolen);
                 stolen
@@ -113,11 +110,11 @@ fn a_deque_reuses_no_slot_that_a_thief_has_yet_to_empty() {
 
 #[test]
 fn a_deque_that_is_never_empty_never_looks_it() {
-    loom::model(|| {
+    model(None, || {
         let mut owner = Owner::default();
         owner.push(0);
         let stealer = owner.stealer();
-        let look = loom::thread::spawn(move || stealer.len());
+        let look = spawn(move || stealer.len());
         owner.push(1);
         assert_eq!(owner.pop(), Some(0));
         assert_ne!(look.join().unwrap(), 0);
