@@ -11,10 +11,11 @@ use core::task::{Context, Poll, Waker, ready};
 use crate::raw::frame::{self, Restore};
 use crate::raw::thread;
 
-pub(crate) const PER_POLL: i16 = 128;
-pub(crate) const UNLIMITED: i16 = i16::MAX;
+pub(crate) const PER_POLL: i64 = 128;
+/// It would take centuries to spend.
+pub(crate) const UNLIMITED: i64 = i64::MAX;
 /// In place of 0, once a leaf has been refused in this poll.
-const OVERRUN: i16 = -1;
+const OVERRUN: i64 = -1;
 
 /// The refusals that show a foreign `block_on` inside the task, if their wakes did not reach it.
 const REFUSALS_IF_NOT_WOKEN: u32 = 128;
@@ -110,8 +111,7 @@ fn poll_overrun(waker: &Waker) -> Poll<()> {
 #[inline]
 pub fn spend() {
     thread::with(|thread| match thread.frame.budget.get() {
-        left @ 1..UNLIMITED => thread.frame.budget.set(left - 1),
-        UNLIMITED => {}
+        left @ 1.. => thread.frame.budget.set(left - 1),
         _ => thread.overrun.spend(),
     });
 }

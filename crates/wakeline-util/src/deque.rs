@@ -19,6 +19,7 @@
 
 #![allow(unsafe_code)]
 
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
@@ -103,7 +104,8 @@ impl<T> Owner<T> {
         if self.tail == self.limit {
             self.make_room(self.ring.0.len());
         }
-        self.ring.slot(self.tail).set(Some(item));
+        // Invariant 3: the slot was empty, so there is nothing to drop.
+        mem::forget(self.ring.slot(self.tail).replace(Some(item)));
         self.tail = self.tail.wrapping_add(1);
         self.shared.tail.store(self.tail, Release);
     }

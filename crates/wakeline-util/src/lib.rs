@@ -9,6 +9,7 @@ pub mod deque;
 mod loom_models;
 pub mod mailbox;
 mod parking;
+mod poll_fn;
 mod primitives;
 mod shrink;
 mod slab;
@@ -17,6 +18,7 @@ mod spin_lock;
 pub mod thread_pool;
 
 pub use block_on::block_on;
+pub use poll_fn::poll_fn;
 #[cfg(wakeline_loom)]
 pub use primitives::StandIn as SpinLock;
 pub use shrink::{Shrink, shrink_target};

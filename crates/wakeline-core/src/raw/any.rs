@@ -3,6 +3,8 @@
 use alloc::boxed::Box;
 use core::any::Any;
 use core::marker::PhantomData;
+use core::num::NonZeroUsize;
+use core::ptr::NonNull;
 use core::sync::atomic::AtomicU8;
 
 /// Stands for the type `T` by its address, which is quicker to compare than a `TypeId`.
@@ -19,14 +21,14 @@ impl<T> TypeTag<T> {
     }
 
     #[inline(always)]
-    fn address(&'static self) -> usize {
-        core::ptr::from_ref(self).addr()
+    fn address(&'static self) -> NonZeroUsize {
+        NonNull::from(self).addr()
     }
 }
 
 /// A `Box<dyn Any>` that is downcast by one comparison, since every poll and every wake does it.
 pub(crate) struct AnyBox {
-    tag: usize,
+    tag: NonZeroUsize,
     value: Box<dyn Any>,
 }
 

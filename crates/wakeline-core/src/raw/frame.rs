@@ -13,7 +13,7 @@ pub(crate) struct Frame {
     woke_itself: Cell<bool>,
     /// Overrides what the task's kind says.
     pub(crate) blocking_allowed: Cell<Option<bool>>,
-    pub(crate) budget: Cell<i16>,
+    pub(crate) budget: Cell<i64>,
 }
 
 impl Frame {

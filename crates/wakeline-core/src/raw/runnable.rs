@@ -33,12 +33,12 @@ pub struct Runnable<S> {
 
 /// How a poll ended.
 #[derive(Clone, Copy)]
-enum Polled {
-    Ended(Outcome),
-    WokeItself,
-    Pending,
-    /// A traced poll found the task waiting as before.
-    Unchanged,
+struct Polled {
+    /// `None` if the future is pending.
+    outcome: Option<Outcome>,
+    woke_itself: bool,
+    /// False if a traced poll found the task waiting as before.
+    progressed: bool,
 }
 
 impl<S> Runnable<S> {
@@ -110,28 +110,35 @@ impl<S> Runnable<S> {
         borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
         on_step: impl FnOnce(&Task, Step),
     ) -> Option<Self> {
-        let header = self.task.raw.header();
-        let polled = match header.state.begin_poll() {
+        match self.task.raw.header().state.begin_poll() {
             BeforePoll::Poll => {
                 self.count_poll();
-                let _frame = Entered::new(self.task.raw);
-                self.poll(borrowed, &waker::lend(self.task.raw))
+                let frame = Entered::new(self.task.raw);
+                let polled = self.poll(borrowed, &waker::lend(self.task.raw));
+                drop(frame);
+                self.conclude(polled, on_step)
             }
-            BeforePoll::Trace { woken } => self.poll_traced(borrowed, woken),
+            BeforePoll::Trace { woken } => self.run_traced(borrowed, woken, on_step),
             BeforePoll::Cancel => {
                 self.cancel_with(on_step);
-                return None;
+                None
             }
-        };
-        if let Polled::Ended(outcome) = polled {
+        }
+    }
+
+    /// Finishes the task, suspends it, or returns it to be queued.
+    #[inline(always)]
+    fn conclude(self, polled: Polled, on_step: impl FnOnce(&Task, Step)) -> Option<Self> {
+        if let Some(outcome) = polled.outcome {
             self.finish(outcome, on_step);
             return None;
         }
         on_step(&self.task, Step::Pending);
-        match polled {
-            Polled::WokeItself => return Some(self),
-            Polled::Pending => header.labels.stamp(),
-            _ => {}
+        if polled.woke_itself {
+            return Some(self);
+        }
+        if polled.progressed {
+            self.task.labels().stamp();
         }
         self.suspend()
     }
@@ -142,45 +149,48 @@ impl<S> Runnable<S> {
         polls.store(polls.load(Relaxed).wrapping_add(1), Relaxed);
     }
 
-    /// The caller has entered the task's frame, and acts on `Ended`.
+    /// The caller has entered the task's frame, and acts on an outcome.
     #[inline(always)]
     fn poll(&self, borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>, waker: &Waker) -> Polled {
         let (raw, cx) = (self.task.raw, &mut Context::from_waker(waker));
         raw.header().labels.clear();
         let outcome = match borrowed(cx) {
-            // SAFETY: invariant 2: we have the claim, and an outcome consumes it in `run_after`.
+            // SAFETY: invariant 2: we have the claim, and an outcome consumes it in `conclude`.
             Poll::Ready(()) => unsafe { (raw.header().vtable.poll)(raw, cx) },
             Poll::Pending => None,
         };
-        match outcome {
-            Some(outcome) => Polled::Ended(outcome),
-            None if frame::woke_itself() => Polled::WokeItself,
-            None => Polled::Pending,
+        Polled {
+            outcome,
+            woke_itself: frame::woke_itself(),
+            progressed: true,
         }
     }
 
     /// It counts as a poll only if the task was `woken` too, or if a leaf was ready.
     #[cold]
     #[inline(never)]
-    fn poll_traced(
-        &self,
+    fn run_traced(
+        self,
         borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
         woken: bool,
-    ) -> Polled {
+        on_step: impl FnOnce(&Task, Step),
+    ) -> Option<Self> {
         let raw = self.task.raw;
-        let (_frame, _traced) = (Entered::new(raw), Traced::new(raw));
-        let (mut borrowed, mut polled) = (Some(borrowed), Polled::WokeItself);
+        let guards = (Traced::new(raw), Entered::new(raw));
+        let (mut borrowed, mut polled) = (Some(borrowed), None);
         trace::tracer().poll(&self.task, &mut || {
             if let Some(borrowed) = borrowed.take() {
-                polled = self.poll(borrowed, &waker::lend_traced(raw));
+                polled = Some(self.poll(borrowed, &waker::lend_traced(raw)));
             }
         });
-        let progressed = woken || frame::with(|frame| frame.budget.get()) != budget::PER_POLL;
-        if matches!(polled, Polled::Pending) && !progressed {
-            return Polled::Unchanged;
+        let spent = frame::with(|frame| frame.budget.get()) != budget::PER_POLL;
+        drop(guards);
+        let mut polled = polled.expect("the tracer has to poll the task");
+        polled.progressed = woken || spent || polled.woke_itself || polled.outcome.is_some();
+        if polled.progressed {
+            self.count_poll();
         }
-        self.count_poll();
-        polled
+        self.conclude(polled, on_step)
     }
 
     /// Drops the future without polling it, as dropping the `Runnable` does, and tells `on_step`.
@@ -260,6 +270,9 @@ unsafe fn publish_result(raw: RawTask) {
 }
 
 impl<S> Drop for Runnable<S> {
+    /// Every function that holds a task has this in its unwind path, where it would take registers.
+    #[cold]
+    #[inline(never)]
     fn drop(&mut self) {
         // SAFETY: invariant 2: the claim moves to the copy, and `self` is not used again.
         unsafe { Self::from_raw(self.task.raw) }.cancel_with(|_, _| {});

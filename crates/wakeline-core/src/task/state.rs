@@ -8,7 +8,7 @@
 //!                 └── 6 ── suspended <── 2 ─┘
 //! ```
 //!
-//! 1. [`State::begin_poll`] clears `WOKEN`. It is a plain load if nobody woke the queued task.
+//! 1. [`State::begin_poll`] clears `WOKEN`. It is a plain load if nobody touched the queued task.
 //! 2. [`State::finish_poll`] gives up the claim,
 //! 3. unless `WOKEN` was set meanwhile: that is why a wake during a poll is never lost.
 //! 4. [`State::complete`].
@@ -134,10 +134,10 @@ impl State {
     #[inline]
     pub(crate) fn begin_poll(&self) -> BeforePoll {
         // A wake that this load misses stays set, for `finish_poll` to find.
-        let mut state = self.0.load(Acquire);
-        if state & (WOKEN | TRACE) != 0 {
-            state = self.0.fetch_and(!(WOKEN | TRACE), AcqRel);
+        if self.0.load(Acquire) & (WOKEN | TRACE | ABORTED) == 0 {
+            return BeforePoll::Poll;
         }
+        let state = self.0.fetch_and(!(WOKEN | TRACE), AcqRel);
         match state & (ABORTED | TRACE) {
             0 => BeforePoll::Poll,
             TRACE => BeforePoll::Trace {

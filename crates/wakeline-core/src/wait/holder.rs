@@ -43,7 +43,7 @@ impl Holder {
     }
 
     /// Takes that label back, because the waiting future was dropped.
-    #[inline]
+    #[cold]
     pub fn retract_wait(&self) {
         self.0.label().into_iter().for_each(super::retract);
     }

@@ -47,11 +47,16 @@ impl WakeTimer {
     #[inline]
     pub(super) fn start(&mut self, slow: bool) {
         if slow || self.untimed_left == 0 {
-            self.untimed_left = UNTIMED;
-            self.started.get_or_insert_with(Instant::now);
+            self.read_clock();
         } else {
             self.untimed_left -= 1;
         }
+    }
+
+    #[cold]
+    fn read_clock(&mut self) {
+        self.untimed_left = UNTIMED;
+        self.started.get_or_insert_with(Instant::now);
     }
 
     /// Times the next lone wake, because the work may have changed.

@@ -67,7 +67,7 @@ impl<S> Queue<S> {
         }
     }
 
-    /// A push and then a pop, but a task that is alone never enters the queue.
+    /// A push and then a pop, but a task that is alone skips any queue that is not shuffled.
     #[inline(always)]
     pub(super) fn rotate(&mut self, task: Runnable<S>) -> Option<Runnable<S>> {
         match self {
@@ -78,15 +78,13 @@ impl<S> Queue<S> {
                 tasks.push_back(task);
                 Some(next)
             }
+            Self::Stealable(tasks) if tasks.len() == 0 => Some(task),
             _ => self.rotate_other(task),
         }
     }
 
     #[inline(never)]
     fn rotate_other(&mut self, task: Runnable<S>) -> Option<Runnable<S>> {
-        if self.len() == 0 {
-            return Some(task);
-        }
         self.push(task);
         self.pop()
     }

@@ -19,13 +19,14 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
-use std::future::poll_fn;
 use std::marker::PhantomData;
 use std::mem;
 use std::pin::Pin;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::{Poll, ready};
+
+use wakeline_util::poll_fn;
 
 use super::mutex::RawMutex;
 use super::rwlock::RawRwLock;
@@ -223,13 +224,16 @@ impl<T: ?Sized> Mutex<T> {
         guard: impl Fn(&'a Self, Borrowed<'a, T>) -> G,
     ) -> impl Future<Output = G> {
         let mut locking = self.raw.lock();
-        poll_fn(move |cx| {
-            ready!(Pin::new(&mut locking).poll(cx));
-            Poll::Ready(guard(
-                self,
-                Exclusive::new(self.value.pointer(), MutexPermit(&self.raw)),
-            ))
-        })
+        poll_fn(
+            #[inline(always)]
+            move |cx| {
+                ready!(Pin::new(&mut locking).poll(cx));
+                Poll::Ready(guard(
+                    self,
+                    Exclusive::new(self.value.pointer(), MutexPermit(&self.raw)),
+                ))
+            },
+        )
     }
 
     pub(super) fn try_acquire(&self) -> Result<Borrowed<'_, T>, TryLockError> {

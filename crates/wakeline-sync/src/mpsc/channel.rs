@@ -15,7 +15,7 @@ use wakeline_core::wait::{self, Wait};
 use wakeline_util::Shrink;
 
 use super::error::{SendError, TryRecvError, TrySendError};
-use crate::raw::primitives::AtomicBool;
+use crate::raw::primitives::{AtomicBool, AtomicUsize};
 use crate::raw::{Deferred, Event, Lock, Permits, SenderCount, Ticket};
 use crate::records::{self, Kind, Name, Record, Slot};
 use crate::{AcquireError, TryAcquireError};
@@ -24,8 +24,8 @@ pub(super) struct Channel<T> {
     state: Lock<State<T>>,
     /// A summary of `state`, stored before each unlock. Threads that retry a `try_` method in a loop
     /// read only these, and so leave the lock to those that can make progress.
-    is_empty: AtomicBool,
-    is_full: AtomicBool,
+    len: AtomicUsize,
+    free: AtomicUsize,
     is_closed: AtomicBool,
     pub(super) senders: SenderCount,
     pub(super) capacity: usize,
@@ -75,8 +75,8 @@ impl<T> Channel<T> {
                 receiver: None,
                 receiver_gone: false,
             }),
-            is_empty: AtomicBool::new(true),
-            is_full: AtomicBool::new(false),
+            len: AtomicUsize::new(0),
+            free: AtomicUsize::new(capacity),
             is_closed: AtomicBool::new(false),
             senders: SenderCount::new(),
             capacity,
@@ -125,8 +125,9 @@ impl<T> Channel<T> {
 
     #[inline]
     fn summarise(&self, state: &State<T>) {
-        self.is_empty.store(state.queue.is_empty(), Release);
-        self.is_full.store(state.permits.free() == 0, Release);
+        // In this order, so that whoever finds the channel full also finds its messages.
+        self.len.store(state.queue.len(), Release);
+        self.free.store(state.permits.free(), Release);
         if let Some(record) = self.record.get() {
             record.update(state.permits.granted(), !state.queue.is_empty());
         }
@@ -136,7 +137,7 @@ impl<T> Channel<T> {
     #[inline]
     fn check_capacity(&self, slots: usize) -> Result<(), TryAcquireError> {
         // In this order: a channel that was full, and is still open, was both at once.
-        let is_full = slots > 0 && self.is_full.load(Acquire);
+        let is_full = slots > 0 && self.free.load(Acquire) == 0;
         match (self.is_closed(), is_full) {
             (true, _) => Err(TryAcquireError::Closed),
             (false, true) => Err(TryAcquireError::NoPermits),
@@ -146,13 +147,15 @@ impl<T> Channel<T> {
 
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.is_empty.load(Acquire)
+        self.len() == 0
     }
 
+    #[inline]
     pub(super) fn len(&self) -> usize {
-        self.state.peek(|state| state.queue.len())
+        self.len.load(Acquire)
     }
 
+    /// Under the lock, so that it is no older than a `len` or a close that the caller has seen.
     pub(super) fn free_slots(&self) -> usize {
         self.state.peek(|state| state.permits.free())
     }

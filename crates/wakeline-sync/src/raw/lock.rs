@@ -1,6 +1,6 @@
 //! The short, blocking lock around a primitive's state.
 
-use std::mem::ManuallyDrop;
+use std::mem::{self, ManuallyDrop};
 use std::task::Waker;
 
 use wakeline_core::util;
@@ -41,20 +41,30 @@ impl<S> Lock<S> {
 
 /// Wakers to wake or to drop once the lock is free, since either may call back into its owner.
 ///
-/// The fields are dropped by hand, which keeps the usual case of one wake small enough to inline.
+/// The work is dropped by hand, which keeps the two usual cases small enough to inline.
 #[derive(Default)]
-pub(crate) struct Deferred {
-    first: ManuallyDrop<Option<Waker>>,
-    rest: ManuallyDrop<Option<Rest>>,
+pub(crate) struct Deferred(ManuallyDrop<Work>);
+
+// A plain tag is quicker to test than one hidden in a field.
+#[derive(Default)]
+#[repr(u8)]
+enum Work {
+    #[default]
+    Nothing,
+    Wake(WakeOnDrop),
+    More(More),
 }
 
+/// Dropping it does the work, in the order of the fields.
 #[derive(Default)]
-struct Rest {
-    to_wake: Vec<WakeOnDrop>,
+struct More {
+    first: WakeOnDrop,
+    rest: Vec<WakeOnDrop>,
     stale: Option<Waker>,
 }
 
 /// Wakes when dropped, so that one waker that panics doesn't silence the rest.
+#[derive(Default)]
 struct WakeOnDrop(Option<Waker>);
 
 impl Drop for WakeOnDrop {
@@ -69,40 +79,70 @@ impl Drop for WakeOnDrop {
 impl Drop for Deferred {
     #[inline]
     fn drop(&mut self) {
-        if self.rest.is_none() {
-            drop(WakeOnDrop(self.first.take()));
-        } else {
-            self.run_all();
+        match &mut *self.0 {
+            Work::Nothing => {}
+            Work::Wake(waker) => drop(mem::take(waker)),
+            Work::More(more) => more.run(),
         }
     }
 }
 
-impl Deferred {
+impl More {
     #[cold]
-    fn run_all(&mut self) {
-        drop((WakeOnDrop(self.first.take()), self.rest.take()));
+    #[inline(never)]
+    fn run(&mut self) {
+        drop(mem::take(self));
     }
+}
 
+impl Deferred {
     /// Wakes `waker` later, after those that came before it.
     #[inline]
     pub(crate) fn wake(&mut self, waker: Option<Waker>) {
-        if self.first.is_none() {
-            *self.first = waker;
-        } else if waker.is_some() {
-            self.rest
-                .get_or_insert_default()
-                .to_wake
-                .push(WakeOnDrop(waker));
+        match (&*self.0, waker) {
+            (_, None) => {}
+            (Work::Nothing, waker) => self.0 = ManuallyDrop::new(Work::Wake(WakeOnDrop(waker))),
+            (_, Some(waker)) => self.wake_another(waker),
+        }
+    }
+
+    #[inline(never)]
+    fn wake_another(&mut self, waker: Waker) {
+        match self.more() {
+            More {
+                first: WakeOnDrop(first @ None),
+                ..
+            } => *first = Some(waker),
+            more => more.rest.push(WakeOnDrop(Some(waker))),
         }
     }
 
     /// Drops `waker` later. A step discards at most one: that of the future which runs it.
     #[inline]
     pub(crate) fn discard(&mut self, waker: Option<Waker>) {
-        if waker.is_some() {
-            let stale = &mut self.rest.get_or_insert_default().stale;
-            debug_assert!(stale.is_none());
-            *stale = waker;
+        if let Some(waker) = waker {
+            self.set_stale(waker);
+        }
+    }
+
+    #[inline(never)]
+    fn set_stale(&mut self, waker: Waker) {
+        let stale = &mut self.more().stale;
+        debug_assert!(stale.is_none());
+        *stale = Some(waker);
+    }
+
+    fn more(&mut self) -> &mut More {
+        if !matches!(*self.0, Work::More(_)) {
+            let mut more = More::default();
+            if let Work::Wake(waker) = mem::take(&mut *self.0) {
+                more.first = waker;
+            }
+            *self.0 = Work::More(more);
+        }
+        match &mut *self.0 {
+            Work::More(more) => more,
+            _ => unreachable!("it was just set"),
         }
     }
 

@@ -169,7 +169,10 @@ impl Permits {
     /// Hands `count` permits to the waiters, and returns those that are left over.
     fn serve(&mut self, count: usize, deferred: &mut Deferred) -> usize {
         let mut count = count.saturating_add(mem::take(&mut self.assigned));
-        while let Some(&wanted) = self.waiters.front() {
+        // Nobody waits for zero permits.
+        while count > 0
+            && let Some(&wanted) = self.waiters.front()
+        {
             if wanted > count {
                 self.assigned = count;
                 return 0;

@@ -1,4 +1,4 @@
-//! [`Permits`] that need no lock until somebody has to wait.
+//! [`Permits`] that need no lock until somebody has to wait, or they are [recorded](records).
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -194,17 +194,9 @@ impl<'a> Acquire<'a> {
         kind: Kind,
         label: impl FnOnce(&Context<'_>),
     ) -> Poll<Result<(), AcquireError>> {
-        if budget::poll_proceed(cx).is_pending() {
-            self.enqueue(cx);
-            return Poll::Pending;
-        }
-        let ticket = self.ticket;
-        if !self.try_without_lock() {
+        let is_plain = budget::has_remaining() && !self.semaphore.record.is_recorded();
+        if !(is_plain && self.try_without_lock()) {
             ready!(self.poll_with_lock(cx, kind, label))?;
-        }
-        if let Some(record) = self.semaphore.record(kind) {
-            record.stopped_waiting(ticket);
-            record.acquired(self.count, Some(cx.waker()));
         }
         budget::spend();
         Poll::Ready(Ok(()))
@@ -224,27 +216,37 @@ impl<'a> Acquire<'a> {
     }
 
     /// Apart from `poll`, so that the rest of that is small enough to inline.
+    #[inline(never)]
     fn poll_with_lock(
         &mut self,
-        cx: &Context<'_>,
+        cx: &mut Context<'_>,
         kind: Kind,
         label: impl FnOnce(&Context<'_>),
     ) -> Poll<Result<(), AcquireError>> {
+        if budget::poll_proceed(cx).is_pending() {
+            self.enqueue(cx);
+            return Poll::Pending;
+        }
         let (record, ticket, count) = (self.semaphore.record(kind), self.ticket, self.count);
         let outcome = self.semaphore.with(|permits, deferred| {
             permits.poll_acquire(&mut self.ticket, count, cx.waker(), deferred)
         });
-        match outcome {
-            Poll::Pending => {
-                record.inspect(|record| record.waiting(self.ticket, count, cx.waker()));
-                label(cx);
-                records::describe(|| {
-                    let name = record.map_or(Name::of(kind), |record| record.name());
-                    (name, request(kind, count))
-                });
+        match (&outcome, record) {
+            (_, None) => {}
+            (Poll::Pending, Some(record)) => record.waiting(self.ticket, count, cx.waker()),
+            (Poll::Ready(acquired), Some(record)) => {
+                record.stopped_waiting(ticket);
+                if acquired.is_ok() {
+                    record.acquired(count, Some(cx.waker()));
+                }
             }
-            Poll::Ready(Err(_)) => _ = record.inspect(|record| record.stopped_waiting(ticket)),
-            Poll::Ready(Ok(())) => {}
+        }
+        if outcome.is_pending() {
+            label(cx);
+            records::describe(move || {
+                let name = record.map_or(Name::of(kind), |record| record.name());
+                (name, request(kind, count))
+            });
         }
         outcome
     }

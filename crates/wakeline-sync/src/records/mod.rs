@@ -55,16 +55,22 @@ impl Slot {
         self.0.get().map(|listed| &listed.0)
     }
 
+    /// Whether there is a record, or a recording that calls for one.
+    #[inline]
+    pub(crate) fn is_recorded(&self) -> bool {
+        self.0.get().is_some() || Recording::is_on()
+    }
+
     /// The record, which is made now if a recording is under way.
     #[inline]
     pub(crate) fn get_or_start(&self, name: impl FnOnce() -> Name) -> Option<&Arc<Record>> {
-        self.get()
-            .or_else(|| Recording::is_on().then(|| self.start(name())))
+        self.is_recorded().then(|| self.get_or_init(name))
     }
 
     #[cold]
-    fn start(&self, name: Name) -> &Arc<Record> {
-        let record = || Box::new(Listed(Arc::new(Record::new(name))));
+    #[inline(never)]
+    fn get_or_init(&self, name: impl FnOnce() -> Name) -> &Arc<Record> {
+        let record = || Box::new(Listed(Arc::new(Record::new(name()))));
         &self.0.get_or_init(record).0
     }
 }
