@@ -1,9 +1,10 @@
 //! One request and its response: all that the rest of the client knows of either protocol.
 
+use std::net::SocketAddr;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use http::{HeaderMap, Version};
+use http::{HeaderMap, Method, Version};
 
 use crate::client::Settings;
 use crate::error::{Error, ErrorKind, Result};
@@ -18,14 +19,12 @@ use crate::upgrade::Upgraded;
 
 /// Sends a request and receives its response, at the same time: a server may answer early, or echo
 /// as it reads. Dropping it cancels the request.
-#[allow(
-    clippy::large_enum_variant,
-    reason = "a box would cost an allocation per request"
-)]
+///
+/// A box costs less than the moves that it saves.
 pub(crate) enum Exchange {
-    Http1(Http1Exchange),
+    Http1(Box<Http1Exchange>),
     #[cfg(feature = "http2")]
-    Http2(Http2Exchange),
+    Http2(Box<Http2Exchange>),
 }
 
 /// What may follow a complete response.
@@ -79,9 +78,17 @@ impl Exchange {
         }
     }
 
-    /// Waits for the head of the final response.
-    pub(crate) fn poll_head(&mut self, cx: &mut Context<'_>) -> Poll<Result<(Head, BodyInfo)>> {
-        either!(self, it => it.poll_head(cx))
+    pub(crate) fn peer(&self) -> Option<SocketAddr> {
+        either!(self, it => it.peer())
+    }
+
+    /// Waits for the head of the final response to a `method` request.
+    pub(crate) fn poll_head(
+        &mut self,
+        cx: &mut Context<'_>,
+        method: &Method,
+    ) -> Poll<Result<(Head, BodyInfo)>> {
+        either!(self, it => it.poll_head(cx, method))
     }
 
     /// Classifies an `error` from [`poll_head`](Self::poll_head).

@@ -77,7 +77,7 @@ async fn follow_redirects(client: &Client, outgoing: &mut Outgoing) -> Result<Bo
     };
     let mut redirects = Redirects::new(settings);
     loop {
-        let mut reply = round_trip::send(client, outgoing, timeouts).await?;
+        let mut reply = round_trip::send(client, outgoing, &timeouts).await?;
         #[cfg(feature = "cookies")]
         if let Some(cookies) = &settings.cookies {
             cookies.store(&reply.head.headers, &outgoing.request.url);

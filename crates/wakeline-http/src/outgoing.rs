@@ -87,14 +87,15 @@ impl Outgoing {
     }
 
     /// The value that is sent for `name`, if the request or the client's defaults set one.
+    #[inline(always)]
     pub(crate) fn header<'a>(
         &'a self,
         settings: &'a Settings,
         name: HeaderName,
     ) -> Option<&'a HeaderValue> {
-        let own = self.request.headers.get(&name);
-        let value = own.or_else(|| settings.headers.get(&name));
-        value.filter(|value| self.may_send(&name, value))
+        let maps = [&self.request.headers, &settings.headers];
+        let map = maps.into_iter().find(|map| proto::has_field(map, &name))?;
+        map.get(&name).filter(|value| self.may_send(&name, value))
     }
 
     /// Calls `send` with each header, but for the framing and a `Host` that comes from the URL.

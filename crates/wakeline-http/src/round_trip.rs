@@ -1,10 +1,10 @@
 //! One request to one URL, from finding a connection to the response head, with its retries.
 
-use std::future::poll_fn;
 use std::pin::pin;
 
 use http::Extensions;
 use wakeline_core::wait::with_label;
+use wakeline_util::poll_fn;
 
 use crate::Client;
 use crate::download::Download;
@@ -20,7 +20,7 @@ use crate::timeouts::Timeouts;
 pub(crate) async fn send(
     client: &Client,
     outgoing: &mut Outgoing,
-    timeouts: Timeouts,
+    timeouts: &Timeouts,
 ) -> Result<Box<Reply>> {
     let settings = &client.0.settings;
     let (mut was_stale, mut permit) = (false, None);
@@ -33,17 +33,17 @@ pub(crate) async fn send(
             let mut checkout = pin!(pool::checkout(client, url, permit, can_retry, timeouts));
             poll_fn(|cx| with_label(&label, || checkout.as_mut().poll(cx))).await?
         };
-        let peer = checkout.peer();
-        let mut exchange = Exchange::new(checkout, outgoing, settings, timeouts)?;
-        let label = Label::of(&outgoing.request);
-        let error = match poll_fn(|cx| with_label(&label, || exchange.poll_head(cx))).await {
+        let mut exchange = Exchange::new(checkout, outgoing, settings, *timeouts)?;
+        let (label, method) = (Label::of(&outgoing.request), &outgoing.request.method);
+        let head = poll_fn(|cx| with_label(&label, || exchange.poll_head(cx, method)));
+        let error = match head.await {
             Ok((mut head, body)) => {
                 let decoder = Decoder::for_response(&mut head, &body, settings.accepted)?;
                 return Ok(Box::new(Reply {
                     head,
+                    peer: exchange.peer(),
                     body: Download::new(exchange, decoder, body.length),
                     extensions: Extensions::new(),
-                    peer,
                     max_body_size: settings.max_body_size,
                 }));
             }
@@ -55,7 +55,7 @@ pub(crate) async fn send(
             }
             #[cfg(feature = "http2")]
             Failure::Refused(refusal) => {
-                Box::pin(refusals.prepare_retry(refusal, error, outgoing, timeouts)).await?;
+                Box::pin(refusals.prepare_retry(refusal, error, outgoing, *timeouts)).await?;
             }
             _ => return Err(error),
         }

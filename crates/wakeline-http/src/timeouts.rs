@@ -45,6 +45,11 @@ impl TimeLimit {
         }
     }
 
+    /// As [`now`](Self::now), for a caller that has just read the `real` time.
+    pub(crate) fn at(self, real: std::time::Instant) -> std::time::Instant {
+        if self.real_time { real } else { self.now() }
+    }
+
     /// Sleeps on this limit's clock.
     pub(crate) fn sleep(self, duration: Duration) -> TimerFuture {
         match self.real_time {
@@ -155,6 +160,7 @@ impl RequestTimer {
     }
 
     /// For loops that may never have to wait, and so never poll the timers.
+    #[inline]
     pub(crate) fn check_total(&self, phase: Phase<'_>) -> Result<()> {
         match self.limits.total {
             Some(total) if total.at <= Instant::now() => Err(total.error(phase)),

@@ -54,6 +54,7 @@ macro_rules! outermost {
 
 impl Transport {
     /// Reads once. No bytes means the end.
+    #[inline]
     pub(crate) fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Bytes>> {
         let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
         scratch.resize(READ_SIZE, 0);

@@ -1,5 +1,6 @@
 //! One request and its response, on one connection.
 
+use std::net::SocketAddr;
 use std::task::{Context, Poll, ready};
 use std::{io, mem};
 
@@ -28,7 +29,6 @@ pub(crate) struct Http1Exchange {
     connection: Http1Connection,
     permit: Permit,
     timer: RequestTimer,
-    method: Method,
     upload: Upload,
     sending: Sending,
     /// The length of the kernel's send queue when it was last sampled.
@@ -64,15 +64,14 @@ impl Http1Exchange {
         outgoing: &mut Outgoing,
         settings: &Settings,
         timeouts: Timeouts,
-    ) -> Result<Self> {
+    ) -> Result<Box<Self>> {
         let mut head = HeadReader::new(settings.max_head_size);
         head.skips_last_chunk = connection.may_send_last_chunk;
-        Ok(Self {
+        Ok(Box::new(Self {
             upload: Upload::new(outgoing, settings)?,
             connection,
             permit,
             timer: RequestTimer::new(timeouts),
-            method: outgoing.request.method.clone(),
             sending: Sending::Busy,
             queued: 0,
             head,
@@ -83,10 +82,18 @@ impl Http1Exchange {
             },
             input: Bytes::new(),
             malformed: None,
-        })
+        }))
     }
 
-    pub(crate) fn poll_head(&mut self, cx: &mut Context<'_>) -> Poll<Result<(Head, BodyInfo)>> {
+    pub(crate) fn peer(&self) -> Option<SocketAddr> {
+        self.connection.peer
+    }
+
+    pub(crate) fn poll_head(
+        &mut self,
+        cx: &mut Context<'_>,
+        method: &Method,
+    ) -> Poll<Result<(Head, BodyInfo)>> {
         let mut head = loop {
             self.input = match ready!(self.poll_receive(cx, Phase::Head))? {
                 Received::Data(input) => input,
@@ -100,7 +107,7 @@ impl Http1Exchange {
         if !head.status.is_success() {
             self.abandon_upload();
         }
-        let framing = Framing::new(&self.method, &mut head, &self.head)?;
+        let framing = Framing::new(method, &mut head, &self.head)?;
         self.deframer = framing.deframer;
         self.persistence = self.persistence.max(framing.persistence);
         Poll::Ready(Ok((head, framing.body)))
@@ -177,7 +184,7 @@ impl Http1Exchange {
     }
 
     /// Returns the connection to the pool, or to the caller if it has left HTTP.
-    pub(crate) fn finish(mut self) -> Option<Box<Upgraded>> {
+    pub(crate) fn finish(mut self: Box<Self>) -> Option<Box<Upgraded>> {
         match self.persistence {
             Persistence::Upgrade => {
                 let (transport, unread) = (self.connection.transport, self.input);
@@ -203,6 +210,7 @@ impl Http1Exchange {
     }
 
     /// Reads, and keeps sending meanwhile.
+    #[inline]
     fn poll_receive(&mut self, cx: &mut Context<'_>, phase: Phase<'_>) -> Poll<Result<Received>> {
         self.timer.check_total(phase)?;
         let waiting = match self.poll_send(cx)? {
@@ -238,6 +246,7 @@ impl Http1Exchange {
         }
     }
 
+    #[inline]
     fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
         if self.is_uploading() {
             let transport = &mut self.connection.transport;

@@ -6,8 +6,6 @@ mod upload;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use wakeline_reactor::clock::real_now;
-
 pub(crate) use exchange::Http1Exchange;
 
 use crate::transport::Transport;
@@ -40,8 +38,8 @@ impl Http1Connection {
 
     /// Whether the server has neither closed nor sent anything since its last response. A request
     /// that `can_retry` may miss a close, which a read of the last bytes does not show.
-    pub(crate) fn is_idle(&self, can_retry: bool) -> bool {
-        let is_recent = |at| real_now() - at < JUST_READ;
+    pub(crate) fn is_idle(&self, can_retry: bool, now: Instant) -> bool {
+        let is_recent = |at| now - at < JUST_READ;
         can_retry && self.emptied_at.is_some_and(is_recent) || self.transport.is_idle()
     }
 }
@@ -61,15 +59,14 @@ mod tests {
         stream.set_nonblocking(true).unwrap();
         let stream = wakeline_io::net::TcpStream::from_std(stream).unwrap();
         let mut closed = Http1Connection::new(Transport::Tcp(stream), None);
+        let now = Instant::now();
         let mut is_idle = |emptied_at, can_retry| {
             closed.emptied_at = emptied_at;
-            closed.is_idle(can_retry)
+            closed.is_idle(can_retry, now)
         };
-        // A time to come stays recent, however slowly the test runs.
-        let recently = Some(real_now() + Duration::from_secs(3600));
-        assert!(is_idle(recently, true));
-        assert!(!is_idle(recently, false));
-        assert!(!is_idle(Some(real_now() - JUST_READ), true));
+        assert!(is_idle(Some(now), true));
+        assert!(!is_idle(Some(now), false));
+        assert!(!is_idle(Some(now - JUST_READ), true));
         assert!(!is_idle(None, true));
     }
 }

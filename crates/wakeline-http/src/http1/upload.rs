@@ -45,6 +45,7 @@ impl Upload {
         })
     }
 
+    #[inline]
     pub(super) fn poll_send(
         &mut self,
         cx: &mut Context<'_>,

@@ -1,6 +1,7 @@
 //! One request and its response, on one stream.
 
 use std::mem;
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker, ready};
@@ -40,7 +41,6 @@ pub(crate) struct Http2Exchange {
     unused_body: Option<Body>,
     /// The stream's identifier, or zero if the connection would not take it.
     id: u32,
-    is_head_request: bool,
     is_refused: bool,
     max_head_size: usize,
     /// Whether the stream may be waiting for the server's limit on streams.
@@ -70,7 +70,7 @@ impl Http2Exchange {
         outgoing: &mut Outgoing,
         settings: &Settings,
         timeouts: Timeouts,
-    ) -> Result<Self> {
+    ) -> Result<Box<Self>> {
         let payload = outgoing.payload()?;
         let head = request::head(outgoing, settings, payload.length)?;
         let has_body =
@@ -92,14 +92,13 @@ impl Http2Exchange {
                 Receiving::Failed(error::convert(cause, state, "send the request"))
             }
         };
-        Ok(Self {
+        Ok(Box::new(Self {
             timer: RequestTimer::new(timeouts),
             receiving,
             upload,
             has_body,
             unused_body,
             id,
-            is_head_request: outgoing.request.method == Method::HEAD,
             is_refused: id == 0 && state.failure.get().is_none_or(Error::is_network),
             max_head_size: settings.max_head_size,
             is_queued,
@@ -109,10 +108,18 @@ impl Http2Exchange {
             has_yielded: false,
             released: 0,
             lease,
-        })
+        }))
     }
 
-    pub(crate) fn poll_head(&mut self, cx: &mut Context<'_>) -> Poll<Result<(Head, BodyInfo)>> {
+    pub(crate) fn peer(&self) -> Option<SocketAddr> {
+        self.lease.peer
+    }
+
+    pub(crate) fn poll_head(
+        &mut self,
+        cx: &mut Context<'_>,
+        method: &Method,
+    ) -> Poll<Result<(Head, BodyInfo)>> {
         self.timer
             .check_total(self.queue_phase().unwrap_or(Phase::Head))?;
         let phase = self.poll_send(cx)?.map(|()| Phase::Head);
@@ -145,7 +152,7 @@ impl Http2Exchange {
             status: parts.status,
             headers: parts.headers,
         };
-        let body = BodyInfo::for_http2(self.is_head_request, &head)?;
+        let body = BodyInfo::for_http2(method == Method::HEAD, &head)?;
         Poll::Ready(Ok((head, body)))
     }
 

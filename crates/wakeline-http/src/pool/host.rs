@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::task::Poll;
 
+use wakeline_reactor::clock::real_now;
 use wakeline_sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{ConnectionPool, IdleConnection, IdleEntry};
@@ -37,9 +38,9 @@ impl Host {
     }
 
     /// Waits for a permit. A long queue is no error, so it times out only if no connection moves.
-    async fn queue(&self, limit: usize, timeouts: Timeouts) -> Result<OwnedSemaphorePermit> {
+    async fn queue(&self, limit: usize, timeouts: &Timeouts) -> Result<OwnedSemaphorePermit> {
         let mut permit = pin!(self.permits.clone().acquire_owned());
-        let (mut timer, mut seen) = (RequestTimer::new(timeouts), self.progress.load(Relaxed));
+        let (mut timer, mut seen) = (RequestTimer::new(*timeouts), self.progress.load(Relaxed));
         poll_fn(|cx| {
             if let Poll::Ready(permit) = permit.as_mut().poll(cx) {
                 return Poll::Ready(Ok(permit.expect("the pool closes no semaphore")));
@@ -74,7 +75,7 @@ impl Permit {
     pub(super) async fn acquire(
         pool: &Arc<ConnectionPool>,
         host: Arc<Host>,
-        timeouts: Timeouts,
+        timeouts: &Timeouts,
     ) -> Result<Self> {
         let permit = match host.permits.clone().try_acquire_owned() {
             Ok(permit) => permit,
@@ -87,8 +88,10 @@ impl Permit {
         })
     }
 
+    /// The count only has to change, so a race that loses increments does no harm.
     pub(crate) fn progress(&self) {
-        self.host.progress.fetch_add(1, Relaxed);
+        let count = &self.host.progress;
+        count.store(count.load(Relaxed).wrapping_add(1), Relaxed);
     }
 
     /// The host's most recently used connection on which the server has neither closed nor sent.
@@ -99,9 +102,10 @@ impl Permit {
         };
         loop {
             let entry = self.pool.take_idle(is_own)?;
-            let is_expired = (self.pool).is_expired(&entry, self.pool.limits.idle_timeout.now());
+            let now = real_now();
+            let is_expired = (self.pool).is_expired(&entry, self.pool.limits.idle_timeout.at(now));
             match entry.connection {
-                IdleConnection::Http1(it) if !is_expired && it.is_idle(can_retry) => {
+                IdleConnection::Http1(it) if !is_expired && it.is_idle(can_retry, now) => {
                     return Some(it);
                 }
                 _ => {}

@@ -5,14 +5,13 @@ mod host;
 #[cfg(feature = "http2")]
 mod multiplex;
 
-use std::collections::{HashMap, VecDeque};
-use std::net::SocketAddr;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 use url::{Position, Url};
 use wakeline_core::util::lock;
-use wakeline_util::{Shrink, shrink_target};
+use wakeline_util::Shrink;
 
 pub(crate) use host::Permit;
 #[cfg(feature = "http2")]
@@ -33,23 +32,13 @@ pub(crate) enum Checkout {
     Http2(Lease),
 }
 
-impl Checkout {
-    pub(crate) fn peer(&self) -> Option<SocketAddr> {
-        match self {
-            Self::Http1(connection, _) => connection.peer,
-            #[cfg(feature = "http2")]
-            Self::Http2(lease) => lease.peer,
-        }
-    }
-}
-
 /// Finds or opens a connection for `url`. Given a `permit`, it always opens one.
 pub(crate) async fn checkout(
     client: &Client,
     url: &Url,
     permit: Option<Permit>,
     can_retry: bool,
-    timeouts: Timeouts,
+    timeouts: &Timeouts,
 ) -> Result<Checkout> {
     let permit = match permit {
         Some(permit) => permit,
@@ -73,11 +62,11 @@ pub(crate) async fn checkout(
     Box::pin(open(client, url, permit, timeouts)).await
 }
 
-async fn open(client: &Client, url: &Url, permit: Permit, timeouts: Timeouts) -> Result<Checkout> {
+async fn open(client: &Client, url: &Url, permit: Permit, timeouts: &Timeouts) -> Result<Checkout> {
     let settings = &client.0.settings;
     let timer = RequestTimer::new(Timeouts {
         stall: settings.connect_timeout,
-        ..timeouts
+        ..*timeouts
     });
     Ok(
         match client.0.connector.connect(url, settings, timer).await? {
@@ -105,7 +94,7 @@ pub(crate) struct ConnectionPool {
 #[derive(Default)]
 struct State {
     /// By origin: `scheme://host:port`. A host lives while it has requests or idle connections.
-    hosts: HashMap<Arc<str>, Weak<Host>>,
+    hosts: BTreeMap<Arc<str>, Weak<Host>>,
     /// The idle connections of all hosts, oldest first. The newest is reused, the oldest expires.
     idle: VecDeque<IdleEntry>,
     expiry: Expiry,
@@ -146,10 +135,6 @@ impl ConnectionPool {
         let hosts = &mut lock(&self.state).hosts;
         if (hosts.get(origin)).is_some_and(|host| host.strong_count() == 0) {
             hosts.remove(origin);
-        }
-        if let Some(target) = shrink_target::<(Arc<str>, Weak<Host>)>(hosts.len(), hosts.capacity())
-        {
-            hosts.shrink_to(target);
         }
     }
 
@@ -199,12 +184,6 @@ mod tests {
         let pool = &client.0.pool;
         let mut hosts = Vec::from_iter((0..50_000).map(|n| pool.host(&format!("http://{n}.test"))));
         hosts.truncate(4);
-        let state = lock(&pool.state);
-        assert_eq!(state.hosts.len(), 4);
-        assert!(
-            state.hosts.capacity() < 10_000,
-            "{}",
-            state.hosts.capacity()
-        );
+        assert_eq!(lock(&pool.state).hosts.len(), 4);
     }
 }

@@ -37,7 +37,7 @@ pub(super) async fn checkout(
     client: &Client,
     host: &Arc<Host>,
     url: &Url,
-    timeouts: Timeouts,
+    timeouts: &Timeouts,
 ) -> Result<Option<Checkout>> {
     loop {
         // Declared first, so that a retired connection is dropped after the lock is released.
@@ -73,10 +73,10 @@ pub(super) async fn checkout(
 async fn wait_for(
     connecting: Shared<Connecting>,
     url: &Url,
-    timeouts: Timeouts,
+    timeouts: &Timeouts,
 ) -> Result<Option<Checkout>> {
     let stall = TimeLimit::real_time(Duration::MAX);
-    let mut timer = RequestTimer::new(Timeouts { stall, ..timeouts });
+    let mut timer = RequestTimer::new(Timeouts { stall, ..*timeouts });
     let outcome = timer
         .limit(Phase::Connect(&authority(url)), connecting)
         .await?;
@@ -85,7 +85,7 @@ async fn wait_for(
 
 fn connect(client: Client, host: Arc<Host>, url: Url) -> Connecting {
     Box::pin(async move {
-        let timeouts = Timeouts {
+        let timeouts = &Timeouts {
             total: None,
             stall: client.0.settings.connect_timeout,
         };

@@ -8,7 +8,7 @@ use http::{HeaderMap, Method, StatusCode, Version};
 
 use super::chunked::{Chunked, split_up_to};
 use super::decode::{Coding, is_identity};
-use super::fields::{content_length, has_token, members};
+use super::fields::{content_length, has_field, has_token, members};
 use super::head::parse_sloppy_fields;
 use super::{Head, HeadReader, ParseError};
 
@@ -81,7 +81,7 @@ impl Framing {
             () if reader.has_skipped_lines => Persistence::Discard,
             () => Persistence::Reuse,
         };
-        let is_coded = head.headers.contains_key(TRANSFER_ENCODING);
+        let is_coded = has_field(&head.headers, &TRANSFER_ENCODING);
         if leaves_http || method == Method::HEAD || has_no_content(head.status) {
             if is_coded {
                 // §6.1 forbids the field in a 204, so there is no telling what follows one.
@@ -104,7 +104,7 @@ impl Framing {
             }
             (codings, times_chunked) = transfer_codings(&head.headers)?;
             // An intermediary may have framed this message differently.
-            if times_chunked > 1 || head.headers.contains_key(CONTENT_LENGTH) {
+            if times_chunked > 1 || has_field(&head.headers, &CONTENT_LENGTH) {
                 persistence = persistence.max(Persistence::Discard);
             }
         }

@@ -129,11 +129,11 @@ fn parse(raw: &Bytes, lines: usize, has_skipped: &mut bool) -> Result<Head, Pars
     let line = &raw[..line_end];
     let (version, status) =
         parse_status_line(line).ok_or_else(|| ParseError::StatusLine(line.trim_ascii().into()))?;
-    let fields = raw.slice(line_end + 1..);
+    let fields = &raw[line_end + 1..];
     let count = lines.saturating_sub(2);
-    let headers = match parse_fields(&fields, count) {
+    let headers = match parse_fields(raw, fields, count) {
         Some(strict) => strict,
-        None => parse_sloppy_fields(&fields, has_skipped),
+        None => parse_sloppy_fields(fields, has_skipped),
     }?;
     Ok(Head {
         version,
@@ -155,8 +155,9 @@ fn parse_status_line(line: &[u8]) -> Option<(Version, StatusCode)> {
     Some((version, StatusCode::from_bytes(words.next()?).ok()?))
 }
 
-/// Parses up to `count` fields, if all are well-formed. The values share `raw`'s allocation.
-fn parse_fields(raw: &Bytes, count: usize) -> Option<Result<HeaderMap, ParseError>> {
+/// Parses up to `count` fields in the `lines` of `raw`, if all are well-formed. The values share
+/// its allocation.
+fn parse_fields(raw: &Bytes, lines: &[u8], count: usize) -> Option<Result<HeaderMap, ParseError>> {
     let (mut on_stack, mut on_heap);
     let slots: &mut [_] = if count <= USUAL_FIELDS {
         on_stack = [httparse::EMPTY_HEADER; USUAL_FIELDS];
@@ -165,7 +166,7 @@ fn parse_fields(raw: &Bytes, count: usize) -> Option<Result<HeaderMap, ParseErro
         on_heap = vec![httparse::EMPTY_HEADER; count];
         &mut on_heap
     };
-    let Ok(httparse::Status::Complete((_, fields))) = httparse::parse_headers(raw, slots) else {
+    let Ok(httparse::Status::Complete((_, fields))) = httparse::parse_headers(lines, slots) else {
         return None;
     };
     let mut headers = HeaderMap::with_capacity(fields.len().min(USUAL_FIELDS));

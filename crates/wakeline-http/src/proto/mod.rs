@@ -22,7 +22,7 @@ pub(crate) mod whole;
 
 pub(crate) use decode::{Accepted, Decoder};
 pub(crate) use error::ParseError;
-pub(crate) use fields::{content_length, has_token};
+pub(crate) use fields::{content_length, has_field, has_token};
 pub(crate) use framing::{BodyInfo, Deframer, Framing, Persistence};
 pub(crate) use head::{Head, HeadReader};
 pub(crate) use request::{Frame, Length, RequestHead};

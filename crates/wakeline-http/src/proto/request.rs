@@ -44,6 +44,8 @@ impl RequestHead {
         Frame::new(self.0, data, b"")
     }
 
+    /// Inlined, so that a constant part is a store and not a call.
+    #[inline(always)]
     fn put<const N: usize>(&mut self, parts: [&[u8]; N]) {
         for part in parts {
             self.0.extend_from_slice(part);

@@ -11,7 +11,7 @@ pub(crate) use coding::Accepted;
 pub(super) use coding::{Coding, is_identity};
 
 use self::stream::Stream;
-use super::fields::members;
+use super::fields::{has_field, members};
 use super::{BodyInfo, Head, ParseError};
 
 /// The most that one step produces, however well its input is compressed.
@@ -112,7 +112,7 @@ impl Decoder {
 /// The codings in `Content-Encoding`, if all can be undone. Otherwise that is left to the caller.
 fn take_content_codings(head: &mut Head, accepted: Accepted) -> Vec<Coding> {
     // RFC 9110 §14.1.2: a range is a slice of the compressed bytes.
-    if head.status == StatusCode::PARTIAL_CONTENT || !head.headers.contains_key(CONTENT_ENCODING) {
+    if head.status == StatusCode::PARTIAL_CONTENT || !has_field(&head.headers, &CONTENT_ENCODING) {
         return Vec::new();
     }
     let codings: Vec<_> = members(&head.headers, CONTENT_ENCODING)
