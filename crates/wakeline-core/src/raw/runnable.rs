@@ -270,12 +270,17 @@ unsafe fn publish_result(raw: RawTask) {
 }
 
 impl<S> Drop for Runnable<S> {
-    /// Every function that holds a task has this in its unwind path, where it would take registers.
-    #[cold]
-    #[inline(never)]
+    #[inline(always)]
     fn drop(&mut self) {
+        /// Every function that holds a task has this in its unwind path. Inlined it would take
+        /// registers, and given `&mut self` it would keep the task out of them.
+        #[cold]
+        #[inline(never)]
+        fn cancel<S>(task: Runnable<S>) {
+            task.cancel_with(|_, _| {});
+        }
         // SAFETY: invariant 2: the claim moves to the copy, and `self` is not used again.
-        unsafe { Self::from_raw(self.task.raw) }.cancel_with(|_, _| {});
+        cancel(unsafe { Self::from_raw(self.task.raw) });
     }
 }
 
