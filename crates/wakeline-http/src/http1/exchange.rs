@@ -38,6 +38,8 @@ pub(crate) struct Http1Exchange {
     persistence: Persistence,
     /// Received, and not yet deframed.
     input: Bytes,
+    /// The latest read took all that had arrived, and the exchange has not waited since.
+    was_emptied: bool,
     /// To be reported after the data that came before it.
     malformed: Option<Error>,
 }
@@ -81,6 +83,7 @@ impl Http1Exchange {
                 false => Persistence::Reuse,
             },
             input: Bytes::new(),
+            was_emptied: false,
             malformed: None,
         }))
     }
@@ -168,6 +171,7 @@ impl Http1Exchange {
     }
 
     pub(crate) fn poll_upload(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
+        self.was_emptied &= !self.is_uploading();
         match self.poll_send(cx) {
             Poll::Pending => self.poll_timeout(cx, Phase::Upload).map(Err),
             sent => sent,
@@ -196,7 +200,9 @@ impl Http1Exchange {
             {
                 self.connection.is_reused = true;
                 self.connection.may_send_last_chunk = self.persistence != Persistence::Reuse;
-                self.permit.release(self.connection);
+                let now = real_now();
+                self.connection.emptied_at = self.was_emptied.then_some(now);
+                self.permit.release(self.connection, now);
             }
             _ => {}
         }
@@ -221,7 +227,7 @@ impl Http1Exchange {
             return self.poll_timeout(cx, waiting).map(Err);
         };
         let is_all = |input| self.connection.transport.was_emptied_by(input);
-        self.connection.emptied_at = read.as_ref().is_ok_and(is_all).then(real_now);
+        self.was_emptied = read.as_ref().is_ok_and(is_all);
         self.timer.progress();
         self.permit.progress();
         Poll::Ready(match read {

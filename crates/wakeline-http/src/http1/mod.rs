@@ -21,7 +21,7 @@ pub(crate) struct Http1Connection {
     is_reused: bool,
     /// The previous response had no body, but declared chunks. Some servers then send the last one.
     may_send_last_chunk: bool,
-    /// When a read last found no more bytes than it took, if the latest did.
+    /// When the last response ended, if that was with a read which took all that had arrived.
     emptied_at: Option<Instant>,
 }
 

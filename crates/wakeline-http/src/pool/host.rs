@@ -6,6 +6,7 @@ use std::pin::pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::task::Poll;
+use std::time::Instant;
 
 use wakeline_reactor::clock::real_now;
 use wakeline_sync::{OwnedSemaphorePermit, Semaphore};
@@ -114,9 +115,9 @@ impl Permit {
     }
 
     /// Keeps `connection` for the next request, and then frees the permit for it.
-    pub(crate) fn release(self, mut connection: Http1Connection) {
+    pub(crate) fn release(self, mut connection: Http1Connection, now: Instant) {
         if !connection.transport.has_unread_input() {
-            (self.pool).add_idle(&self.host, IdleConnection::Http1(connection));
+            (self.pool).add_idle(&self.host, IdleConnection::Http1(connection), now);
         }
     }
 }

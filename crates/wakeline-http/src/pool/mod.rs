@@ -147,12 +147,12 @@ impl ConnectionPool {
     }
 
     /// Keeps `connection` for a later request, and closes the oldest if that passes a limit.
-    fn add_idle(self: &Arc<Self>, host: &Arc<Host>, connection: IdleConnection) {
+    fn add_idle(self: &Arc<Self>, host: &Arc<Host>, connection: IdleConnection, real_now: Instant) {
         let limits = self.limits;
         let entry = IdleEntry {
             host: host.clone(),
             connection,
-            since: limits.idle_timeout.now(),
+            since: limits.idle_timeout.at(real_now),
         };
         let mut state = lock(&self.state);
         let idle = &mut state.idle;

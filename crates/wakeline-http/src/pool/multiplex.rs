@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, FutureExt, Shared, WeakShared};
 use url::Url;
 use wakeline_core::util::lock;
+use wakeline_reactor::clock::real_now;
 
 use super::host::{Host, Permit};
 use super::{Checkout, ConnectionPool, IdleConnection, IdleEntry};
@@ -155,7 +156,7 @@ impl Drop for Lease {
         self.remove_idle_entry();
         if self.connection.accepts_streams() {
             let idle = IdleConnection::Http2(self.connection.clone());
-            self.pool.add_idle(&self.host, idle);
+            self.pool.add_idle(&self.host, idle, real_now());
         }
     }
 }
