@@ -15,17 +15,22 @@ const LAYERS: &[&str] = &[
     "combinators",
     "compat",
     "core",
+    "diagnostics",
     "executor",
     "http",
     "inspect",
     "io",
+    "labels",
+    "poller",
     "reactor",
     "runtime",
     "sim",
     "sync",
+    "task-local",
     "timer",
     "tokio",
     "trace",
+    "util",
 ];
 const STD: &[&str] = &["alloc", "core", "std"];
 
@@ -87,19 +92,22 @@ impl Frame {
     }
 
     fn is_runtime(&self) -> bool {
-        let is_layer = |name: &str, prefix| {
-            name == "wakeline" || (name.strip_prefix(prefix)).is_some_and(|it| LAYERS.contains(&it))
+        let is_layer = |name: &str| {
+            name == "wakeline"
+                || name
+                    .strip_prefix("wakeline-")
+                    .is_some_and(|it| LAYERS.contains(&it))
         };
         let Some(file) = &self.file else {
             let name = self.crate_of_function();
             return name.is_empty()
                 || name == "tokio"
                 || STD.contains(&name)
-                || is_layer(name, "wakeline_");
+                || is_layer(&name.replace('_', "-"));
         };
         // By the folder and not the package, since std reaches some files through `../..`.
         let is_std = |&name| has_folders(file, &["library", name, "src"]);
-        STD.iter().any(is_std) || (self.package()).is_some_and(|name| is_layer(name, "wakeline-"))
+        STD.iter().any(is_std) || (self.package()).is_some_and(is_layer)
     }
 }
 
@@ -246,6 +254,16 @@ mod tests {
             ("shop::serve (/home/core/src/lib.rs:3)", false),
         ];
         assert_eq!(shown(backtrace), expected.map(|(a, b)| (a.to_owned(), b)));
+    }
+
+    #[test]
+    fn the_frames_of_crates_under_the_layers_are_folded_too() {
+        let backtrace = "
+   0: 0x1 - poll<u8>
+            at /c/registry/src/index/wakeline-util-0.1.0/src/poll_fn.rs:24:9
+   1: 0x2 - <wakeline_task_local::TaskLocalFuture<T,F> as core::future::Future>::poll
+   2: 0x3 - shop::pay::{{closure}}";
+        assert_eq!(shown(backtrace), [("shop::pay".to_owned(), false)]);
     }
 
     #[test]
