@@ -39,9 +39,18 @@ fn main() {
     }
 }
 
+/// The process-wide reactor starts on first use and stays, so it belongs to the baseline. So does
+/// its wheel for each worker, which a timer uses if it is polled while its runtime shuts down.
+fn start_background_reactor() {
+    let most_workers = round::FLAVOURS.into_iter().flatten().max().unwrap_or(1);
+    for index in (0..most_workers).rev() {
+        wakeline_core::context::set_worker_index(index);
+        wakeline::executor::block_on(wakeline::time::sleep(Duration::from_millis(5)));
+    }
+}
+
 fn soak(cli: &Cli) -> Result<()> {
-    // The process-wide reactor starts on first use and stays, so it belongs to the baseline.
-    wakeline::executor::block_on(wakeline::time::sleep(Duration::from_millis(5)));
+    start_background_reactor();
     let baseline = Resources::now();
     let start = Instant::now();
     let (mut rounds, mut values) = (0, 0);
