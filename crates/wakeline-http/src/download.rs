@@ -31,7 +31,7 @@ pub(crate) struct Download {
 }
 
 enum Source {
-    Open(Box<Open>),
+    Open(Open),
     /// The body of a response that the caller made.
     Body(Body),
     Ended,
@@ -54,8 +54,7 @@ impl Download {
             (Source::Ended, exchange.finish())
         } else {
             let stall = None;
-            let open = Box::new(Open { exchange, stall });
-            (Source::Open(open), Remainder::default())
+            (Source::Open(Open { exchange, stall }), Remainder::default())
         };
         Self {
             source,
