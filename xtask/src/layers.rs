@@ -22,7 +22,7 @@ const LAYERS: &[(&str, Below)] = &[
     ("task-local", Below::Only(&[])),
     ("core", Below::Only(&["labels"])),
     ("util", Below::Only(&["core"])),
-    ("diagnostics", Below::Only(&["core"])),
+    ("diagnostics", Below::Only(&["core", "util"])),
     (
         "executor",
         Below::Only(&["core", "util", "diagnostics", "task-local"]),
@@ -40,11 +40,13 @@ const LAYERS: &[(&str, Below)] = &[
     ("trace", Below::Only(&["core"])),
     (
         "inspect",
-        Below::Only(&["core", "executor", "sync", "trace?"]),
+        Below::Only(&["core", "util", "executor", "sync", "trace?"]),
     ),
     (
         "runtime",
-        Below::Only(&["core", "executor", "reactor", "io", "trace", "inspect?"]),
+        Below::Only(&[
+            "core", "util", "executor", "reactor", "io", "trace", "inspect?",
+        ]),
     ),
     (
         "sim",

@@ -4,9 +4,10 @@ use std::io;
 use std::str::FromStr;
 use std::thread::JoinHandle;
 
-use wakeline_core::{AbortHandle, ThreadStarter};
+use wakeline_core::AbortHandle;
 use wakeline_executor::{Executor, Handle};
 use wakeline_io::signal::unix::{Signal, SignalKind, signal};
+use wakeline_util::threads;
 
 use crate::environment::{self, report};
 
@@ -61,7 +62,7 @@ impl DumpOnSignal {
         let (executor, spawner) = Executor::new();
         let spawn = |signal| spawner.spawn(listen(signal, dumped.clone())).abort_handle();
         let listeners = signals.into_iter().map(spawn).collect();
-        let thread = ThreadStarter::named("wakeline-dump").start(move || executor.run())?;
+        let thread = threads::helper("wakeline-dump").start(move || executor.run())?;
         Ok(Some(Self(Some((listeners, thread)))))
     }
 }

@@ -4,6 +4,7 @@
 
 mod block_on;
 pub mod deque;
+pub mod env;
 #[cfg(all(test, wakeline_loom))]
 #[path = "../tests/unit/loom_models.rs"]
 mod loom_models;
@@ -16,6 +17,7 @@ mod slab;
 #[cfg_attr(wakeline_loom, allow(dead_code, unreachable_pub))]
 mod spin_lock;
 pub mod thread_pool;
+pub mod threads;
 
 pub use block_on::block_on;
 pub use poll_fn::poll_fn;

@@ -12,7 +12,7 @@ use std::{fmt, iter, mem};
 use wakeline_core::util::lock;
 use wakeline_core::{ThreadStarter, contain_panic};
 
-use crate::Shrink;
+use crate::{Shrink, threads};
 
 /// What a [shutdown](ThreadPool::shutdown) does about a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,6 +109,23 @@ impl ThreadPool {
         Ok(())
     }
 
+    /// Runs `job` at once, on an idle thread or a new one. At the pool's limit, or the system's, it
+    /// gives the job back.
+    pub fn try_run(self: &Arc<Self>, job: Job) -> Result<(), Refused> {
+        let state = lock(&self.state);
+        if state.closed && job.at_shutdown == AtShutdown::Cancel {
+            return Err(Refused(job, io::Error::other("the pool has shut down")));
+        }
+        if state.queue.len() < state.idle {
+            self.enqueue(state, job);
+            return Ok(());
+        }
+        if state.threads() >= self.max_threads {
+            return Err(Refused(job, io::ErrorKind::QuotaExceeded.into()));
+        }
+        self.start_with(state, job)
+    }
+
     /// Runs `job` on a new thread, or not at all.
     pub fn start(self: &Arc<Self>, job: Job) -> Result<(), Refused> {
         self.start_with(lock(&self.state), job)
@@ -134,7 +151,7 @@ impl ThreadPool {
         // Shared with the new thread, so that the job can be taken back if there is none.
         let first = Arc::new(Mutex::new(Some(job)));
         let (starting, handed) = (Starting(Some(self.clone())), first.clone());
-        match self.starter.start(move || starting.serve(&handed)) {
+        match threads::as_program(|| self.starter.start(move || starting.serve(&handed))) {
             Ok(handle) => {
                 let mut state = lock(&self.state);
                 state.handles.retain(|handle| !handle.is_finished());

@@ -1,0 +1,6 @@
+//! The parts that several layers share.
+
+#![cfg(not(wakeline_loom))]
+
+mod slab;
+mod threads;

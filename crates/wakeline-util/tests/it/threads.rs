@@ -1,0 +1,59 @@
+//! Helper threads, and the thread pool.
+
+use std::io;
+use std::sync::mpsc::channel;
+use std::time::Duration;
+
+use wakeline_core::ThreadStarter;
+use wakeline_util::thread_pool::{AtShutdown, Job, ThreadPool};
+
+fn job(run: impl FnOnce() + Send + 'static) -> Job {
+    Job::new(AtShutdown::Wait, run)
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_helper_blocks_signals_and_the_threads_that_it_asks_for_do_not() {
+    fn mask() -> u64 {
+        let status = std::fs::read_to_string("/proc/thread-self/status").unwrap();
+        let mask = status.lines().find_map(|line| line.strip_prefix("SigBlk:"));
+        u64::from_str_radix(mask.unwrap().trim(), 16).unwrap()
+    }
+
+    let (program, (sender, masks)) = (mask(), channel());
+    let helper = wakeline_util::threads::helper("helper");
+    let nested = helper.clone();
+    let ask = move || {
+        let pool = ThreadPool::new(1, Duration::ZERO, ThreadStarter::named("worker"));
+        let (inner, of_job) = channel();
+        pool.submit(job(move || inner.send(mask()).unwrap()))
+            .unwrap();
+        sender.send((mask(), of_job.recv().unwrap())).unwrap();
+    };
+    helper.start(move || drop(nested.start(ask))).unwrap();
+    let (of_helper, of_job) = masks.recv().unwrap();
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGCHLD, libc::SIGRTMAX()] {
+        assert_ne!(of_helper & 1 << (signal - 1), 0, "signal {signal}");
+    }
+    assert_eq!((of_job, mask()), (program, program));
+}
+
+#[test]
+fn try_run_gives_the_job_back_unless_a_thread_can_take_it_now() {
+    let pool = ThreadPool::new(1, Duration::MAX, ThreadStarter::named("worker"));
+    let ((release, released), (done, ran)) = (channel(), channel());
+    pool.try_run(job(move || released.recv().unwrap())).unwrap();
+    let refused = pool.try_run(job(move || done.send(()).unwrap()));
+    assert_eq!(pool.queued(), 0);
+    release.send(()).unwrap();
+    while pool.idle_threads() == 0 {
+        std::thread::yield_now();
+    }
+    pool.try_run(refused.unwrap_err().0).unwrap();
+    ran.recv().unwrap();
+    assert_eq!(pool.threads(), 1);
+
+    let starter = ThreadStarter::new(|_| Err(io::ErrorKind::WouldBlock.into()));
+    let refused = ThreadPool::new(1, Duration::MAX, starter).try_run(job(|| ()));
+    assert_eq!(refused.unwrap_err().1.kind(), io::ErrorKind::WouldBlock);
+}
