@@ -1,6 +1,6 @@
 //! Finding tasks that wait on each other.
 //!
-//! The watchdog searches the pending map now and then, so locking and joining pay nothing for it.
+//! The monitor searches the pending map now and then, so locking and joining pay nothing for it.
 //! It would rather miss a deadlock than report a false one.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use wakeline_core::wait::Wait;
 use wakeline_core::{Task, TaskId};
 
-use crate::{TaskInfo, WarningKind, Warnings};
+use crate::warning::Warnings;
+use crate::{TaskInfo, WarningKind};
 
 /// The pause after a search is this many times its length, to bound its share of a core.
 const PAUSE_FACTOR: u32 = 50;
@@ -19,7 +20,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 #[doc(hidden)]
 pub type Tasks<'a> = &'a dyn Fn(&mut dyn FnMut(Task));
 
-/// A further search for deadlocks, which runs on the watchdog's thread after each of its own.
+/// A further search for deadlocks, which runs on the monitor's thread after each of its own.
 #[doc(hidden)]
 pub trait Search: Send + Sync {
     /// `tasks` visits the live tasks, and `now` is the timers' time. Returns whether to be called
@@ -28,9 +29,7 @@ pub trait Search: Send + Sync {
 }
 
 /// The search for cycles that nothing can end, and its pace.
-#[doc(hidden)]
-#[derive(Debug)]
-pub struct CycleSearch {
+pub(crate) struct CycleSearch {
     /// A task may have been polled since the last search.
     owed: bool,
     not_before: Instant,
@@ -57,7 +56,7 @@ impl Default for CycleSearch {
 impl CycleSearch {
     /// Searches the tasks that `tasks` visits, if that is due. Returns whether a search is still
     /// owed.
-    pub fn run(
+    pub(crate) fn run(
         &mut self,
         may_have_polled: bool,
         tasks: impl Fn(&mut dyn FnMut(Task)),

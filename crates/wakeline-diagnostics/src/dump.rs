@@ -5,7 +5,7 @@ use std::fmt;
 
 use wakeline_core::TaskKind;
 
-use crate::TaskInfo;
+use crate::{Monitored, TaskInfo};
 
 /// A group of like tasks up to this size is shown whole. A larger one shows `EXAMPLES` of them.
 const SHOWN_WHOLE: usize = 8;
@@ -22,9 +22,18 @@ pub struct Dump {
 }
 
 impl Dump {
-    /// `live` counts the spawned tasks, listed or not.
-    #[doc(hidden)]
-    pub fn new(mut tasks: Vec<TaskInfo>, live: usize) -> Self {
+    /// Lists `executor`'s tasks. It polls nothing, and waits for no worker.
+    pub fn of(executor: &dyn Monitored) -> Self {
+        let (now, live) = (executor.now(), executor.live_tasks());
+        let (mut polled, mut tasks) = (executor.polls_in_progress(), Vec::new());
+        executor.for_each_task(&mut |task| {
+            let position = polled.iter().position(|poll| poll.id == task.id());
+            let poll = position.map(|position| polled.swap_remove(position));
+            if !task.is_finished() {
+                tasks.push(TaskInfo::of(&task, poll.is_some(), now));
+            }
+        });
+        tasks.extend(polled.into_iter().map(TaskInfo::in_first_poll));
         tasks.sort_unstable_by_key(|task| task.id);
         let listed = tasks
             .iter()

@@ -88,7 +88,7 @@ impl TaskInfo {
             state,
             polls: task.polls(),
             waits: waits.collect(),
-            waited: is_pending.then(|| task.waited()),
+            waited: is_pending.then(|| crate::clock::since(task.stamp())),
             sockets: task.sockets().filter(|_| is_pending).collect(),
         }
     }

@@ -4,16 +4,12 @@ use std::collections::HashSet;
 use std::fmt;
 use std::panic::Location;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use wakeline_core::contain_panic;
 use wakeline_core::util::lock;
-use wakeline_core::wait::Wait;
-use wakeline_core::{Task, contain_panic};
 
-use crate::{Search, TaskInfo};
-
-#[doc(hidden)]
-pub type WarningHook = Arc<dyn Fn(&Warning) + Send + Sync>;
+use crate::{Search, TaskInfo, WarningHook};
 
 /// After this many causes an executor warns no more, so that the record of them is bounded.
 const MAX_CAUSES: usize = 1024;
@@ -133,30 +129,24 @@ impl Warning {
 type Cause = (WarningKind, Vec<(&'static Location<'static>, String)>);
 
 /// Tells a hook of each cause once.
-#[doc(hidden)]
-pub struct Warnings {
+pub(crate) struct Warnings {
     hook: WarningHook,
-    pub long_poll: Duration,
+    pub(crate) long_poll: Duration,
     pub(crate) search: Option<Arc<dyn Search>>,
     told: Mutex<HashSet<Cause>>,
 }
 
 impl Warnings {
-    pub fn new(hook: WarningHook, long_poll: Duration, search: Option<Arc<dyn Search>>) -> Self {
+    pub(crate) fn new(
+        hook: WarningHook,
+        long_poll: Duration,
+        search: Option<Arc<dyn Search>>,
+    ) -> Self {
         Self {
             hook,
             long_poll,
             search,
             told: Mutex::default(),
-        }
-    }
-
-    pub fn lost_wake(&self, task: &Task) {
-        if !task.may_strand() && !task.waits().any(|wait| wait == Wait::FOREVER) {
-            self.tell(
-                WarningKind::LostWake,
-                vec![TaskInfo::of(task, false, Instant::now())],
-            );
         }
     }
 
@@ -186,11 +176,5 @@ impl Warnings {
                 })
             });
         }
-    }
-}
-
-impl fmt::Debug for Warnings {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Warnings").finish_non_exhaustive()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use wakeline_core::{Observer, Park};
-use wakeline_diagnostics::{Search, Warning, WarningHook};
+use wakeline_diagnostics::{Settings, Warning};
 
 use crate::scheduler::worker::Intervals;
 
@@ -15,9 +15,7 @@ use crate::scheduler::worker::Intervals;
 pub struct Config {
     pub(crate) park: Option<Arc<dyn Park>>,
     pub(crate) observers: Vec<Arc<dyn Observer>>,
-    pub(crate) on_warning: Option<WarningHook>,
-    pub(crate) search: Option<Arc<dyn Search>>,
-    pub(crate) long_poll: Duration,
+    pub(crate) diagnosis: Settings,
     pub(crate) seed: Option<u64>,
     pub(crate) intervals: Intervals,
 }
@@ -28,9 +26,7 @@ impl Config {
         Self {
             park: None,
             observers: Vec::new(),
-            on_warning: None,
-            search: None,
-            long_poll: Duration::from_millis(100),
+            diagnosis: Settings::default(),
             seed: None,
             intervals: Intervals::DEFAULT,
         }
@@ -50,9 +46,9 @@ impl Config {
 
     /// Looks for blocked workers, lost wake-ups and deadlocks, and tells `hook` of each cause once.
     ///
-    /// Any thread may call the hook, which should return soon.
+    /// A thread of its own calls the hook, and looks for nothing else meanwhile.
     pub fn on_warning(&mut self, hook: impl Fn(&Warning) + Send + Sync + 'static) -> &mut Self {
-        self.on_warning = Some(Arc::new(hook));
+        self.diagnosis.hook = Some(Arc::new(hook));
         self
     }
 
@@ -62,16 +58,14 @@ impl Config {
         self.seed.is_some()
     }
 
-    /// Adds a search for deadlocks to the one that [`on_warning`](Self::on_warning) turns on.
-    #[doc(hidden)]
-    pub fn search(&mut self, search: Arc<dyn Search>) -> &mut Self {
-        self.search = Some(search);
-        self
+    /// All the settings of the executor's monitor, which raises its warnings.
+    pub fn diagnosis(&mut self) -> &mut Settings {
+        &mut self.diagnosis
     }
 
     /// Sets how long one poll may run before it is warned of. The default is 100 ms.
     pub fn long_poll_threshold(&mut self, threshold: Duration) -> &mut Self {
-        self.long_poll = threshold;
+        self.diagnosis.long_poll = threshold;
         self
     }
 
@@ -114,7 +108,7 @@ impl Default for Config {
 impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Config")
-            .field("long_poll", &self.long_poll)
+            .field("diagnosis", &self.diagnosis)
             .field("seed", &self.seed)
             .finish_non_exhaustive()
     }

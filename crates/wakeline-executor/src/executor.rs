@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Acquire;
 use std::task::Poll;
 
 use wakeline_core::{JoinHandle, TaskBuilder, context};
+use wakeline_diagnostics::Monitor;
 
 use crate::block_on::{drive, root_task, run_root};
 use crate::scheduler::enter::WorkerGuard;
@@ -39,20 +40,22 @@ impl Executor {
         (executor, spawner)
     }
 
-    /// An executor with these settings. With a park or a warning hook it gets a watchdog thread.
+    /// An executor with these settings. With a park it gets a watchdog thread, and with a warning
+    /// hook a monitor thread.
     ///
     /// # Errors
     ///
-    /// If that thread can't be started.
+    /// If such a thread can't be started.
     pub fn with_config(config: &Config) -> io::Result<Self> {
         let mut executor = Self::unwatched(config);
-        if config.park.is_some() || config.on_warning.is_some() {
+        if config.park.is_some() {
             executor.watchdog = WatchdogThread::start(executor.shared())?;
         }
+        Monitor::start(executor.handle.clone())?;
         Ok(executor)
     }
 
-    /// An executor with these settings and no watchdog thread.
+    /// An executor with these settings and no thread.
     #[doc(hidden)]
     pub fn unwatched(config: &Config) -> Self {
         Self {
@@ -173,6 +176,7 @@ impl Drop for Executor {
         if context::may_block() {
             self.watchdog.join();
         }
+        shared.monitor.stop(true);
         shared.observers.tell(|observer| observer.on_shutdown());
     }
 }

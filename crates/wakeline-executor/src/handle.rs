@@ -226,25 +226,7 @@ impl Handle {
 
     /// Lists the live tasks. It waits for no worker, so it works while one is stuck.
     pub fn dump(&self) -> Dump {
-        self.shared.dump()
-    }
-
-    /// Visits the tasks that a dump lists, other than those in their first poll.
-    #[doc(hidden)]
-    pub fn for_each_task(&self, visit: impl FnMut(wakeline_core::Task)) {
-        self.shared.for_each_task(visit);
-    }
-
-    /// The poll that each busy worker is in.
-    #[doc(hidden)]
-    pub fn polls_in_progress(&self) -> impl Iterator<Item = wakeline_core::Polling> {
-        self.shared.polls_in_progress()
-    }
-
-    /// The time on the clock of the executor's timers.
-    #[doc(hidden)]
-    pub fn now(&self) -> std::time::Instant {
-        self.shared.now()
+        Dump::of(self)
     }
 
     /// The executor's counts, as of now.

@@ -58,5 +58,5 @@ pub use {
     handle::{spawn_with, worker_index},
     scheduler::external::{External, ExternalQueue},
     scheduler::run::defer_wake,
-    wakeline_diagnostics::{Search, Tasks, WarningHook, short_path},
+    wakeline_diagnostics::{Monitored, Search, Tasks, WarningHook, short_path},
 };

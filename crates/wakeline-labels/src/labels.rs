@@ -53,10 +53,15 @@ impl Labels {
         self.rest.get()?.name.as_deref()
     }
 
-    /// Records that the task's wait begins now.
+    /// When the task's wait began.
+    pub fn stamp(&self) -> usize {
+        self.rest.stamp()
+    }
+
+    /// Sets that.
     #[inline]
-    pub fn stamp(&self) {
-        self.rest.set_stamp(crate::clock::now());
+    pub fn set_stamp(&self, stamp: usize) {
+        self.rest.set_stamp(stamp);
     }
 
     /// Forgets the waits.
@@ -133,12 +138,6 @@ impl Labels {
     #[inline]
     pub fn waits(&self) -> impl ExactSizeIterator<Item = Wait> {
         (0..self.len()).map(|index| self.get(index))
-    }
-
-    /// How long ago the task's wait began.
-    #[cfg(feature = "std")]
-    pub fn waited(&self) -> core::time::Duration {
-        crate::clock::since(self.rest.stamp())
     }
 }
 

@@ -9,7 +9,6 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
-pub mod clock;
 #[cfg(feature = "std")]
 mod holder;
 mod id;

@@ -73,7 +73,7 @@ impl<T: Send + Sync> StampedBox<T> {
         (self.load()).map_or_else(|stamp| stamp, |boxed| boxed.stamp.load(Relaxed))
     }
 
-    /// The top bit of `stamp` has to be clear.
+    /// The top bit of `stamp` is lost.
     #[inline]
     pub(crate) fn set_stamp(&self, stamp: usize) {
         match self.load() {

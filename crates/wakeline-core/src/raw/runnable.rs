@@ -37,8 +37,6 @@ struct Polled {
     /// `None` if the future is pending.
     outcome: Option<Outcome>,
     woke_itself: bool,
-    /// False if a traced poll found the task waiting as before.
-    progressed: bool,
 }
 
 impl<S> Runnable<S> {
@@ -137,9 +135,6 @@ impl<S> Runnable<S> {
         if polled.woke_itself {
             return Some(self);
         }
-        if polled.progressed {
-            self.task.labels().stamp();
-        }
         self.suspend()
     }
 
@@ -162,7 +157,6 @@ impl<S> Runnable<S> {
         Polled {
             outcome,
             woke_itself: frame::woke_itself(),
-            progressed: true,
         }
     }
 
@@ -185,12 +179,17 @@ impl<S> Runnable<S> {
         });
         let spent = frame::with(|frame| frame.budget.get()) != budget::PER_POLL;
         drop(guards);
-        let mut polled = polled.expect("the tracer has to poll the task");
-        polled.progressed = woken || spent || polled.woke_itself || polled.outcome.is_some();
-        if polled.progressed {
+        let polled = polled.expect("the tracer has to poll the task");
+        if woken || spent || polled.woke_itself || polled.outcome.is_some() {
             self.count_poll();
+            return self.conclude(polled, on_step);
         }
-        self.conclude(polled, on_step)
+        // The task waits as before.
+        let stamp = self.task.stamp();
+        self.conclude(polled, |task, step| {
+            on_step(task, step);
+            task.set_stamp(stamp);
+        })
     }
 
     /// Drops the future without polling it, as dropping the `Runnable` does, and tells `on_step`.

@@ -67,11 +67,16 @@ impl Task {
         (self.raw.header().vtable.future_type)()
     }
 
-    /// How long ago the task was last suspended, by the [coarse clock](crate::wait::clock).
-    #[cfg(feature = "std")]
-    #[doc(hidden)]
-    pub fn waited(&self) -> core::time::Duration {
-        self.labels().waited()
+    /// When the task was last suspended, on a clock of its executor's choosing.
+    pub fn stamp(&self) -> usize {
+        self.labels().stamp()
+    }
+
+    /// Sets the [`stamp`](Self::stamp), which drops the top bit. An executor calls this when it
+    /// hears of [`Step::Pending`](crate::Step::Pending).
+    #[inline]
+    pub fn set_stamp(&self, stamp: usize) {
+        self.labels().set_stamp(stamp);
     }
 
     /// Where the task was spawned.

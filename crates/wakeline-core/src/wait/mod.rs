@@ -20,7 +20,7 @@ pub use holder::Holder;
 pub use wakeline_labels::Wait;
 #[cfg(feature = "std")]
 #[doc(hidden)]
-pub use wakeline_labels::{DESCRIBE_SOCKET, clock, epoch};
+pub use wakeline_labels::{DESCRIBE_SOCKET, epoch};
 
 use self::trace::Event;
 use crate::context::with_task;

@@ -8,6 +8,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use wakeline_core::{ThreadStarter, context};
+use wakeline_diagnostics::Monitor;
 use wakeline_util::thread_pool::ThreadPool;
 
 use crate::scheduler::SharedRef;
@@ -90,6 +91,7 @@ impl Pool {
         if !self.watchdog.is_started() {
             (shared.workers.iter()).try_for_each(|_| threads::start(shared))?;
             self.watchdog = WatchdogThread::start(shared)?;
+            Monitor::start(self.handle.clone())?;
         }
         Ok(())
     }
@@ -121,7 +123,9 @@ impl Pool {
         } else {
             Some(Duration::ZERO)
         };
-        if threads.shutdown(timeout) && may_wait {
+        let has_ended = threads.shutdown(timeout) && may_wait;
+        shared.monitor.stop(has_ended);
+        if has_ended {
             shared.stop_watchdog();
             self.watchdog.join();
         }

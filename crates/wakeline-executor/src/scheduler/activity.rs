@@ -3,8 +3,6 @@
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
-use wakeline_core::wait::clock;
-
 use super::parker::Parker;
 use super::poller::PollerLock;
 use crate::primitives::{AtomicBool, AtomicUsize};
@@ -25,18 +23,14 @@ pub(crate) struct Activity {
 impl Activity {
     /// Says that a worker has woken, or that a task was polled outside the workers.
     pub(super) fn report(&self, poller: &PollerLock) {
-        // The wait clock stands still while the watchdog is dormant.
-        clock::advance();
         if self.state.swap(ACTIVE, AcqRel) == DORMANT {
             self.watchdog.unpark(poller);
         }
     }
 
-    /// As [`report`](Self::report), but at most once per tick.
-    pub(super) fn report_if_quiet(&self, poller: &PollerLock) {
-        if self.state.load(Acquire) != ACTIVE {
-            self.report(poller);
-        }
+    /// Whether nothing was reported since the last tick.
+    pub(super) fn is_quiet(&self) -> bool {
+        self.state.load(Acquire) != ACTIVE
     }
 
     /// Whether anything was reported since the last call.

@@ -40,14 +40,14 @@ impl Drop for WorkerGuard {
             && let Threads::Caller(vacancy) = &shared.threads
         {
             vacancy.give_back(worker);
-            shared.activity.report(&shared.poller);
+            shared.report_activity();
         }
     }
 }
 
 /// Gives the worker to this thread, which is inside a [`WorkerGuard`] and has none.
 pub(crate) fn put_worker(shared: SharedRef, mut worker: Worker) {
-    shared.activity.report(&shared.poller);
+    shared.report_activity();
     worker.set_running(true);
     context::set_worker_index(worker.index);
     scope::with_mut(|slot: Option<&mut WorkerSlot>| {

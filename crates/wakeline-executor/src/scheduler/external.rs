@@ -79,7 +79,7 @@ impl External {
             match woken.as_ref().map(Runnable::task) {
                 Some(task) => (host.observers).tell(|it| it.on_wake(task, Some(task.id()))),
                 // This wait may have closed a cycle while every worker sleeps.
-                None if host.warnings.is_some() => host.activity.report(&host.poller),
+                None if host.monitor.is_started() => host.monitor.on_activity(),
                 None => {}
             }
         }
@@ -89,13 +89,16 @@ impl External {
 
 fn on_step((host, key): &(SharedRef, usize), task: &Task, step: Step) {
     if step == Step::Pending {
-        host.activity.report_if_quiet(&host.poller);
+        if host.activity.is_quiet() {
+            host.report_activity();
+        }
     } else {
         if task.kind() != TaskKind::BlockOn {
             host.outside.add_shared(Count::Finished);
         }
         lock(&host.external).remove(*key);
     }
+    host.monitor.on_step(task, step);
     host.observers.tell_step(task, step);
 }
 

@@ -11,9 +11,11 @@
 //! Each module below uses only those of the groups above it.
 
 // Parts that know no other part.
+mod busy_time;
 pub(crate) mod counters;
 mod idle;
 mod lone_wakes;
+mod observers;
 mod pending;
 pub(crate) mod poller;
 mod queue;

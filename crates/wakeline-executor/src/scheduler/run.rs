@@ -206,13 +206,16 @@ pub(super) fn park(
             };
         }
         shared.idle.end_sleep(index);
-        shared.activity.report(&shared.poller);
+        shared.report_activity();
         count_edge(true);
     }
     shared.observers.tell(|observer| observer.on_unpark(index));
     if stalled {
-        active(ActiveWorker::stop_searching);
-        panic!("{STALLED}\n{}", shared.dump());
+        let executor = active(|active| {
+            active.stop_searching();
+            crate::Handle::new(active.shared.clone())
+        })?;
+        panic!("{STALLED}\n{}", executor.dump());
     }
     Some(())
 }
@@ -298,6 +301,7 @@ impl ActiveWorker {
         let interrupted = interrupted.load(Relaxed) && interrupted.swap(false, Acquire);
         if interrupted {
             worker.reset_heuristics();
+            shared.monitor.on_activity();
         } else if worker.polls_until_maintenance > 0 {
             return None;
         }

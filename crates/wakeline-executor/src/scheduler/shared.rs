@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use crossbeam_utils::CachePadded;
 use wakeline_core::context::scope;
 use wakeline_core::{JoinHandle, Schedule, Step, Task, TaskBuilder, TaskKind, context};
-use wakeline_diagnostics::{Observers, Warnings};
+use wakeline_diagnostics::Monitor;
 use wakeline_util::Slab;
 use wakeline_util::thread_pool::ThreadPool;
 
@@ -17,6 +17,7 @@ use super::channel::Channel;
 use super::counters::{Count, Counters};
 use super::idle::IdleWorkers;
 use super::lone_wakes::{LoneWakes, SPAWNS_THAT_ALWAYS_WAKE};
+use super::observers::Observers;
 use super::pending::PendingMap;
 use super::poller::PollerLock;
 use super::vacancy::{SoleWorker, VacantWorkers, WrongThread};
@@ -72,7 +73,7 @@ pub(crate) struct Shared {
     /// For what happens on threads that run no worker.
     pub(super) outside: CachePadded<Counters>,
     pub(crate) observers: Observers,
-    pub(super) warnings: Option<Warnings>,
+    pub(crate) monitor: Monitor,
     pub(crate) spawners: AtomicUsize,
     closing: AtomicBool,
 }
@@ -201,7 +202,6 @@ impl SharedRef {
     }
 
     fn new(workers: Box<[Arc<Remote<Scheduler>>]>, threads: Threads, config: &Config) -> Self {
-        let warnings = |hook| Warnings::new(hook, config.long_poll, config.search.clone());
         Self::of(primitives::Arc::new(Shared {
             channel: CachePadded::new(Channel::new()),
             idle: CachePadded::default(),
@@ -214,7 +214,7 @@ impl SharedRef {
             external: Mutex::default(),
             outside: CachePadded::default(),
             observers: Observers::new(config.observers.clone()),
-            warnings: config.on_warning.clone().map(warnings),
+            monitor: Monitor::new(&config.diagnosis),
             spawners: AtomicUsize::new(0),
             closing: AtomicBool::new(false),
         }))
@@ -313,6 +313,7 @@ impl Shared {
             Step::Pending => self.keep(worker, task),
             Step::Finished(_) => self.retire(task),
         }
+        self.monitor.on_step(task, step);
         self.observers.tell_step(task, step);
     }
 
@@ -337,9 +338,25 @@ impl Shared {
     }
 
     pub(super) fn on_stranded(&self, task: &Task) {
-        if let Some(warnings) = self.warnings.as_ref().filter(|_| !self.is_closing()) {
-            warnings.lost_wake(task);
+        if !self.is_closing() {
+            self.monitor.on_stranded(task);
         }
+    }
+
+    /// Says that a worker has woken, or that a task was polled outside the workers.
+    pub(super) fn report_activity(&self) {
+        self.monitor.on_activity();
+        self.activity.report(&self.poller);
+    }
+
+    /// Whether the sole worker has no thread.
+    pub(super) fn is_vacant(&self) -> bool {
+        matches!(&self.threads, Threads::Caller(worker) if worker.is_vacant())
+    }
+
+    /// Whether no worker is polling, or looking for a task.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.is_vacant() || self.idle.sleepers() == self.workers.len()
     }
 
     /// Whether a searching worker would find a task.

@@ -1,43 +1,45 @@
 //! Reading dumps and metrics out of a running scheduler, without waiting for any worker.
 
+use std::time::Instant;
+
 use wakeline_core::{Polling, Task};
+use wakeline_diagnostics::{Monitor, Monitored};
 
 use super::counters::Count;
 use super::shared::Shared;
 use crate::primitives::lock;
-use crate::{Dump, Metrics, TaskInfo, WorkerMetrics};
+use crate::{Handle, Metrics, WorkerMetrics};
+
+impl Monitored for Handle {
+    fn monitor(&self) -> &Monitor {
+        &self.shared.monitor
+    }
+
+    fn for_each_task(&self, visit: &mut dyn FnMut(Task)) {
+        let external: Vec<_> = lock(&self.shared.external).iter().cloned().collect();
+        external.into_iter().for_each(&mut *visit);
+        self.shared.pending.for_each(visit);
+    }
+
+    fn polls_in_progress(&self) -> Vec<Polling> {
+        let workers = self.shared.workers.iter();
+        workers.filter_map(|it| it.polling.read()).collect()
+    }
+
+    fn live_tasks(&self) -> usize {
+        self.metrics().live_tasks
+    }
+
+    fn is_idle(&self) -> bool {
+        self.shared.is_idle()
+    }
+
+    fn now(&self) -> Instant {
+        self.shared.poller.now()
+    }
+}
 
 impl Shared {
-    /// Visits the tasks of the pending map, and those that are polled outside the workers.
-    pub(crate) fn for_each_task(&self, mut visit: impl FnMut(Task)) {
-        let external: Vec<_> = lock(&self.external).iter().cloned().collect();
-        external.into_iter().for_each(&mut visit);
-        self.pending.for_each(visit);
-    }
-
-    pub(crate) fn now(&self) -> std::time::Instant {
-        self.poller.now()
-    }
-
-    pub(crate) fn polls_in_progress(&self) -> impl Iterator<Item = Polling> {
-        self.workers.iter().filter_map(|it| it.polling.read())
-    }
-
-    pub(crate) fn dump(&self) -> Dump {
-        let (now, live) = (self.poller.now(), self.metrics().live_tasks);
-        let mut polled: Vec<_> = self.polls_in_progress().collect();
-        let mut tasks = Vec::new();
-        self.for_each_task(|task| {
-            let position = polled.iter().position(|poll| poll.id == task.id());
-            let poll = position.map(|position| polled.swap_remove(position));
-            if !task.is_finished() {
-                tasks.push(TaskInfo::of(&task, poll.is_some(), now));
-            }
-        });
-        tasks.extend(polled.into_iter().map(TaskInfo::in_first_poll));
-        Dump::new(tasks, live)
-    }
-
     fn total(&self, count: Count) -> u64 {
         let workers = self.workers.iter().map(|worker| worker.counters.get(count));
         self.outside.get(count) + self.channel.counters.get(count) + workers.sum::<u64>()

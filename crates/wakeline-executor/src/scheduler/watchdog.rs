@@ -7,14 +7,12 @@ use std::time::{Duration, Instant};
 use std::{io, mem};
 
 use wakeline_core::ThreadStarter;
-use wakeline_diagnostics::{CycleSearch, PollWatch};
 
 use super::run::LARGEST_THEFT;
-use super::shared::{Shared, SharedRef, Threads};
+use super::shared::{Shared, SharedRef};
 
 /// A worker is found to be stuck within two ticks.
 const TICK: Duration = Duration::from_millis(10);
-const SHORTEST_TICK: Duration = Duration::from_millis(1);
 
 /// The owner's handle to the thread.
 #[derive(Debug, Default)]
@@ -38,7 +36,7 @@ impl WatchdogThread {
         self.0.is_some()
     }
 
-    /// Waits for a watchdog that was told to stop, unless its own warning hook is the caller.
+    /// Waits for a watchdog that was told to stop, unless a waker that it calls is the caller.
     pub(crate) fn join(&mut self) {
         let is_other = |own: &mut JoinHandle<()>| own.thread().id() != thread::current().id();
         if let Some(thread) = self.0.take_if(is_other) {
@@ -49,26 +47,17 @@ impl WatchdogThread {
 
 pub(crate) struct Watchdog<'a> {
     shared: &'a Shared,
-    interval: Duration,
-    last_tick: Instant,
-    /// For each worker, the polls that it had begun at the last tick, and the one that it was in.
-    polls: Vec<(u64, PollWatch)>,
-    cycles: CycleSearch,
-    was_busy: bool,
+    /// For each worker, the polls that it had begun at the last tick.
+    polls: Vec<u64>,
     /// No worker is looking after the poller.
     pub(crate) covers_poller: bool,
 }
 
 impl<'a> Watchdog<'a> {
     pub(crate) fn new(shared: &'a Shared) -> Self {
-        let quarter = shared.warnings.as_ref().map(|it| it.long_poll / 4);
         Self {
             shared,
-            interval: quarter.map_or(TICK, |quarter| quarter.clamp(SHORTEST_TICK, TICK)),
-            last_tick: Instant::now(),
-            polls: vec![Default::default(); shared.workers.len()],
-            cycles: CycleSearch::default(),
-            was_busy: true,
+            polls: vec![0; shared.workers.len()],
             covers_poller: false,
         }
     }
@@ -76,24 +65,15 @@ impl<'a> Watchdog<'a> {
     /// Checks the workers. Returns the time until the next tick, or `None` if the executor is idle.
     pub(crate) fn tick(&mut self) -> Option<Duration> {
         let shared = self.shared;
-        wakeline_core::wait::clock::advance();
-        // Before the workers are looked at: one that wakes after this keeps us from going dormant.
-        let reported = shared.activity.take();
-        let is_vacant = matches!(&shared.threads, Threads::Caller(worker) if worker.is_vacant());
-        let busy = reported || !is_vacant && shared.idle.sleepers() < shared.workers.len();
-        let may_have_polled = mem::replace(&mut self.was_busy, busy) || busy;
-        self.covers_poller = shared.poller.take_neglected() || is_vacant;
-
-        // If this thread was held up, the whole process may have been. That is not a task's fault.
-        let passed = self.last_tick.elapsed().min(2 * self.interval);
-        self.last_tick = Instant::now();
-        (0..shared.workers.len()).for_each(|index| self.check_worker(index, passed));
-        let search_is_owed = self.search_for_cycles(may_have_polled);
+        // In this order: a worker that wakes after the `take` keeps us from going dormant.
+        let busy = shared.activity.take() || !shared.is_idle();
+        self.covers_poller = shared.poller.take_neglected() || shared.is_vacant();
+        (0..shared.workers.len()).for_each(|index| self.check_worker(index));
         // Slow polls would otherwise put maintenance off for as long as dozens of them take.
         shared.interrupt_workers();
 
-        let dormant = !busy && !search_is_owed && shared.activity.try_go_dormant();
-        (!dormant).then_some(self.interval)
+        let dormant = !busy && shared.activity.try_go_dormant();
+        (!dormant).then_some(TICK)
     }
 
     /// Waits until the timeout or an unpark: in the poller, if no worker can look after that.
@@ -119,31 +99,12 @@ impl<'a> Watchdog<'a> {
         }
     }
 
-    fn check_worker(&mut self, index: usize, passed: Duration) {
-        let (shared, (polls, watch)) = (self.shared, &mut self.polls[index]);
-        let polling = &shared.workers[index].polling;
+    fn check_worker(&mut self, index: usize) {
+        let polls = self.shared.workers[index].polling.polls();
         // It is in one long poll, or it has no thread since a `block_in_place`.
-        if mem::replace(polls, polling.polls()) == *polls {
-            evacuate(shared, index);
+        if mem::replace(&mut self.polls[index], polls) == polls {
+            evacuate(self.shared, index);
         }
-        if let Some(warnings) = &shared.warnings {
-            watch.check(
-                polling.read(),
-                passed,
-                |visit| shared.for_each_task(visit),
-                warnings,
-            );
-        }
-    }
-
-    /// Returns whether a search is still owed.
-    fn search_for_cycles(&mut self, may_have_polled: bool) -> bool {
-        let shared = self.shared;
-        let Some(warnings) = shared.warnings.as_ref().filter(|_| !shared.is_closing()) else {
-            return false;
-        };
-        let tasks = |visit: &mut dyn FnMut(_)| shared.for_each_task(visit);
-        (self.cycles).run(may_have_polled, tasks, shared.poller.now(), warnings)
     }
 }
 

@@ -7,9 +7,9 @@ use std::task::Waker;
 
 use wakeline_core::random::{self, Rng};
 use wakeline_core::{PollingSlot, Runnable};
-use wakeline_diagnostics::BusyTime;
 use wakeline_util::deque::{Owner, Stealer};
 
+use super::busy_time::BusyTime;
 use super::counters::{Count, Counters};
 use super::lone_wakes::WakeTimer;
 use super::parker::Parker;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use wakeline_core::Task;
 use wakeline_core::util::lock;
-use wakeline_executor::{Handle, TaskInfo, TaskState, Warning, WarningKind};
+use wakeline_executor::{Handle, Monitored, TaskInfo, TaskState, Warning, WarningKind};
 
 use crate::DeadlockSearch;
 
@@ -44,11 +44,11 @@ impl Finder {
 }
 
 fn long_polls(executor: &Handle) -> Vec<Warning> {
-    let mut polls = Vec::from_iter(executor.polls_in_progress());
+    let mut polls = executor.polls_in_progress();
     let start = Instant::now();
     while !polls.is_empty() && start.elapsed() < LONG_POLL {
         thread::sleep(STEP);
-        let now = Vec::from_iter(executor.polls_in_progress());
+        let now = executor.polls_in_progress();
         polls.retain(|poll| now.contains(poll));
     }
     if polls.is_empty() {
@@ -62,7 +62,7 @@ fn long_polls(executor: &Handle) -> Vec<Warning> {
 
 fn lost_wakes(executor: &Handle) -> Vec<Warning> {
     let (now, mut warnings) = (executor.now(), Vec::new());
-    executor.for_each_task(|task: Task| {
+    executor.for_each_task(&mut |task: Task| {
         if task.wakers() > 0 || task.may_strand() || warnings.len() == MAX_LOST_WAKES {
             return;
         }

@@ -1,4 +1,4 @@
-//! Running the search from an executor's watchdog, and telling its warning hook.
+//! Running the search from an executor's monitor, and telling its warning hook.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
@@ -41,7 +41,7 @@ struct State {
     in_certain: BTreeSet<TaskId>,
     told: BTreeSet<Cause>,
     jobs: VecDeque<(Job, Instant)>,
-    /// Traces are taken by a thread that lives while there are jobs. The watchdog can't wait.
+    /// Traces are taken by a thread that lives while there are jobs. The monitor can't wait.
     thread: Option<JoinHandle<()>>,
 }
 
@@ -77,7 +77,7 @@ impl Detector {
             WarningKind::Cycle => lock(&listener.state).certain.push(warning.clone()),
             _ => (listener.hook)(warning),
         });
-        config.search(Arc::new(Searcher(shared.clone())));
+        config.diagnosis().search = Some(Arc::new(Searcher(shared.clone())));
         Self {
             shared,
             _recording: Recording::start(),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use wakeline_executor::{Handle, Warning};
+use wakeline_executor::{Handle, Monitored, Warning};
 
 use super::cycle::{Cycle, Verdict};
 use super::waits::{self, Tasks};

@@ -9,7 +9,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use wakeline_core::{Task, TaskId};
-use wakeline_executor::{Handle, TaskInfo, TaskState};
+use wakeline_executor::{Handle, Monitored, TaskInfo, TaskState};
 
 pub use resources::Resource;
 pub(crate) use resources::{Resources, Target};
@@ -111,7 +111,9 @@ impl PendingDump {
     pub fn begin(executor: &Handle, options: &Options) -> Self {
         let is_wanted = |id| options.only.is_none_or(|only| only == id);
         let mut live = HashMap::new();
-        executor.for_each_task(|task| live.extend(is_wanted(task.id()).then(|| (task.id(), task))));
+        executor.for_each_task(&mut |task| {
+            live.extend(is_wanted(task.id()).then(|| (task.id(), task)))
+        });
         let plain = executor.dump();
         let infos = plain.tasks().iter().filter(|info| is_wanted(info.id));
         let mut tasks: Vec<_> = infos.map(|it| (it.clone(), live.remove(&it.id))).collect();

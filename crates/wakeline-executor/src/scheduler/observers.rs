@@ -8,9 +8,7 @@ use wakeline_core::{Observer, Step, Task, contain_panic};
 
 type List = Vec<Arc<dyn Observer>>;
 
-#[doc(hidden)]
-#[allow(missing_debug_implementations)]
-pub struct Observers {
+pub(crate) struct Observers {
     /// Whether there is any, configured or attached.
     any: AtomicBool,
     configured: List,
@@ -23,7 +21,7 @@ pub struct Observers {
 }
 
 impl Observers {
-    pub fn new(configured: List) -> Self {
+    pub(crate) fn new(configured: List) -> Self {
         Self {
             any: AtomicBool::new(!configured.is_empty()),
             configured,
@@ -36,7 +34,7 @@ impl Observers {
 
     /// Changes the observers that have joined the running executor.
     #[cfg(feature = "attach")]
-    pub fn edit_attached(&self, edit: impl FnOnce(&mut List)) {
+    pub(crate) fn edit_attached(&self, edit: impl FnOnce(&mut List)) {
         let _editing = wakeline_core::util::lock(&self.editing);
         let mut list = List::clone(&self.attached.load());
         edit(&mut list);
@@ -47,7 +45,7 @@ impl Observers {
 
     /// With no observer, this costs one comparison.
     #[inline]
-    pub fn tell(&self, event: impl Fn(&dyn Observer)) {
+    pub(crate) fn tell(&self, event: impl Fn(&dyn Observer)) {
         if self.any.load(Relaxed) {
             self.tell_each(event);
         }
@@ -63,7 +61,7 @@ impl Observers {
     }
 
     #[inline]
-    pub fn tell_step(&self, task: &Task, step: Step) {
+    pub(crate) fn tell_step(&self, task: &Task, step: Step) {
         self.tell(move |observer| match step {
             Step::Pending => observer.on_pending(task),
             Step::Finished(outcome) => observer.on_finish(task, outcome),

@@ -1,0 +1,24 @@
+//! How long a worker has been busy.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use wakeline_core::util::lock;
+
+/// It reads the clock at each park and unpark, not at each poll.
+#[derive(Debug, Default)]
+pub(crate) struct BusyTime(Mutex<(Duration, Option<Instant>)>);
+
+impl BusyTime {
+    pub(super) fn set_busy(&self, busy: bool) {
+        let (total, since) = &mut *lock(&self.0);
+        let now = Instant::now();
+        *total += since.map_or(Duration::ZERO, |since| now - since);
+        *since = busy.then_some(now);
+    }
+
+    pub(super) fn total(&self) -> Duration {
+        let (total, since) = &*lock(&self.0);
+        *total + since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+}
