@@ -27,8 +27,7 @@ const LAYERS: &[(&str, Below)] = &[
         "executor",
         Below::Only(&["core", "util", "diagnostics", "task-local"]),
     ),
-    ("poller", Below::Only(&["core", "util"])),
-    ("reactor", Below::Only(&["core", "util", "poller"])),
+    ("reactor", Below::Only(&["core", "util"])),
     ("timer", Below::Only(&["core", "reactor"])),
     ("io", Below::Only(&["core", "util", "reactor"])),
     (

@@ -9,11 +9,11 @@ use std::{io, mem};
 
 use wakeline_core::Idle;
 use wakeline_core::util::{lock, wake_all};
-use wakeline_poller::Poller;
 
 use crate::backend::Backend;
 use crate::blocking::IoPool;
 use crate::current;
+use crate::poller::Poller;
 use crate::source::Readiness;
 use crate::time::clock::Clock;
 use crate::time::timers::Timers;
@@ -72,9 +72,11 @@ impl Driver {
         }
         let mut wakers = mem::take(&mut *lock(&self.spare));
         let record = |source: &Arc<Readiness>, events| source.record(events, &mut wakers);
-        match parks {
-            true => (self.poller).park(|| self.timers.plan_wait(&self.clock, timeout), record),
-            false => self.poller.poll(record),
+        if parks {
+            let plan = || self.timers.plan_wait(&self.clock, timeout);
+            self.poller.park(plan, record);
+        } else {
+            self.poller.poll(record);
         }
         let woke = !wakers.is_empty();
         wake_all(wakers.drain(..));

@@ -17,7 +17,7 @@
 //! # std::io::Result::Ok(())
 //! ```
 
-#![forbid(unsafe_code)]
+#![cfg_attr(not(windows), forbid(unsafe_code))]
 
 #[doc(hidden)]
 pub mod backend;
@@ -27,6 +27,7 @@ mod driver;
 #[cfg(all(test, wakeline_loom))]
 #[path = "../tests/unit/loom_models.rs"]
 mod loom_models;
+mod poller;
 mod primitives;
 mod reactor;
 #[cfg(all(test, not(wakeline_loom)))]
@@ -39,11 +40,10 @@ pub use blocking::{BlockingPool, spawn_blocking, spawn_mandatory};
 pub use current::{EnterGuard, ExternalWait, is_entered};
 #[doc(hidden)]
 pub use current::{entered_id, leave};
+pub use poller::{Direction, Events, Pollable};
 pub use reactor::Reactor;
 #[doc(hidden)]
 pub use source::{Notifier, ShutDown};
 pub use source::{Snapshot, Source};
 pub use time::alarm::Alarm;
 pub use time::clock;
-#[doc(inline)]
-pub use wakeline_poller::{Direction, Events, Pollable};

@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Acquire};
 use std::{fmt, io};
 
-use wakeline_poller::{Descriptor, Events};
-
 use super::readiness::{Readiness, Slot};
 use crate::current::with_driver;
 use crate::driver::Driver;
+use crate::poller::{Descriptor, Events};
 
 /// The cause of an I/O error, when the reactor that a source is
 /// [attached](crate::Source::attach) to has closed.
@@ -40,7 +39,7 @@ impl fmt::Display for ShutDown {
 
 impl std::error::Error for ShutDown {}
 
-type Registration = wakeline_poller::Registration<Arc<Readiness>>;
+type Registration = crate::poller::Registration<Arc<Readiness>>;
 
 /// Leaves its drivers when dropped, which has to be before the descriptor is closed.
 pub(super) enum Binding {

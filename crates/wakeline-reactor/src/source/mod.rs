@@ -11,8 +11,8 @@ use std::{fmt, io};
 
 use wakeline_core::util::{lock, wake_all};
 use wakeline_core::wait::Wait;
-use wakeline_poller::{Direction, Events, Pollable, descriptor};
 
+use crate::poller::{Direction, Events, Pollable, descriptor};
 use binding::Binding;
 pub use binding::ShutDown;
 pub(crate) use readiness::Readiness;
@@ -43,16 +43,16 @@ impl<T: Pollable> Source<T> {
 }
 
 #[cfg(windows)]
-impl Source<wakeline_poller::NamedPipe> {
+impl Source<mio::windows::NamedPipe> {
     /// Wraps a named pipe. A handle can never leave its completion port, so it is given to the
     /// background driver, which outlives every runtime.
     #[doc(hidden)]
-    pub fn named_pipe(mut pipe: wakeline_poller::NamedPipe) -> io::Result<Self> {
+    pub fn named_pipe(mut pipe: mio::windows::NamedPipe) -> io::Result<Self> {
         let (poller, state) = (
             &crate::current::background()?.poller,
             Arc::new(Readiness::new()),
         );
-        let entry = wakeline_poller::Registration::of_pipe(poller, state.clone(), &mut pipe)?;
+        let entry = crate::poller::Registration::of_pipe(poller, state.clone(), &mut pipe)?;
         Ok(Self::with_binding(pipe, state, Binding::Attached(entry)))
     }
 }

@@ -3,12 +3,11 @@
 //! They take it to cancel or move a timer, and to fire what is due while its worker sleeps or is
 //! blocked.
 
+use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
-use std::{iter, mem};
 
 use crossbeam_utils::CachePadded;
-use wakeline_core::prefetch;
 use wakeline_core::util::wake_all;
 use wakeline_util::Shrink;
 
@@ -16,10 +15,6 @@ use super::NEVER;
 use super::clock::Clock;
 use super::wheel::{Key, Wheel};
 use crate::primitives::{AtomicU64, SpinLock};
-
-/// Tasks that have slept are out of the cache, and fetching this many ahead overlaps the misses.
-/// With the run queue's prefetch, that saves 5 to 10% of the cost of a timer, when 100,000 fire.
-const PREFETCH_DISTANCE: usize = 8;
 
 pub(crate) struct Shard {
     state: CachePadded<SpinLock<State>>,
@@ -139,14 +134,7 @@ impl Shard {
         drop(state);
 
         let fired = due.len();
-        let mut batch = due.drain(..);
-        wake_all(iter::from_fn(|| {
-            if let Some((_, later)) = batch.as_slice().get(PREFETCH_DISTANCE) {
-                prefetch(later.data());
-            }
-            batch.next().map(|(_, waker)| waker)
-        }));
-        drop(batch);
+        wake_all(due.drain(..).map(|(_, waker)| waker));
         due.shrink_if_sparse();
         self.state.lock().spare = due;
         fired

@@ -159,18 +159,11 @@ impl Wheel {
         due.sort_by_key(|&(deadline, _)| deadline);
     }
 
-    /// Each step along a long list misses the cache. So a second cursor reads the list from its
-    /// tail until the two meet, and their misses overlap. That saves about 5% of the cost of a
-    /// timer, when 100,000 fire.
     fn empty_slot(&mut self, level: usize, slot: usize, due: &mut Vec<(u64, Waker)>) {
         let slot = mem::replace(&mut self.slots[level][slot], EMPTY);
-        let (mut key, mut back) = (slot.head, slot.tail);
+        let mut key = slot.head;
         while key != NIL {
             let Entry { deadline, next, .. } = self.entries[key as usize];
-            back = match back == NIL || back == key || back == next {
-                true => NIL,
-                false => self.entries[back as usize].prev,
-            };
             if deadline <= self.now {
                 due.push((deadline, self.entries.remove(key as usize).waker));
             } else {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use mio::Token;
 
-use crate::os::{Descriptor, Entry};
-use crate::{Events, Poller};
+use super::os::{Descriptor, Entry};
+use super::{Events, Poller};
 
 /// A descriptor's entry in one poller. It has to be dropped before the descriptor is closed.
-pub struct Registration<T> {
+pub(crate) struct Registration<T> {
     poller: Arc<Poller<T>>,
     token: Token,
     entry: Option<Entry>,
@@ -20,7 +20,7 @@ impl<T> Registration<T> {
     ///
     /// The first report has what the descriptor is ready for already, so an edge that another poller
     /// swallowed is not lost.
-    pub fn new(
+    pub(crate) fn new(
         poller: &Arc<Poller<T>>,
         value: T,
         descriptor: Descriptor,
@@ -34,10 +34,10 @@ impl<T> Registration<T> {
 
     /// The same for a named pipe, which leaves the poller only when it is dropped itself.
     #[cfg(windows)]
-    pub fn of_pipe(
+    pub(crate) fn of_pipe(
         poller: &Arc<Poller<T>>,
         value: T,
-        pipe: &mut crate::NamedPipe,
+        pipe: &mut mio::windows::NamedPipe,
     ) -> io::Result<Self> {
         let this = Self::in_table(poller, value);
         let both = mio::Interest::READABLE | mio::Interest::WRITABLE;
@@ -55,7 +55,11 @@ impl<T> Registration<T> {
 
     /// Sees to it that `interest` will be reported. `others` gives what else is still waited for.
     #[inline]
-    pub fn rearm(&mut self, interest: Events, others: impl Fn() -> Events) -> io::Result<()> {
+    pub(crate) fn rearm(
+        &mut self,
+        interest: Events,
+        others: impl Fn() -> Events,
+    ) -> io::Result<()> {
         let registry = &self.poller.registry;
         let rearm = |entry: &mut Entry| entry.rearm(registry, self.token, interest, others);
         self.entry.as_mut().map_or(Ok(()), rearm)
@@ -71,5 +75,3 @@ impl<T> Drop for Registration<T> {
         self.poller.table.remove(self.token);
     }
 }
-
-wakeline_util::opaque_debug!(Registration<T>);

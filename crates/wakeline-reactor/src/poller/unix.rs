@@ -6,14 +6,14 @@ use std::os::fd::AsRawFd;
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
 
-use crate::Events;
+use super::Events;
 
 /// What a poller can watch: `AsFd` on Unix, and `AsSocket` on Windows.
 pub use std::os::fd::AsFd as Pollable;
-pub use std::os::fd::RawFd as Descriptor;
+pub(crate) use std::os::fd::RawFd as Descriptor;
 
 /// The number by which the system knows `io`.
-pub fn descriptor(io: &impl Pollable) -> Descriptor {
+pub(crate) fn descriptor(io: &impl Pollable) -> Descriptor {
     io.as_fd().as_raw_fd()
 }
 

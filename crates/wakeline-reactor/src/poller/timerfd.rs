@@ -11,7 +11,7 @@ use rustix::time::{
     timerfd_settime,
 };
 
-use crate::table::OWN_TOKEN;
+use super::table::OWN_TOKEN;
 
 /// Two waits for one deadline read the clock at different moments, and so differ by about this.
 const TOLERANCE: Duration = Duration::from_micros(2);

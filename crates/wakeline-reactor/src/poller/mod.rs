@@ -1,4 +1,18 @@
-//! [`Poller`].
+//! The wait in the kernel: epoll, kqueue or IOCP, through mio.
+//!
+//! A descriptor is registered together with a value, and each of its events hands that value back.
+//! This module knows no waker.
+
+mod events;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
+mod parking;
+#[cfg_attr(target_os = "linux", path = "timerfd.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "timeout.rs")]
+mod precise;
+mod registration;
+mod table;
 
 use std::io;
 use std::sync::Mutex;
@@ -7,18 +21,21 @@ use std::time::Duration;
 use mio::{Poll, Registry};
 use wakeline_core::util::lock;
 
-use crate::Events;
-use crate::parking::Parking;
-use crate::precise::PreciseWait;
-use crate::table::{OWN_TOKEN, Table};
+pub use events::{Direction, Events};
+pub use os::Pollable;
+pub(crate) use os::{Descriptor, descriptor};
+use parking::Parking;
+use precise::PreciseWait;
+pub(crate) use registration::Registration;
+use table::{OWN_TOKEN, Table};
 
 /// Events beyond these stay with the kernel until the next wait.
 const EVENTS_PER_WAIT: usize = 1024;
 
 /// Waits for events on descriptors, each of which was registered with a `T`.
-pub struct Poller<T> {
-    pub(crate) registry: Registry,
-    pub(crate) table: Table<T>,
+pub(crate) struct Poller<T> {
+    registry: Registry,
+    table: Table<T>,
     kernel: Mutex<Kernel>,
     interrupt: mio::Waker,
     parking: Parking,
@@ -33,7 +50,7 @@ struct Kernel {
 
 impl<T> Poller<T> {
     /// Opens a poller. On Linux it takes four descriptors.
-    pub fn new() -> io::Result<Self> {
+    pub(crate) fn new() -> io::Result<Self> {
         let poll = Poll::new()?;
         Ok(Self {
             registry: poll.registry().try_clone()?,
@@ -50,17 +67,17 @@ impl<T> Poller<T> {
 
     /// The number of registrations.
     #[inline]
-    pub fn registered(&self) -> usize {
+    pub(crate) fn registered(&self) -> usize {
         self.table.len()
     }
 
     /// Visits the value of each registration, under a lock.
-    pub fn for_each(&self, visit: impl FnMut(&T)) {
+    pub(crate) fn for_each(&self, visit: impl FnMut(&T)) {
         self.table.for_each(visit);
     }
 
     /// Hands the events that have come to `report`, under a lock, and does not wait.
-    pub fn poll(&self, report: impl FnMut(&T, Events)) {
+    pub(crate) fn poll(&self, report: impl FnMut(&T, Events)) {
         let mut kernel = lock(&self.kernel);
         kernel.wait(Some(Duration::ZERO));
         self.dispatch(&mut kernel, report);
@@ -69,31 +86,40 @@ impl<T> Poller<T> {
     /// As [`poll`](Self::poll), but waits for an event, an [`unpark`](Self::unpark) or the timeout.
     ///
     /// `timeout` is asked only once an unpark would end the wait, so it sees whatever came before one.
-    pub fn park(&self, timeout: impl FnOnce() -> Option<Duration>, report: impl FnMut(&T, Events)) {
+    pub(crate) fn park(
+        &self,
+        timeout: impl FnOnce() -> Option<Duration>,
+        report: impl FnMut(&T, Events),
+    ) {
         let mut kernel = lock(&self.kernel);
-        self.parking.park(|may_block| match may_block {
-            true => kernel.wait(timeout()),
-            false if self.registered() > 0 => kernel.wait(Some(Duration::ZERO)),
-            false => {}
+        self.parking.park(|may_block| {
+            if may_block {
+                kernel.wait(timeout());
+            } else if self.registered() > 0 {
+                kernel.wait(Some(Duration::ZERO));
+            }
         });
         self.dispatch(&mut kernel, report);
     }
 
     /// Ends the current park, or else keeps the next from waiting.
-    pub fn unpark(&self) {
+    pub(crate) fn unpark(&self) {
         self.parking.unpark(|| {
-            (self.interrupt.wake()).expect("the poller's own wake-up descriptor accepts a write");
+            let woken = self.interrupt.wake();
+            woken.expect("the poller's own wake-up descriptor accepts a write");
         });
     }
 
     /// Consumes an unpark, if one came since the last park. For the thread that parks.
-    pub fn take_unpark(&self) -> bool {
+    pub(crate) fn take_unpark(&self) -> bool {
         self.parking.take_unpark()
     }
 
     fn dispatch(&self, kernel: &mut Kernel, mut report: impl FnMut(&T, Events)) {
         for event in &kernel.events {
-            (self.table).with(event.token(), |value| report(value, Events::of(event)));
+            let events = Events::of(event);
+            self.table
+                .with(event.token(), |value| report(value, events));
         }
         kernel.events.clear();
     }
@@ -112,5 +138,3 @@ impl Kernel {
         }
     }
 }
-
-wakeline_util::opaque_debug!(Poller<T>);

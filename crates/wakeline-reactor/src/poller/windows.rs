@@ -17,14 +17,14 @@ use std::os::windows::io::{AsRawSocket, FromRawSocket, IntoRawSocket};
 use mio::net::TcpStream;
 use mio::{Registry, Token};
 
-use crate::Events;
+use super::Events;
 
 /// What a poller can watch: `AsFd` on Unix, and `AsSocket` on Windows.
 pub use std::os::windows::io::AsSocket as Pollable;
-pub use std::os::windows::io::RawSocket as Descriptor;
+pub(crate) use std::os::windows::io::RawSocket as Descriptor;
 
 /// The number by which the system knows `io`.
-pub fn descriptor(io: &impl Pollable) -> Descriptor {
+pub(crate) fn descriptor(io: &impl Pollable) -> Descriptor {
     io.as_socket().as_raw_socket()
 }
 
