@@ -1,7 +1,7 @@
 //! Threads for work that can only block.
 
 use std::io;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use wakeline_core::context;
@@ -69,15 +69,9 @@ fn submit(
         let (task, _guard) = { work };
         task.run();
     });
-    let io_pool = driver.as_ref().map(|driver| &driver.blocking);
-    let pool = pool.or(io_pool.map(|io_pool| &io_pool.own));
+    let pool = pool.or(driver.as_ref().map(|driver| &driver.blocking));
     let pool = pool.unwrap_or_else(|| BlockingPool::global());
-    let others = io_pool.into_iter().flat_map(IoPool::pools);
-    others
-        .fold(pool.0.submit(job), |result, other| {
-            result.or_else(|refused| other.0.adopt(refused))
-        })
-        .map_err(|refused| refused.1)
+    pool.0.submit(job).map_err(|refused| refused.1)
 }
 
 /// The scheduler of a task that ends in its first poll, and so is never woken.
@@ -85,34 +79,6 @@ struct Once;
 
 impl Schedule for Once {
     fn schedule(_: Runnable<Self>) {}
-}
-
-/// A driver's threads for files, name lookups and the standard streams.
-pub(crate) struct IoPool {
-    own: BlockingPool,
-    /// The runtime's pool for `spawn_blocking`, which may have taken every thread there is.
-    sibling: OnceLock<BlockingPool>,
-}
-
-impl IoPool {
-    pub(crate) fn new() -> Self {
-        Self {
-            own: BlockingPool::with_defaults(),
-            sibling: OnceLock::new(),
-        }
-    }
-
-    pub(crate) fn share_threads_with(&self, pool: &BlockingPool) {
-        self.sibling.get_or_init(|| pool.clone());
-    }
-
-    fn pools(&self) -> impl Iterator<Item = &BlockingPool> {
-        [&self.own].into_iter().chain(self.sibling.get())
-    }
-
-    pub(crate) fn finish(&self, timeout: Option<Duration>) {
-        self.own.shutdown(timeout);
-    }
 }
 
 /// A bounded set of threads that start when there is a job and retire when there is none.
@@ -133,7 +99,7 @@ impl BlockingPool {
         &GLOBAL
     }
 
-    fn with_defaults() -> Self {
+    pub(crate) fn with_defaults() -> Self {
         let starter = ThreadStarter::named("wakeline-block");
         Self::new(Self::DEFAULT_MAX_THREADS, Self::DEFAULT_KEEP_ALIVE, starter)
     }
@@ -163,7 +129,8 @@ impl BlockingPool {
         spawn(Some(self), AtShutdown::Cancel, task, job)
     }
 
-    /// Cancels the jobs that have not started, and waits for the others, up to `timeout`.
+    /// Cancels the jobs from [`spawn`](Self::spawn) that have not started. Waits up to `timeout` for
+    /// those that have, and for the [mandatory](spawn_mandatory) ones.
     ///
     /// # Panics
     ///
@@ -189,5 +156,11 @@ impl BlockingPool {
     /// The jobs that wait for a thread.
     pub fn queued(&self) -> usize {
         self.0.queued()
+    }
+}
+
+impl AsRef<Arc<ThreadPool>> for BlockingPool {
+    fn as_ref(&self) -> &Arc<ThreadPool> {
+        &self.0
     }
 }

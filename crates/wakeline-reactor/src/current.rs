@@ -8,6 +8,7 @@ use once_cell::sync::OnceCell;
 use wakeline_core::context::scope::{self, Guard};
 use wakeline_core::util::lock;
 
+use crate::BlockingPool;
 use crate::driver::Driver;
 
 static BACKGROUND: OnceCell<Arc<Driver>> = OnceCell::new();
@@ -115,7 +116,7 @@ pub(crate) fn unregister(id: u64) {
 /// again.
 pub(crate) fn background() -> io::Result<&'static Arc<Driver>> {
     BACKGROUND.get_or_try_init(|| {
-        let driver = Driver::new()?;
+        let driver = Driver::new(BlockingPool::global().clone())?;
         let turned = driver.clone();
         thread::Builder::new()
             .name("wakeline-driver".into())

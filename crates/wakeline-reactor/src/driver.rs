@@ -11,7 +11,7 @@ use wakeline_core::Idle;
 use wakeline_core::util::{lock, wake_all};
 
 use crate::backend::Backend;
-use crate::blocking::IoPool;
+use crate::blocking::BlockingPool;
 use crate::current;
 use crate::poller::Poller;
 use crate::source::Readiness;
@@ -23,7 +23,7 @@ pub(crate) struct Driver {
     pub(crate) clock: Clock,
     pub(crate) timers: Timers,
     pub(crate) poller: Arc<Poller<Arc<Readiness>>>,
-    pub(crate) blocking: IoPool,
+    pub(crate) blocking: BlockingPool,
     /// Takes the place of the system's network and resolver.
     pub(crate) backend: OnceLock<Arc<dyn Backend>>,
     /// A buffer for the wakers of ready sources, kept between turns.
@@ -43,13 +43,13 @@ pub(crate) struct Driver {
 impl std::panic::RefUnwindSafe for Driver {}
 
 impl Driver {
-    pub(crate) fn new() -> io::Result<Arc<Self>> {
+    pub(crate) fn new(blocking: BlockingPool) -> io::Result<Arc<Self>> {
         let poller = Arc::new(Poller::new()?);
         Ok(current::register(|id| Self {
             clock: Clock::new(),
             timers: Timers::new(id),
             poller,
-            blocking: IoPool::new(),
+            blocking,
             backend: OnceLock::new(),
             spare: Mutex::default(),
             jobs: AtomicUsize::new(0),

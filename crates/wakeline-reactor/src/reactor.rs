@@ -22,7 +22,12 @@ pub struct Reactor(pub(crate) Arc<Driver>);
 impl Reactor {
     /// Opens a reactor. On Linux it takes four descriptors.
     pub fn new() -> io::Result<Self> {
-        Driver::new().map(Self)
+        Self::with_blocking_pool(BlockingPool::with_defaults())
+    }
+
+    /// Opens a reactor whose files, name lookups and standard streams use the threads of `pool`.
+    pub fn with_blocking_pool(pool: BlockingPool) -> io::Result<Self> {
+        Driver::new(pool).map(Self)
     }
 
     /// Makes this the calling thread's reactor, until the guard is dropped.
@@ -49,17 +54,9 @@ impl Reactor {
         self.0.close();
     }
 
-    /// Waits up to `timeout` for the [mandatory](crate::spawn_mandatory) jobs started under this
-    /// reactor. Its blocking threads no longer linger when idle.
-    pub fn finish_blocking(&self, timeout: Option<Duration>) {
-        self.0.blocking.finish(timeout);
-    }
-
-    /// Lets `pool` and this reactor's own pool take each other's jobs when the system refuses a
-    /// thread to one that has none.
-    #[doc(hidden)]
-    pub fn share_threads_with(&self, pool: &BlockingPool) {
-        self.0.blocking.share_threads_with(pool);
+    /// The threads that run the blocking jobs started under this reactor.
+    pub fn blocking_pool(&self) -> &BlockingPool {
+        &self.0.blocking
     }
 
     /// The timers that are bound to this reactor.

@@ -86,7 +86,8 @@ impl Builder {
         self
     }
 
-    /// Limits the threads for `spawn_blocking`. Further jobs wait their turn. The default is 512.
+    /// Limits the threads that `spawn_blocking`, files, name lookups and the standard streams share.
+    /// Further jobs wait their turn. The default is 512.
     ///
     /// # Panics
     ///
@@ -238,12 +239,14 @@ impl Builder {
     /// If the system refuses a thread or a descriptor, if a `WAKELINE_` variable is malformed, or
     /// if a multi-thread runtime was given a seed or a paused clock.
     pub fn build(&mut self) -> io::Result<Runtime> {
-        let (reactor, mut config) = (self.reactor()?, self.config.clone());
+        let owner = Owner::default();
+        let reactor = self.reactor(&owner)?;
+        let mut config = self.config.clone();
         if let Some(recording) = Recording::from_environment()? {
             config.observer(recording.timeline()).observer(recording);
         }
         let hook = self.warning_hook()?;
-        let mut runtime = self.assemble(reactor, config, hook, Self::scheduler)?;
+        let mut runtime = self.assemble(owner, reactor, config, hook, Self::scheduler)?;
         #[cfg(all(unix, feature = "signal"))]
         {
             runtime.dump_signal = DumpOnSignal::start(self.dump_signal, runtime.handle.as_ref())?;
@@ -263,19 +266,19 @@ impl Builder {
     #[doc(hidden)]
     pub fn build_simulated(&mut self, reactor: Reactor) -> io::Result<Runtime> {
         let (config, hook) = (self.config.clone(), self.warning_hook.clone());
-        self.assemble(reactor, config, hook, |_, config, _| {
+        self.assemble(Owner::default(), reactor, config, hook, |_, config, _| {
             Ok(Scheduler::CurrentThread(Executor::unwatched(config)))
         })
     }
 
     fn assemble(
         &self,
+        owner: Owner,
         reactor: Reactor,
         mut config: Config,
         hook: Option<WarningHook>,
         scheduler: impl FnOnce(&Self, &Config, &Owner) -> io::Result<Scheduler>,
     ) -> io::Result<Runtime> {
-        let owner = Owner::default();
         config.park(reactor.clone());
         if let Some(hook) = hook.clone() {
             config.on_warning(move |warning| hook(warning));
@@ -283,9 +286,6 @@ impl Builder {
         #[cfg(feature = "inspect")]
         let inspection = Inspection::install(&mut config, &reactor, hook, self.deadlock_threshold);
         let scheduler = scheduler(self, &config, &owner)?;
-        let starter = self.threads.starter("wakeline-block", &owner);
-        let blocking = BlockingPool::new(self.max_blocking_threads, self.keep_alive, starter);
-        reactor.share_threads_with(&blocking);
         let parts = Arc::new(Parts {
             id: RuntimeId::next(),
             name: self.name.clone(),
@@ -293,7 +293,6 @@ impl Builder {
             extension: self.extension.clone(),
             executor: scheduler.handle().clone(),
             reactor,
-            blocking,
             hook: self.hook.clone(),
         });
         owner.get_or_init(|| Arc::downgrade(&parts));
@@ -309,8 +308,10 @@ impl Builder {
         })
     }
 
-    fn reactor(&self) -> io::Result<Reactor> {
-        let reactor = Reactor::new()?;
+    fn reactor(&self, owner: &Owner) -> io::Result<Reactor> {
+        let starter = self.threads.starter("wakeline-block", owner);
+        let pool = BlockingPool::new(self.max_blocking_threads, self.keep_alive, starter);
+        let reactor = Reactor::with_blocking_pool(pool)?;
         if self.flavor == RuntimeFlavor::CurrentThread {
             reactor.allow_pausing();
         } else if self.start_paused {

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use wakeline_core::TaskBuilder;
 use wakeline_core::context::scope::{self, Guard, Scope};
-use wakeline_reactor::{BlockingPool, Reactor};
+use wakeline_reactor::Reactor;
 
 use crate::task::{JoinHandle, blocking};
 use crate::{ContextHook, Dump, RuntimeMetrics, TryCurrentError};
@@ -29,7 +29,6 @@ pub(crate) struct Parts {
     pub(crate) extension: Option<Arc<dyn Any + Send + Sync>>,
     pub(crate) executor: wakeline_executor::Handle,
     pub(crate) reactor: Reactor,
-    pub(crate) blocking: BlockingPool,
     pub(crate) hook: Option<Arc<dyn ContextHook>>,
 }
 

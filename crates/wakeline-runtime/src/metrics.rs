@@ -84,19 +84,19 @@ impl RuntimeMetrics {
         self.0.0.reactor.sources()
     }
 
-    /// The threads of `spawn_blocking`, idle or not. Files and DNS have others.
+    /// The threads of the blocking pool, idle or not.
     pub fn num_blocking_threads(&self) -> usize {
-        self.0.0.blocking.threads()
+        self.0.0.reactor.blocking_pool().threads()
     }
 
-    /// The threads of `spawn_blocking` that wait for a job.
+    /// The threads of the blocking pool that wait for a job.
     pub fn num_idle_blocking_threads(&self) -> usize {
-        self.0.0.blocking.idle_threads()
+        self.0.0.reactor.blocking_pool().idle_threads()
     }
 
     /// The blocking jobs that wait for a thread.
     pub fn blocking_queue_depth(&self) -> usize {
-        self.0.0.blocking.queued()
+        self.0.0.reactor.blocking_pool().queued()
     }
 }
 

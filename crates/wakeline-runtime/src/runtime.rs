@@ -187,9 +187,8 @@ impl Runtime {
         drop(current);
         // 2. No worker polls the reactor any more, so wake whatever still waits in it.
         parts.reactor.close();
-        // 3. Wait for the blocking jobs, and then for the writes that they or the tasks started.
-        parts.blocking.shutdown(time_left());
-        parts.reactor.finish_blocking(time_left());
+        // 3. Wait for the blocking jobs, and for the writes that they or the tasks started.
+        parts.reactor.blocking_pool().shutdown(time_left());
         parts.hook.iter().for_each(|hook| hook.on_shutdown());
     }
 }

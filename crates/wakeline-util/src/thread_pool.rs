@@ -99,7 +99,7 @@ impl ThreadPool {
 
     /// Queues a job that got no new thread, if the pool has a thread that will come back for it.
     /// The caller's own does not count, since it may go on to wait for the job.
-    pub fn adopt(&self, refused: Refused) -> Result<(), Refused> {
+    fn adopt(&self, refused: Refused) -> Result<(), Refused> {
         let caller = thread::current().id();
         let state = lock(&self.state);
         if state.threads() == usize::from(state.running.contains_key(&caller)) {

@@ -133,18 +133,20 @@ fn a_job_that_gets_no_new_thread_waits_for_a_busy_one() {
 }
 
 #[test]
-fn a_pool_with_no_thread_borrows_one_of_the_reactors() {
+fn a_reactors_jobs_keep_to_the_limit_of_its_pool() {
     watchdog(|| {
-        let reactor = Reactor::new().unwrap();
+        let pool = pool(1, Duration::MAX);
+        let reactor = Reactor::with_blocking_pool(pool.clone()).unwrap();
         let _entered = reactor.enter();
-        let starter = ThreadStarter::new(|_| Err(io::ErrorKind::WouldBlock.into()));
-        let pool = BlockingPool::new(4, Duration::MAX, starter);
-        block_on(spawn_blocking(|| ()).unwrap()).unwrap();
-        assert_eq!(
-            block_on(pool.spawn(TaskBuilder::new(), || 7).unwrap()).unwrap(),
-            7
-        );
-        reactor.finish_blocking(None);
+        let (release, released) = mpsc::channel::<()>();
+        let _busy = pool.spawn(TaskBuilder::new(), move || released.recv());
+        let jobs = [spawn_blocking(|| ()), spawn_mandatory(|| ())];
+        assert_eq!((pool.threads(), pool.queued()), (1, 2));
+        drop(release);
+        for job in jobs {
+            block_on(job.unwrap()).unwrap();
+        }
+        pool.shutdown(None);
     });
 }
 
@@ -155,7 +157,7 @@ fn finishing_waits_for_mandatory_jobs_and_for_no_others() {
         let _entered = reactor.enter();
         let read = spawn_blocking(move || released.recv()).unwrap();
         let write = spawn_mandatory(|| std::thread::sleep(Duration::from_millis(20))).unwrap();
-        reactor.finish_blocking(None);
+        reactor.blocking_pool().shutdown(None);
         assert!(write.is_finished() && !read.is_finished());
         drop(release);
         assert!(block_on(read).is_ok());
@@ -175,7 +177,7 @@ fn one_reactors_stuck_jobs_do_not_hold_up_anothers() {
         let _entered = other.enter();
         block_on(spawn_blocking(|| ()).unwrap()).unwrap();
         release.set(()).unwrap();
-        stuck.finish_blocking(None);
-        other.finish_blocking(None);
+        stuck.blocking_pool().shutdown(None);
+        other.blocking_pool().shutdown(None);
     });
 }

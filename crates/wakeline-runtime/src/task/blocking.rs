@@ -31,14 +31,8 @@ pub(crate) fn spawn_on<R: Send + 'static>(
     // The pool holds back the clock of the runtime that the caller is in.
     let _runtime = runtime.map(Handle::enter_scope);
     let pool = match runtime {
-        Some(runtime) => &runtime.0.blocking,
+        Some(runtime) => runtime.0.reactor.blocking_pool(),
         None => BlockingPool::global(),
-    };
-    let runtime = runtime.cloned();
-    let job = move || {
-        // The thread may be another pool's, if the system refused ours one.
-        let _runtime = runtime.as_ref().map(Handle::enter_scope);
-        job()
     };
     pool.spawn(task, job).unwrap_or_else(failed)
 }

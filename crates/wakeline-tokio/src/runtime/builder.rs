@@ -75,7 +75,8 @@ impl Builder {
         self
     }
 
-    /// Limits the threads of `spawn_blocking`, to 512 by default. Panics for 0.
+    /// Limits the threads that `spawn_blocking`, files, name lookups and the standard streams share,
+    /// to 512 by default. Panics for 0.
     #[track_caller]
     pub fn max_blocking_threads(&mut self, val: usize) -> &mut Self {
         self.inner.max_blocking_threads(val);
