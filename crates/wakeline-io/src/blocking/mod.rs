@@ -1,16 +1,16 @@
 //! Calls that can only block, moved to the reactor's pool.
 
 mod job;
+mod patient;
 mod reader;
-mod retry;
 mod writer;
 
 #[cfg(feature = "fs")]
 pub(crate) use job::unblock_change;
 pub(crate) use job::{Job, unblock};
+pub(crate) use patient::{Descriptor, Patient, is_ready};
 pub(crate) use reader::Reader;
-pub(crate) use retry::{Descriptor, is_ready};
-pub(crate) use writer::{Sink, Writer};
+pub(crate) use writer::{Queue, Sink, Writer};
 
-/// The most that one read or write moves through the pool, and so the most that is buffered.
+/// The most that one read or write moves, unless its caller has set another limit.
 pub(crate) const MAX_TRANSFER: usize = 2 * 1024 * 1024;

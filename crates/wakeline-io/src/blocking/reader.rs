@@ -8,10 +8,8 @@ use std::task::{Context, Poll, ready};
 
 use wakeline_core::util::lock;
 use wakeline_core::wait::Wait;
-use wakeline_reactor::Direction;
 
-use super::retry::retry;
-use super::{Descriptor, Job, MAX_TRANSFER};
+use super::Job;
 use crate::event::{Event, Waiter};
 
 /// Keeps a read that is under way, and its result, until a caller takes them.
@@ -40,12 +38,13 @@ impl Reader {
         Reader { state, finished }
     }
 
-    /// Reads into `bufs`. `source` is called only if a new read has to start.
-    pub(crate) fn poll_read<R: Read + Descriptor + Send + 'static>(
+    /// Reads up to `limit` bytes into `bufs`. `source` is called only if a new read has to start.
+    pub(crate) fn poll_read<R: Read + Send + 'static>(
         &self,
         cx: &mut Context<'_>,
         waiter: &Waiter,
         bufs: &mut [IoSliceMut<'_>],
+        limit: usize,
         source: impl Fn() -> R,
     ) -> Poll<io::Result<usize>> {
         let room: usize = bufs.iter().map(|buf| buf.len()).sum();
@@ -58,7 +57,7 @@ impl Reader {
             match mem::replace(&mut *state, State::Reading) {
                 State::Idle => {
                     drop(state);
-                    self.start(source(), room.min(MAX_TRANSFER))?;
+                    self.start(source(), Vec::new(), room.min(limit))?;
                 }
                 // Another caller has just started one.
                 State::Reading => {}
@@ -76,19 +75,30 @@ impl Reader {
         }
     }
 
+    /// Reads on the pool until `bytes` holds at most `len`. The state has to be `Reading`.
     fn start(
         &self,
-        mut source: impl Read + Descriptor + Send + 'static,
+        mut source: impl Read + Send + 'static,
+        mut bytes: Vec<u8>,
         len: usize,
     ) -> io::Result<()> {
-        let (state, finished) = (self.state.clone(), self.finished.clone());
+        let state = self.state.clone();
+        let finished = self.finished.clone();
         let job = Job::start(move || {
-            let mut bytes = vec![0; len];
-            let read = retry(&mut source, Direction::Read, |io| io.read(&mut bytes));
+            let held = bytes.len();
+            bytes.resize(len, 0);
+            let read = loop {
+                match source.read(&mut bytes[held..]) {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    // As in one system call, the bytes come first and the next read meets the error.
+                    Err(_) if held > 0 => break Ok(0),
+                    result => break result,
+                }
+            };
             // Whoever sees the result may count on being the source's only owner.
             drop(source);
             *lock(&state) = State::Done(read.map(|len| {
-                bytes.truncate(len);
+                bytes.truncate(held + len);
                 bytes.into()
             }));
             finished.notify_all();
@@ -109,6 +119,19 @@ impl Reader {
 
 #[cfg(feature = "fs")]
 impl Reader {
+    /// Has the pool finish a read of `len` bytes, of which the caller has taken `first` from
+    /// `source`. Fails if it gets no thread, and `first` is then all that the read gives.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn resume(
+        &mut self,
+        source: impl Read + Send + 'static,
+        first: Vec<u8>,
+        len: usize,
+    ) -> io::Result<()> {
+        *lock(&self.state) = State::Reading;
+        self.start(source, first, len)
+    }
+
     /// Whether no read is under way and no result is held.
     pub(crate) fn is_idle(&self) -> bool {
         matches!(*lock(&self.state), State::Idle)

@@ -1,83 +1,100 @@
-//! Writes to something that blocks, accepted at once and carried out behind the caller.
+//! Writes to something that blocks, each accepted at once and carried out behind the caller.
 //!
 //! `poll_write` cannot wait for the pool to write its bytes: after `Pending` the caller may come
-//! back with other bytes, or never. So the bytes are copied into a queue, and a job drains it. A
-//! runtime's shutdown waits for that job.
+//! back with other bytes, or never. So it copies them for a job, which a runtime's shutdown waits
+//! for. No failure gets lost on the way:
+//!
+//! 1. A write is accepted only when the one before it has ended, and reports that one's failure.
+//! 2. A failure that no call has reported when its [`Writer`] is dropped goes to standard error.
 
 use std::collections::VecDeque;
 use std::io::{self, IoSlice, Write};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::ops::Deref;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use std::{fmt, mem};
 
 use wakeline_core::util::lock;
 use wakeline_core::wait::Wait;
-use wakeline_reactor::{Direction, spawn_mandatory};
+use wakeline_reactor::spawn_mandatory;
 
-use super::retry::retry;
-use super::{Descriptor, MAX_TRANSFER};
 use crate::event::{Event, Waiter};
-
-/// What a queued write costs beyond its bytes, so that many tiny ones also fill the queue.
-const WRITE_OVERHEAD: usize = 64;
 
 /// A handle to where the bytes go.
 pub(crate) trait Sink: Send + 'static {
-    /// Gives access for the length of one write.
-    fn acquire(self) -> impl Write + Descriptor;
+    /// Blocks until the system has taken all of `bytes`.
+    fn deliver(&self, bytes: &[u8]) -> io::Result<()>;
+
+    /// What to call it in a message.
+    fn name(&self) -> String;
 }
 
 impl Sink for Arc<std::fs::File> {
-    fn acquire(self) -> impl Write + Descriptor {
-        self
+    fn deliver(&self, bytes: &[u8]) -> io::Result<()> {
+        (&**self).write_all(bytes)
+    }
+
+    /// It has the path, where the system can tell that.
+    fn name(&self) -> String {
+        format!("{self:?}")
     }
 }
 
-/// A queue of writes and other changes, which are carried out in order. Clones share it, and the
-/// pool drains it even after the last is dropped.
-#[derive(Clone)]
-pub(crate) struct Writer(Arc<Shared>);
+/// Adds to a [`Queue`], and hears of its failures.
+#[derive(Debug)]
+pub(crate) struct Writer {
+    queue: Arc<Queue>,
+    /// A failure stays after it has been reported: accepted bytes are missing, and later ones
+    /// would land in their place.
+    pub(crate) keeps_failure: bool,
+}
 
-struct Shared {
+/// At most one write, and any other changes, which are carried out in order. The pool drains it
+/// even after its [`Writer`] is dropped.
+pub(crate) struct Queue {
     /// Never held across a system call, so async code may lock it.
-    queue: Mutex<Queue>,
+    state: Mutex<State>,
     // The queue has become idle: one for tasks, and one for threads that block.
     idle_event: Event,
     idle_condvar: Condvar,
 }
 
 #[derive(Default)]
-struct Queue {
-    /// Writes are kept apart, because a device or a file in append mode sees where each one ends.
+struct State {
     operations: VecDeque<Operation>,
-    cost: usize,
     /// A job has been spawned and has not started.
     scheduled: bool,
     /// A thread is carrying out the operations, and goes on until there are none.
     draining: bool,
-    /// Reporting it does not clear it: accepted bytes are missing, and later ones would land in
-    /// their place.
-    failure: Option<io::Error>,
+    /// The writer has been dropped.
+    abandoned: bool,
+    failure: Option<Failure>,
 }
 
-struct Operation {
-    /// Zero for anything but a write.
-    cost: usize,
-    run: Box<dyn FnOnce() -> io::Result<()> + Send>,
+type Operation = Box<dyn FnOnce() -> Option<Failure> + Send>;
+
+struct Failure {
+    error: io::Error,
+    sink: String,
+    reported: bool,
 }
 
 impl Writer {
     /// The `waiter` of each method has to come from `idle`.
     pub(crate) fn new(idle: Event) -> Self {
-        Writer(Arc::new(Shared {
-            queue: Mutex::default(),
+        let queue = Arc::new(Queue {
+            state: Mutex::default(),
             idle_event: idle,
             idle_condvar: Condvar::new(),
-        }))
+        });
+        Writer {
+            queue,
+            keeps_failure: false,
+        }
     }
 
-    /// Accepts up to `limit` bytes of `bufs`, as one write, as soon as the queue has room.
+    /// Accepts up to `limit` bytes of `bufs`, as one write, once the last has succeeded.
     pub(crate) fn poll_write(
         &self,
         cx: &mut Context<'_>,
@@ -86,26 +103,29 @@ impl Writer {
         limit: usize,
         sink: impl Sink,
     ) -> Poll<io::Result<usize>> {
+        ready!(self.poll_flush(cx, waiter))?;
         let lengths = bufs.iter().map(|buf| buf.len());
         let len = lengths.fold(0, usize::saturating_add).min(limit);
-        if lock(&self.0.queue).cost + len > MAX_TRANSFER {
-            ready!(self.poll_idle(cx, waiter))?;
-        }
-        self.check()?;
         if len > 0 {
             let mut bytes = Vec::with_capacity(len);
             for buf in bufs {
                 bytes.extend_from_slice(&buf[..buf.len().min(len - bytes.len())]);
             }
-            self.push(len + WRITE_OVERHEAD, move || write_all(sink, &bytes));
+            self.push(Box::new(move || {
+                Some(Failure {
+                    error: sink.deliver(&bytes).err()?,
+                    sink: sink.name(),
+                    reported: false,
+                })
+            }));
             // With no thread to be had the bytes stay queued, and the next wait tries again.
             let _ = self.schedule();
         }
         Poll::Ready(Ok(len))
     }
 
-    /// Runs `change` after the writes accepted so far and before any later one, even if this
-    /// future is dropped after a poll.
+    /// Runs `change` after the write accepted last and before any later one, even if this future
+    /// is dropped after a poll.
     #[cfg(feature = "fs")]
     pub(crate) async fn apply(
         &self,
@@ -113,50 +133,91 @@ impl Writer {
     ) -> io::Result<()> {
         let outcome = Arc::new(std::sync::OnceLock::new());
         let slot = outcome.clone();
-        self.push(0, move || {
+        self.push(Box::new(move || {
             slot.get_or_init(change);
-            Ok(())
-        });
-        let waiter = self.0.idle_event.waiter();
+            None
+        }));
+        let waiter = self.waiter();
         let idle = std::future::poll_fn(|cx| self.poll_idle(cx, &waiter)).await;
         // If no thread could be had, storing that error is what calls the change off.
         outcome.get_or_init(|| idle).as_ref().map_err(copy).copied()
     }
 
-    fn push(&self, cost: usize, run: impl FnOnce() -> io::Result<()> + Send + 'static) {
-        let run = Box::new(run);
-        let mut queue = lock(&self.0.queue);
-        queue.cost += cost;
-        queue.operations.push_back(Operation { cost, run });
+    fn push(&self, operation: Operation) {
+        lock(&self.state).operations.push_back(operation);
     }
 
+    pub(crate) fn poll_flush(&self, cx: &mut Context<'_>, waiter: &Waiter) -> Poll<io::Result<()>> {
+        ready!(self.poll_idle(cx, waiter))?;
+        Poll::Ready(self.report())
+    }
+
+    /// The failure of an earlier write, which the caller has to pass on.
+    pub(crate) fn report(&self) -> io::Result<()> {
+        let mut state = lock(&self.state);
+        let Some(mut failure) = state.failure.take() else {
+            return Ok(());
+        };
+        let error = copy(&failure.error);
+        failure.reported = true;
+        state.failure = self.keeps_failure.then_some(failure);
+        Err(error)
+    }
+
+    #[cfg(feature = "fs")]
+    pub(crate) fn has_failed(&self) -> bool {
+        lock(&self.state).failure.is_some()
+    }
+}
+
+impl Deref for Writer {
+    type Target = Arc<Queue>;
+
+    fn deref(&self) -> &Arc<Queue> {
+        &self.queue
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let mut state = lock(&self.state);
+        state.abandoned = true;
+        print_failure(state);
+    }
+}
+
+impl Queue {
     /// Spawns a job to drain the queue, unless one is scheduled or running.
-    pub(crate) fn schedule(&self) -> io::Result<()> {
-        let mut queue = lock(&self.0.queue);
-        if queue.operations.is_empty() || queue.draining || mem::replace(&mut queue.scheduled, true)
+    pub(crate) fn schedule(self: &Arc<Self>) -> io::Result<()> {
+        let mut state = lock(&self.state);
+        if state.operations.is_empty() || state.draining || mem::replace(&mut state.scheduled, true)
         {
             return Ok(());
         }
-        drop(queue);
-        let shared = self.0.clone();
+        drop(state);
+        let queue = self.clone();
         let job = spawn_mandatory(move || {
-            lock(&shared.queue).scheduled = false;
-            shared.drain();
+            lock(&queue.state).scheduled = false;
+            queue.drain();
         });
         job.map(drop).inspect_err(|_| {
-            lock(&self.0.queue).scheduled = false;
+            lock(&self.state).scheduled = false;
             // Others may be counting on this job.
-            self.0.idle_event.notify_all();
+            self.idle_event.notify_all();
         })
     }
 
     /// Whether every accepted operation has ended, in success or failure.
     pub(crate) fn is_idle(&self) -> bool {
-        lock(&self.0.queue).is_idle()
+        lock(&self.state).is_idle()
     }
 
     /// Waits until [`is_idle`](Self::is_idle). Fails only if the pool can get no thread.
-    pub(crate) fn poll_idle(&self, cx: &mut Context<'_>, waiter: &Waiter) -> Poll<io::Result<()>> {
+    pub(crate) fn poll_idle(
+        self: &Arc<Self>,
+        cx: &mut Context<'_>,
+        waiter: &Waiter,
+    ) -> Poll<io::Result<()>> {
         let mut scheduled = Ok(());
         ready!(waiter.poll_until(cx, Wait::BLOCKING_JOB, || {
             scheduled = self.schedule();
@@ -165,88 +226,68 @@ impl Writer {
         Poll::Ready(scheduled)
     }
 
-    pub(crate) fn poll_flush(&self, cx: &mut Context<'_>, waiter: &Waiter) -> Poll<io::Result<()>> {
-        ready!(self.poll_idle(cx, waiter))?;
-        Poll::Ready(self.check())
-    }
-
-    /// Reports the failure of an earlier write.
-    pub(crate) fn check(&self) -> io::Result<()> {
-        let queue = lock(&self.0.queue);
-        queue.failure.as_ref().map(copy).map_or(Ok(()), Err)
-    }
-
-    /// Forgets a failure, and the writes that were queued behind it.
-    #[cfg(feature = "fs")]
-    pub(crate) fn clear_failure(&self) {
-        let mut queue = lock(&self.0.queue);
-        if queue.failure.take().is_some() {
-            queue.operations.retain(|operation| operation.cost == 0);
-            queue.cost = 0;
-            drop(queue);
-            // That may have emptied a queue which no thread is draining.
-            self.0.idle_condvar.notify_all();
-            self.0.idle_event.notify_all();
-        }
-    }
-
     pub(crate) fn waiter(&self) -> Waiter {
-        self.0.idle_event.waiter()
+        self.idle_event.waiter()
     }
 
     /// Blocks until the queue is idle, or for `timeout`, and returns whether it is.
     pub(crate) fn wait(&self, timeout: Duration) -> bool {
-        let (queue, busy) = (lock(&self.0.queue), |queue: &mut Queue| !queue.is_idle());
-        let waited = self.0.idle_condvar.wait_timeout_while(queue, timeout, busy);
+        let state = lock(&self.state);
+        let busy = |state: &mut State| !state.is_idle();
+        let waited = self.idle_condvar.wait_timeout_while(state, timeout, busy);
         waited.unwrap_or_else(PoisonError::into_inner).0.is_idle()
     }
 
     /// Blocks until the queue is idle. The calling thread does the writing if the pool has not got
     /// to it, so a busy pool is never waited for.
     pub(crate) fn finish(&self) {
-        self.0.drain();
+        self.drain();
         self.wait(Duration::MAX);
     }
-}
 
-impl Shared {
     /// Empties the queue, unless another thread is doing so.
     fn drain(&self) {
-        let mut queue = lock(&self.queue);
-        if queue.operations.is_empty() || mem::replace(&mut queue.draining, true) {
+        let mut state = lock(&self.state);
+        if state.operations.is_empty() || mem::replace(&mut state.draining, true) {
             return;
         }
-        while let Some(Operation { cost, run }) = queue.operations.pop_front() {
-            queue.cost -= cost;
-            let skip = cost > 0 && queue.failure.is_some();
-            drop(queue);
-            let failure = Some(run).filter(|_| !skip).and_then(|run| run().err());
-            queue = lock(&self.queue);
-            queue.failure = queue.failure.take().or(failure);
+        while let Some(operation) = state.operations.pop_front() {
+            drop(state);
+            let failure = operation();
+            state = lock(&self.state);
+            if failure.is_some() {
+                state.failure = failure;
+                // Before the queue is idle, since the exit of the process waits no longer.
+                print_failure(state);
+                state = lock(&self.state);
+            }
         }
-        queue.operations.shrink_to_fit();
-        queue.draining = false;
-        drop(queue);
+        state.draining = false;
+        drop(state);
         self.idle_condvar.notify_all();
         self.idle_event.notify_all();
     }
 }
 
-impl Queue {
+impl State {
     fn is_idle(&self) -> bool {
         self.operations.is_empty() && !self.draining
     }
 }
 
-fn write_all(sink: impl Sink, mut bytes: &[u8]) -> io::Result<()> {
-    let mut sink = sink.acquire();
-    while !bytes.is_empty() {
-        match retry(&mut sink, Direction::Write, |sink| sink.write(bytes))? {
-            0 => return Err(io::ErrorKind::WriteZero.into()),
-            len => bytes = &bytes[len..],
-        }
+/// Prints the failure, if no call has reported it and none can.
+fn print_failure(mut state: MutexGuard<'_, State>) {
+    let abandoned = state.abandoned;
+    let unheard = state.failure.take_if(|it| abandoned && !it.reported);
+    drop(state);
+    if let Some(Failure { error, sink, .. }) = unheard {
+        let line = format!(
+            "wakeline: the last write to {sink} failed: {error}. \
+             Call `flush` before the drop to get this error.\n"
+        );
+        // If standard error fails too, there is nowhere left to say so.
+        let _ = io::stderr().write_all(line.as_bytes());
     }
-    retry(&mut sink, Direction::Write, Write::flush)
 }
 
 /// `io::Error` is not `Clone`.
@@ -257,9 +298,9 @@ fn copy(error: &io::Error) -> io::Error {
     }
 }
 
-impl fmt::Debug for Writer {
+impl fmt::Debug for Queue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let queued = lock(&self.0.queue).operations.len();
-        f.debug_struct("Writer").field("queued", &queued).finish()
+        let queued = lock(&self.state).operations.len();
+        f.debug_struct("Queue").field("queued", &queued).finish()
     }
 }

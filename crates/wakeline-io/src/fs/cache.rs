@@ -1,19 +1,15 @@
-//! Reads that the page cache can serve without blocking, on Linux.
+//! Reads that the kernel can serve without blocking, on Linux.
 //!
-//! On a miss the pool only brings the page in, and the read is tried again. The position therefore
-//! moves only when a caller gets bytes, and a cancelled read has no effect.
+//! A read made here gives what a blocking one would: the same bytes, or the same error.
 
-use std::io::{self, IoSliceMut, Seek};
-use std::os::unix::fs::FileExt;
+use std::fs::File;
+use std::io::{self, IoSliceMut};
 use std::sync::LazyLock;
-use std::task::{Context, Poll, ready};
 
-use futures_util::FutureExt;
 use rustix::io::{Errno, ReadWriteFlags, preadv2};
 
-use super::handle::Handle;
 use super::kind::Kind;
-use crate::blocking::Job;
+use crate::blocking::MAX_TRANSFER;
 
 /// The offset that means "at the file's position, and advance it".
 const AT_POSITION: u64 = u64::MAX;
@@ -26,55 +22,61 @@ static REPORTS_FALSE_ENDS: LazyLock<bool> = LazyLock::new(|| {
     release.starts_with(b"5.9.") || release.starts_with(b"5.10.")
 });
 
+/// How far a read got without blocking.
+pub(super) enum Cached {
+    /// It is complete, with this many bytes.
+    All(usize),
+    /// It took this many bytes, and would have to wait for the rest.
+    Part(usize),
+    Nothing,
+}
+
 /// Tries reads in place, until the file's system turns out not to support that.
 #[derive(Debug, Default)]
 pub(super) struct CachedReads {
     unsupported: bool,
-    /// The job that brings a page in, and its offset.
-    prefetch: Option<(u64, Job<io::Result<usize>>)>,
 }
 
 impl CachedReads {
-    /// Reads at the file's position. `None` leaves the read to the pool.
-    pub(super) fn poll_read(
-        &mut self,
-        cx: &mut Context<'_>,
-        file: &Handle,
-        bufs: &mut [IoSliceMut<'_>],
-    ) -> Poll<Option<usize>> {
-        let mut prefetched = false;
-        while !self.unsupported {
-            match preadv2(&file.std, bufs, AT_POSITION, ReadWriteFlags::NOWAIT) {
-                Ok(0) if *REPORTS_FALSE_ENDS => break,
-                Ok(len) => {
-                    self.prefetch = None;
-                    return Poll::Ready(Some(len));
-                }
-                Err(Errno::AGAIN) if !prefetched && file.kind() == Kind::Storage => {
-                    // If that fails, so will the ordinary read, which reports it.
-                    let _ = ready!(self.poll_prefetch(cx, file));
-                    prefetched = true;
-                }
-                Err(Errno::AGAIN | Errno::INTR) => break,
-                // An old kernel, a sandbox or the file system refuses, or the error is the file's own.
-                Err(_) => self.unsupported = true,
+    /// Reads at the file's position into `buf`, which is not empty.
+    pub(super) fn read(&mut self, file: &File, kind: Kind, buf: &mut [u8]) -> io::Result<Cached> {
+        // A device such as /dev/zero cuts a read short if it may not wait, and a very long copy
+        // would hold up the thread's other tasks.
+        if kind == Kind::Device || buf.len() > MAX_TRANSFER {
+            return Ok(Cached::Nothing);
+        }
+        let Some(mut len) = self.attempt(file, buf)? else {
+            return Ok(Cached::Nothing);
+        };
+        // A short read of storage has met the end of the file, or only the end of what is cached.
+        while kind == Kind::Storage && (1..buf.len()).contains(&len) {
+            match self.attempt(file, &mut buf[len..]) {
+                // As in one system call, the bytes come first and the next read meets the error.
+                Ok(Some(0)) | Err(_) => break,
+                Ok(Some(more)) => len += more,
+                Ok(None) => return Ok(Cached::Part(len)),
             }
         }
-        Poll::Ready(None)
+        Ok(Cached::All(len))
     }
 
-    /// One byte is enough to wait for: the refused read has started the kernel's readahead.
-    fn poll_prefetch(&mut self, cx: &mut Context<'_>, file: &Handle) -> Poll<io::Result<usize>> {
-        let position = (&*file.std).stream_position()?;
-        let (_, job) = match &mut self.prefetch {
-            Some(prefetch) if prefetch.0 == position => prefetch,
-            other => {
-                let job = Job::start(file.job(move |std| std.read_at(&mut [0], position)))?;
-                other.insert((position, job))
+    /// One system call. `None` if only a call that may block can give the answer.
+    fn attempt(&mut self, file: &File, buf: &mut [u8]) -> io::Result<Option<usize>> {
+        if self.unsupported {
+            return Ok(None);
+        }
+        let bufs = &mut [IoSliceMut::new(buf)];
+        match preadv2(file, bufs, AT_POSITION, ReadWriteFlags::NOWAIT) {
+            Ok(0) if *REPORTS_FALSE_ENDS => Ok(None),
+            Ok(len) => Ok(Some(len)),
+            Err(Errno::AGAIN | Errno::INTR) => Ok(None),
+            // The file system, an old kernel or a sandbox refuses the call.
+            Err(Errno::OPNOTSUPP | Errno::NOSYS | Errno::INVAL | Errno::PERM) => {
+                self.unsupported = true;
+                Ok(None)
             }
-        };
-        let result = ready!(job.poll_unpin(cx));
-        self.prefetch = None;
-        Poll::Ready(result)
+            // A socket tells of an error only once, so no second try would see it.
+            Err(error) => Err(error.into()),
+        }
     }
 }

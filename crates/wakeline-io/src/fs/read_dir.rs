@@ -11,7 +11,6 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
 use futures_core::Stream;
-use futures_util::FutureExt;
 use wakeline_core::budget;
 use wakeline_core::util::lock;
 
@@ -62,7 +61,7 @@ impl ReadDir {
             self.job = Some(Job::start(move || fetch(&listing))?);
         }
         if let Some(job) = &mut self.job {
-            let batch = ready!(job.poll_unpin(cx));
+            let batch = ready!(Pin::new(job).poll(cx));
             self.job = None;
             self.take(batch);
         }

@@ -18,35 +18,34 @@ use wakeline_reactor::{Direction, Source};
 /// abandoned wait then holds no thread, takes no bytes and does not keep the file open.
 #[cfg(target_os = "linux")]
 #[derive(Debug, Default)]
-pub(super) enum Readable {
-    #[default]
-    Unknown,
-    Polled(Source<Arc<File>>),
-    /// A read may return while the file is not readable, as a terminal's does on its timeout.
-    Unpolled,
-}
+pub(super) struct Readable(Option<Source<Arc<File>>>);
 
 #[cfg(target_os = "linux")]
 impl Readable {
     pub(super) fn poll(&mut self, cx: &mut Context<'_>, file: &Arc<File>) -> Poll<()> {
-        if let Readable::Unknown = self {
-            let of = file.metadata().map(|metadata| metadata.file_type());
-            let refuses = OFlags::WRONLY | OFlags::NONBLOCK;
-            let blocks = fcntl_getfl(file).is_ok_and(|flags| !flags.intersects(refuses));
-            *self = match of {
-                Ok(of) if blocks && (of.is_fifo() || of.is_socket()) => {
-                    Readable::Polled(Source::new(file.clone()))
-                }
-                _ => Readable::Unpolled,
-            };
-        }
-        let Readable::Polled(source) = self else {
+        // The file's owner can change its mode at any time.
+        if !read_waits_for_input(file) {
             return Poll::Ready(());
-        };
+        }
+        let source = self.0.get_or_insert_with(|| Source::new(file.clone()));
         let label = wakeline_core::wait::Wait::DESCRIPTOR_READ;
         let probe = |file: &Arc<File>| crate::io::unix::probe(file, Direction::Read);
         // If the reactor refuses the descriptor, the pool does the waiting.
         source.poll_io(cx, Direction::Read, label, probe).map(drop)
+    }
+}
+
+/// Whether a read returns only once the file is readable. A terminal's may time out, as may a
+/// socket's, and a non-blocking one fails at once.
+#[cfg(target_os = "linux")]
+fn read_waits_for_input(file: &File) -> bool {
+    let refuses = OFlags::WRONLY | OFlags::NONBLOCK;
+    if !fcntl_getfl(file).is_ok_and(|flags| !flags.intersects(refuses)) {
+        return false;
+    }
+    match socket2::SockRef::from(file).read_timeout() {
+        Ok(timeout) => timeout.is_none(),
+        Err(_) => file.metadata().is_ok_and(|it| it.file_type().is_fifo()),
     }
 }
 

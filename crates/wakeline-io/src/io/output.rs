@@ -3,7 +3,7 @@
 
 use std::io::{self, IoSlice, Write};
 use std::marker::PhantomData;
-use std::sync::{Mutex, Once};
+use std::sync::{Arc, Mutex, Once};
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,7 @@ use wakeline_core::budget;
 use wakeline_core::util::lock;
 use wakeline_reactor::Direction;
 
-use crate::blocking::{Descriptor, MAX_TRANSFER, Sink, Writer, is_ready};
+use crate::blocking::{Descriptor, MAX_TRANSFER, Patient, Queue, Sink, Writer, is_ready};
 use crate::event::{Event, Waiter};
 
 /// How often a drop that waits for its writes asks whether the stream has stalled.
@@ -26,7 +26,7 @@ pub(super) trait Stream: Sink + Descriptor {
     fn get() -> Self;
 
     /// The queues that dropped handles have left unfinished.
-    fn backlog() -> &'static Mutex<Vec<Writer>>;
+    fn backlog() -> &'static Mutex<Vec<Arc<Queue>>>;
 }
 
 impl Stream for io::Stdout {
@@ -34,8 +34,8 @@ impl Stream for io::Stdout {
         io::stdout()
     }
 
-    fn backlog() -> &'static Mutex<Vec<Writer>> {
-        static BACKLOG: Mutex<Vec<Writer>> = Mutex::new(Vec::new());
+    fn backlog() -> &'static Mutex<Vec<Arc<Queue>>> {
+        static BACKLOG: Mutex<Vec<Arc<Queue>>> = Mutex::new(Vec::new());
         &BACKLOG
     }
 }
@@ -45,22 +45,36 @@ impl Stream for io::Stderr {
         io::stderr()
     }
 
-    fn backlog() -> &'static Mutex<Vec<Writer>> {
-        static BACKLOG: Mutex<Vec<Writer>> = Mutex::new(Vec::new());
+    fn backlog() -> &'static Mutex<Vec<Arc<Queue>>> {
+        static BACKLOG: Mutex<Vec<Arc<Queue>>> = Mutex::new(Vec::new());
         &BACKLOG
     }
 }
 
 impl Sink for io::Stdout {
-    fn acquire(self) -> impl Write + Descriptor {
-        self.lock()
+    fn deliver(&self, bytes: &[u8]) -> io::Result<()> {
+        write_and_flush(self.lock(), bytes)
+    }
+
+    fn name(&self) -> String {
+        "standard output".to_owned()
     }
 }
 
 impl Sink for io::Stderr {
-    fn acquire(self) -> impl Write + Descriptor {
-        self.lock()
+    fn deliver(&self, bytes: &[u8]) -> io::Result<()> {
+        write_and_flush(self.lock(), bytes)
     }
+
+    fn name(&self) -> String {
+        "standard error".to_owned()
+    }
+}
+
+fn write_and_flush(stream: impl Write + Descriptor, bytes: &[u8]) -> io::Result<()> {
+    let mut stream = Patient(stream);
+    stream.write_all(bytes)?;
+    stream.flush()
 }
 
 #[derive(Debug)]
@@ -68,7 +82,7 @@ pub(super) struct Output<S: Stream> {
     writer: Writer,
     waiter: Waiter,
     /// The part of the backlog that this handle is waiting for.
-    behind: Option<(Writer, Waiter)>,
+    behind: Option<(Arc<Queue>, Waiter)>,
     stream: PhantomData<S>,
 }
 
@@ -106,15 +120,15 @@ impl<S: Stream> Output<S> {
     /// for a program that makes a handle per write.
     fn poll_backlog(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         loop {
-            if let Some((writer, waiter)) = &self.behind {
-                ready!(writer.poll_idle(cx, waiter))?;
+            if let Some((queue, waiter)) = &self.behind {
+                ready!(queue.poll_idle(cx, waiter))?;
             }
             let oldest = {
                 let mut backlog = lock(S::backlog());
-                backlog.retain(|writer| !writer.is_idle());
+                backlog.retain(|queue| !queue.is_idle());
                 backlog.first().cloned()
             };
-            self.behind = oldest.map(|writer| (writer.clone(), writer.waiter()));
+            self.behind = oldest.map(|queue| (queue.clone(), queue.waiter()));
             if self.behind.is_none() {
                 return Poll::Ready(Ok(()));
             }
@@ -138,27 +152,27 @@ impl<S: Stream> Drop for Output<S> {
                 return;
             }
         }
-        lock(S::backlog()).push(self.writer.clone());
+        lock(S::backlog()).push(Arc::clone(&self.writer));
         if !wakeline_reactor::is_entered() {
-            finish_at_exit(self.writer.clone());
+            finish_at_exit(Arc::clone(&self.writer));
         }
     }
 }
 
-/// Has the exit of the process wait for `writer`, since no runtime's shutdown will.
+/// Has the exit of the process wait for `queue`, since no runtime's shutdown will.
 #[allow(unsafe_code)]
-fn finish_at_exit(writer: Writer) {
-    static UNFINISHED: Mutex<Vec<Writer>> = Mutex::new(Vec::new());
+fn finish_at_exit(queue: Arc<Queue>) {
+    static UNFINISHED: Mutex<Vec<Arc<Queue>>> = Mutex::new(Vec::new());
     static HOOK: Once = Once::new();
 
     extern "C" fn finish() {
         let unfinished = std::mem::take(&mut *lock(&UNFINISHED));
-        unfinished.iter().for_each(Writer::finish);
+        unfinished.iter().for_each(|queue| queue.finish());
     }
 
     let mut unfinished = lock(&UNFINISHED);
-    unfinished.retain(|writer| !writer.is_idle());
-    unfinished.push(writer);
+    unfinished.retain(|queue| !queue.is_idle());
+    unfinished.push(queue);
     // SAFETY: `finish` does not call `exit`, and can't unwind into its caller.
     HOOK.call_once(|| _ = unsafe { libc::atexit(finish) });
 }

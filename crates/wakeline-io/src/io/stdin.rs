@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 use futures_io::AsyncRead;
 use wakeline_core::budget;
 
-use crate::blocking::Reader;
+use crate::blocking::{MAX_TRANSFER, Patient, Reader};
 use crate::event::{Event, Waiter};
 
 /// A blocked read cannot be called off, and will take the next input. So all handles share one
@@ -48,6 +48,9 @@ impl AsyncRead for Stdin {
         cx: &mut Context<'_>,
         bufs: &mut [IoSliceMut<'_>],
     ) -> Poll<io::Result<usize>> {
-        budget::poll_with(cx, |cx| READER.poll_read(cx, &self.0, bufs, io::stdin))
+        let source = || Patient(io::stdin());
+        budget::poll_with(cx, |cx| {
+            READER.poll_read(cx, &self.0, bufs, MAX_TRANSFER, source)
+        })
     }
 }

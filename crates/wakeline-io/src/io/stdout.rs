@@ -10,11 +10,11 @@ use super::output::Output;
 
 /// A handle to the process's standard output, made by [`stdout`].
 ///
-/// A write is accepted at once and carried out on the blocking pool, in one piece and in order with
-/// the other writes of this handle. `flush` waits for them and reports a failure. `close` only
-/// flushes.
+/// A write is carried out on the blocking pool after it has returned, in one piece. The next write
+/// or `flush` waits for it, and reports a failure. If the handle is dropped first, the failure is
+/// printed on standard error. `close` only flushes.
 ///
-/// Dropping the handle without a flush waits for its writes for as long as the stream takes them.
+/// Dropping the handle without a flush waits for its write for as long as the stream takes bytes.
 /// If the stream stalls, as a pipe that nobody reads does, the drop returns and the pool goes on:
 /// other handles' writes queue behind it, and the runtime's shutdown waits for it. Outside a
 /// wakeline runtime, the exit of the process does.

@@ -132,7 +132,10 @@ impl Pipe {
         bufs: &mut [IoSliceMut<'_>],
     ) -> Poll<io::Result<usize>> {
         let end = || self.end.clone();
-        budget::poll_with(cx, |cx| self.reader.poll_read(cx, &self.waiter, bufs, end))
+        budget::poll_with(cx, |cx| {
+            self.reader
+                .poll_read(cx, &self.waiter, bufs, MAX_TRANSFER, end)
+        })
     }
 
     pub(super) fn poll_write(
@@ -142,7 +145,8 @@ impl Pipe {
     ) -> Poll<io::Result<usize>> {
         let end = self.end.clone();
         budget::poll_with(cx, |cx| {
-            (self.writer).poll_write(cx, &self.waiter, bufs, MAX_TRANSFER, end)
+            self.writer
+                .poll_write(cx, &self.waiter, bufs, MAX_TRANSFER, end)
         })
     }
 

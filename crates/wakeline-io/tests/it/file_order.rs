@@ -98,12 +98,12 @@ mod streams {
         File::from_std(descriptor.into().into())
     }
 
-    /// With both modes of the descriptor, since they wait in different places.
+    /// A read waits on the reactor, or on the pool if the socket has a timeout.
     fn on_a_socket(test: impl AsyncFn(File, UnixStream) + Send + 'static) {
         watchdog(move || {
-            for nonblocking in [false, true] {
+            for timeout in [None, Some(std::time::Duration::from_secs(600))] {
                 let (ours, peer) = UnixStream::pair().unwrap();
-                ours.set_nonblocking(nonblocking).unwrap();
+                ours.set_read_timeout(timeout).unwrap();
                 on_futures(test(file_of(ours), peer));
             }
         });

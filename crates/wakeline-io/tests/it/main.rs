@@ -19,6 +19,8 @@ mod connect;
 #[cfg(target_os = "linux")]
 mod descriptors;
 mod duplex;
+#[cfg(all(target_os = "linux", feature = "fs"))]
+mod file_errors;
 #[cfg(feature = "fs")]
 mod file_model;
 #[cfg(feature = "fs")]

@@ -33,7 +33,8 @@ pub struct File {
 }
 
 impl File {
-    pub(super) fn new(inner: layer::File) -> File {
+    pub(super) fn new(mut inner: layer::File) -> File {
+        inner.set_keep_write_error(false);
         File {
             inner,
             seek: Mutex::new(None),
@@ -86,12 +87,12 @@ impl File {
 
     /// Waits until the accepted bytes and the metadata are on the disk.
     pub async fn sync_all(&self) -> io::Result<()> {
-        self.reported(self.inner.sync_all().await)
+        self.inner.sync_all().await
     }
 
     /// Like [`sync_all`](Self::sync_all), but may skip metadata that reading does not need.
     pub async fn sync_data(&self) -> io::Result<()> {
-        self.reported(self.inner.sync_data().await)
+        self.inner.sync_data().await
     }
 
     /// Cuts the file short or extends it with zeros. The position does not move.
@@ -143,11 +144,6 @@ impl File {
         self.inner.max_buf_size()
     }
 
-    /// A program may retry after an error, such as a full disk.
-    fn reported<T>(&self, result: io::Result<T>) -> io::Result<T> {
-        result.inspect_err(|_| self.inner.clear_write_error())
-    }
-
     fn poll_seek(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<u64>> {
         let mut seek = lock(&self.seek);
         if let Some(target) = *seek {
@@ -191,8 +187,7 @@ impl AsyncWrite for File {
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         ready!(self.poll_abandoned_seek(cx));
-        let written = Pin::new(&mut self.inner).poll_write_vectored(cx, bufs);
-        written.map(|result| self.reported(result))
+        Pin::new(&mut self.inner).poll_write_vectored(cx, bufs)
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -201,8 +196,7 @@ impl AsyncWrite for File {
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         ready!(self.poll_abandoned_seek(cx));
-        let flushed = Pin::new(&mut self.inner).poll_flush(cx);
-        flushed.map(|result| self.reported(result))
+        Pin::new(&mut self.inner).poll_flush(cx)
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -213,7 +207,7 @@ impl AsyncWrite for File {
 impl AsyncSeek for File {
     fn start_seek(self: Pin<&mut Self>, position: SeekFrom) -> io::Result<()> {
         if lock(&self.seek).is_some() {
-            let why = "start_seek was called before poll_complete had finished the last seek";
+            let why = "other file operation is pending: `poll_complete` has to finish the last seek";
             return Err(io::Error::other(why));
         }
         *lock(&self.seek) = Some(position);

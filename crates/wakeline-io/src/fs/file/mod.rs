@@ -22,9 +22,10 @@ mod traits;
 /// On Linux, a read of bytes that are in the page cache is one system call on the calling thread.
 /// Other reads go to the blocking pool.
 ///
-/// A write is accepted at once and carried out on the pool, with a few MiB outstanding at most.
-/// `flush` waits for that, and is the way to learn that it worked. Once a write has failed, every
-/// later write, flush and sync of this `File` reports that error.
+/// A write is carried out on the pool after it has returned. The next write, `flush` or sync waits
+/// for it, and reports a failure. So does every later one, unless
+/// [`set_keep_write_error`](Self::set_keep_write_error) says otherwise. A failure that no call has
+/// reported when the `File` is dropped is printed on standard error.
 ///
 /// Dropping a regular file without a flush blocks until the accepted bytes are in it. `close`
 /// flushes, and on Unix also ends the stream of a socket or of a pipe's writing end. Any other file
@@ -86,9 +87,11 @@ impl File {
     /// Takes over a file from the standard library.
     pub fn from_std(std: fs::File) -> File {
         let handle = Handle::new(std);
+        let mut writer = Writer::new(handle.work_ended.clone());
+        writer.keeps_failure = true;
         File {
             reader: Reader::new(handle.work_ended.clone()),
-            writer: Writer::new(handle.work_ended.clone()),
+            writer,
             read_waiter: handle.work_ended.waiter(),
             write_waiter: handle.work_ended.waiter(),
             resized: AtomicBool::new(false),
@@ -111,7 +114,7 @@ impl File {
 
     /// Waits for work that is under way, and returns the standard library's file.
     ///
-    /// This cannot report a failed write, so flush first.
+    /// This cannot return the error of a failed write, so flush first.
     pub async fn into_std(self) -> fs::File {
         if self.wait_for_position().await.is_err() {
             self.writer.finish();
@@ -128,7 +131,7 @@ impl File {
     )]
     pub fn try_into_std(mut self) -> Result<fs::File, Self> {
         self.rewind_cancelled_read();
-        let idle = self.reader.is_idle() && self.writer.is_idle() && self.writer.check().is_ok();
+        let idle = self.reader.is_idle() && self.writer.is_idle() && !self.writer.has_failed();
         if !idle || !self.is_sole_owner() {
             return Err(self);
         }
@@ -153,10 +156,12 @@ impl File {
         self.max_buf_size
     }
 
-    /// Lets writes go on after one has failed and been reported, as the tokio drop-in must.
-    #[doc(hidden)]
-    pub fn clear_write_error(&self) {
-        self.writer.clear_failure();
+    /// Sets whether a failed write fails every later write, flush and sync too.
+    ///
+    /// By default it does, because later bytes would land where the missing ones belong. With
+    /// `false` it is reported once, and the caller may try again, as after freeing disk space.
+    pub fn set_keep_write_error(&mut self, keep: bool) {
+        self.writer.keeps_failure = keep;
     }
 
     /// Waits until the accepted bytes and the metadata are on the disk.
@@ -173,7 +178,7 @@ impl File {
     async fn sync(&self, call: fn(&fs::File) -> io::Result<()>) -> io::Result<()> {
         self.wait_for_writes().await?;
         let synced = unblock_change(self.handle.job(call)).await;
-        self.writer.check().and(synced)
+        self.writer.report().and(synced)
     }
 
     /// Cuts the file short or extends it with zeros. The position does not move.
@@ -199,6 +204,7 @@ impl File {
         let clone = |std: &fs::File| std.try_clone().map(File::classified);
         let mut clone = unblock(self.handle.job(clone)).await?;
         clone.max_buf_size = self.max_buf_size;
+        clone.writer.keeps_failure = self.writer.keeps_failure;
         Ok(clone)
     }
 

@@ -12,11 +12,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
-use futures_util::FutureExt;
 use wakeline_core::budget;
 
 use super::File;
-use crate::blocking::{Job, MAX_TRANSFER};
+use crate::blocking::Job;
 use crate::event::Waiter;
 use crate::fs::kind::Kind;
 
@@ -40,11 +39,10 @@ impl File {
         }
     }
 
-    fn poll_read_into(
-        &mut self,
-        cx: &mut Context<'_>,
-        bufs: &mut [IoSliceMut<'_>],
-    ) -> Poll<io::Result<usize>> {
+    fn poll_read_into(&mut self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
+        if buf.is_empty() {
+            return Poll::Ready(Ok(0));
+        }
         if !self.writer.is_idle() && self.handle.kind() != Kind::Stream {
             ready!(self.writer.poll_idle(cx, &self.read_waiter))?;
         }
@@ -53,16 +51,43 @@ impl File {
             *self.resized.get_mut() = false;
         }
         #[cfg(target_os = "linux")]
-        if self.reader.is_idle() {
-            if let Some(len) = ready!(self.cache.poll_read(cx, &self.handle, bufs)) {
-                return Poll::Ready(Ok(len));
-            }
-            if self.handle.kind() == Kind::Stream && bufs.iter().any(|buf| !buf.is_empty()) {
-                ready!(self.readable.poll(cx, &self.handle.std));
-            }
+        if self.reader.is_idle()
+            && let Some(len) = ready!(self.poll_read_in_place(cx, buf))?
+        {
+            return Poll::Ready(Ok(len));
         }
         let source = || self.handle.std.clone();
-        self.reader.poll_read(cx, &self.read_waiter, bufs, source)
+        let limit = buf.len();
+        let bufs = &mut [IoSliceMut::new(buf)];
+        self.reader
+            .poll_read(cx, &self.read_waiter, bufs, limit, source)
+    }
+
+    /// `None` leaves the read to the pool.
+    #[cfg(target_os = "linux")]
+    fn poll_read_in_place(
+        &mut self,
+        cx: &mut Context<'_>,
+        buf: &mut [u8],
+    ) -> Poll<io::Result<Option<usize>>> {
+        use crate::fs::cache::Cached;
+
+        let file = &self.handle.std;
+        let kind = self.handle.kind();
+        Poll::Ready(Ok(match self.cache.read(file, kind, buf)? {
+            Cached::All(len) => Some(len),
+            Cached::Part(len) => {
+                let first = buf[..len].to_vec();
+                let resumed = self.reader.resume(file.clone(), first, buf.len());
+                resumed.is_err().then_some(len)
+            }
+            Cached::Nothing => {
+                if kind == Kind::Stream {
+                    ready!(self.readable.poll(cx, file));
+                }
+                None
+            }
+        }))
     }
 
     fn poll_seek_to(&mut self, cx: &mut Context<'_>, target: SeekFrom) -> Poll<io::Result<u64>> {
@@ -85,7 +110,7 @@ impl File {
             none => none.insert(Job::start(self.handle.job(|std| std.metadata().map(drop)))?),
         };
         // If that failed, the seek will say why.
-        let _ = ready!(job.poll_unpin(cx));
+        let _ = ready!(Pin::new(job).poll(cx));
         self.length_lookup = None;
         Poll::Ready(Ok(()))
     }
@@ -98,31 +123,20 @@ impl AsyncRead for File {
         buf: &mut [u8],
     ) -> Poll<io::Result<usize>> {
         let this = self.get_mut();
-        let len = buf.len().min(this.max_buf_size.clamp(1, MAX_TRANSFER));
-        let bufs = &mut [IoSliceMut::new(&mut buf[..len])];
-        budget::poll_with(cx, |cx| this.poll_read_into(cx, bufs))
+        let len = buf.len().min(this.max_buf_size.max(1));
+        budget::poll_with(cx, |cx| this.poll_read_into(cx, &mut buf[..len]))
     }
 
+    /// It is one read, so that a message on a socket is spread over the buffers and not cut short.
     fn poll_read_vectored(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         bufs: &mut [IoSliceMut<'_>],
     ) -> Poll<io::Result<usize>> {
-        let Some(first) = bufs.iter().position(|buf| !buf.is_empty()) else {
-            return self.poll_read(cx, &mut []);
-        };
-        let (bufs, limit) = (&mut bufs[first..], self.max_buf_size.min(MAX_TRANSFER));
-        let mut total = 0;
-        let within_limit = bufs.iter().take_while(|buf| {
-            total += buf.len();
-            total <= limit
-        });
-        match within_limit.count() {
-            0 => self.poll_read(cx, &mut bufs[0]),
-            count => budget::poll_with(cx, |cx| {
-                self.get_mut().poll_read_into(cx, &mut bufs[..count])
-            }),
-        }
+        let room: usize = bufs.iter().map(|buf| buf.len()).sum();
+        let mut bytes = vec![0; room.min(self.max_buf_size.max(1))];
+        let len = ready!(self.poll_read(cx, &mut bytes))?;
+        Poll::Ready(io::Read::read_vectored(&mut &bytes[..len], bufs))
     }
 }
 
@@ -145,7 +159,8 @@ impl AsyncWrite for File {
             if !self.reader.is_idle() && self.may_share_position() {
                 ready!(self.poll_rewind(cx, waiter));
             }
-            let (limit, sink) = (self.max_buf_size.max(1), self.handle.std.clone());
+            let limit = self.max_buf_size.max(1);
+            let sink = self.handle.std.clone();
             self.writer.poll_write(cx, waiter, bufs, limit, sink)
         })
     }
