@@ -10,8 +10,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
+use wakeline_core::context::scope::Guard;
 use wakeline_core::util::lock;
 use wakeline_core::{budget, wait};
+use wakeline_reactor::{backend, leave};
 use wakeline_timer::TimerFuture;
 
 /// After this many polls in a row, the thread goes back to its own work.
@@ -27,7 +29,7 @@ pub(crate) enum OnWake {
     /// Inside the call. Only for wakers that are never called under a lock.
     #[cfg(feature = "http2")]
     Inline(Arc<crate::http2::Affinity>),
-    /// Soon after, from a timer.
+    /// Soon after, from a timer. It uses the background reactor, since its runtime may stop.
     Deferred,
 }
 
@@ -56,8 +58,10 @@ impl BackgroundTask {
         on_wake: OnWake,
         future: impl Future<Output = ()> + Send + 'static,
     ) -> Arc<Self> {
-        let (future, scheduled) = (Box::pin(future), false);
-        let state = Mutex::new(State::Idle { future, scheduled });
+        let state = Mutex::new(State::Idle {
+            future: Box::pin(future),
+            scheduled: false,
+        });
         Arc::new(Self { state, on_wake })
     }
 
@@ -68,11 +72,7 @@ impl BackgroundTask {
         };
         let waker = Waker::from(self.clone());
         for polls in 1.. {
-            #[cfg(feature = "http2")]
-            let _reactor = match &self.on_wake {
-                OnWake::Inline(affinity) => affinity.enter(),
-                OnWake::Deferred => None,
-            };
+            let _reactor = self.choose_reactor();
             let poll = || poll_detached(future.as_mut(), &waker).is_ready();
             // A panic ends the future, and must not unwind into a reactor or another request.
             let is_done = catch_unwind(AssertUnwindSafe(poll)).unwrap_or(true);
@@ -93,11 +93,14 @@ impl BackgroundTask {
         }
     }
 
-    /// Drops the future, now or when its current poll returns.
-    #[cfg(feature = "http2")]
-    pub(crate) fn cancel(&self) {
-        let state = mem::replace(&mut *lock(&self.state), State::Done);
-        drop(state);
+    /// To be held while the future, or its timer, is polled.
+    fn choose_reactor(&self) -> Option<Guard> {
+        match &self.on_wake {
+            #[cfg(feature = "http2")]
+            OnWake::Inline(affinity) => affinity.enter(),
+            // A simulated host has only its own reactor.
+            OnWake::Deferred => backend::current().is_none().then(leave),
+        }
     }
 
     fn claim(&self) -> Option<BoxFuture> {
@@ -125,12 +128,14 @@ impl BackgroundTask {
     }
 
     fn start_timer(self: &Arc<Self>) {
+        let _reactor = self.choose_reactor();
         let delayed = Arc::new(DelayedRun {
             task: self.clone(),
             timer: OnceLock::new(),
         });
         let waker = Waker::from(delayed.clone());
-        let (mut timer, mut delay) = (TimerFuture::real_time(DELAY), DELAY);
+        let mut delay = DELAY;
+        let mut timer = TimerFuture::real_time(delay);
         // A timer that is already due stores no waker.
         while poll_detached(Pin::new(&mut timer), &waker).is_ready() {
             delay *= 2;

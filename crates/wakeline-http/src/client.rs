@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderValue, Method};
-use once_cell::sync::Lazy;
 use url::Url;
 
 use crate::connect::Connector;
@@ -81,12 +80,6 @@ impl Client {
         ClientBuilder::new()
     }
 
-    /// The client behind [`get`](crate::get).
-    pub(crate) fn shared() -> Self {
-        static SHARED: Lazy<Client> = Lazy::new(Client::new);
-        SHARED.clone()
-    }
-
     methods!(get: GET, head: HEAD, post: POST, put: PUT, patch: PATCH, delete: DELETE);
 
     /// Starts to build a request with any method.
@@ -97,7 +90,7 @@ impl Client {
 
     /// Sends `request`, once the future is polled. See [`HttpFuture`] for cancel safety.
     pub fn execute(&self, request: Request) -> HttpFuture {
-        HttpFuture::start(self.clone(), Ok(request))
+        HttpFuture::start(Some(self.clone()), Ok(request))
     }
 }
 

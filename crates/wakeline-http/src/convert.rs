@@ -60,7 +60,8 @@ impl From<Response> for http::Response<Body> {
         *head.version_mut() = response.version();
         *head.headers_mut() = mem::take(response.headers_mut());
         *head.extensions_mut() = mem::take(response.extensions_mut());
-        (head.extensions_mut()).insert(ResponseUrl(response.url.clone()));
+        head.extensions_mut()
+            .insert(ResponseUrl(response.url.clone()));
         head.map(|()| response.into())
     }
 }
@@ -68,7 +69,11 @@ impl From<Response> for http::Response<Body> {
 /// Streams the response's body and trailers, as the body of another request for instance.
 impl From<Response> for Body {
     fn from(mut response: Response) -> Self {
-        Self::from_poll(response.content_length(), move |cx| {
+        let taken = response.reply.body.taken;
+        let left = response
+            .content_length()
+            .map(|length| length.saturating_sub(taken));
+        Self::from_poll(left, move |cx| {
             let data = ready!(response.poll_chunk(cx))?.map(Frame::data);
             let trailers = &mut response.reply.body.remainder.trailers;
             let frame = data.or_else(|| Some(Frame::trailers(*trailers.take()?)));

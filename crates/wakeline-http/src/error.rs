@@ -35,6 +35,8 @@ struct Inner {
     kind: ErrorKind,
     url: Option<Url>,
     message: String,
+    /// What replaces a `message` that quotes a URL, when the URL is removed.
+    discreet_message: Option<String>,
     /// Whether it came before the head of a response.
     while_sending: bool,
     source: Option<Arc<dyn StdError + Send + Sync>>,
@@ -80,6 +82,7 @@ impl Error {
             kind,
             url: None,
             message: message.into(),
+            discreet_message: None,
             while_sending: false,
             source: None,
         }))
@@ -93,7 +96,26 @@ impl Error {
     ) -> Self {
         let cause = cause.into();
         let mut error = Self::new(kind, format!("{doing}: {cause}"));
+        if let Some(inner) = ours(&*cause) {
+            let inner = inner.clone().without_url();
+            error.0.discreet_message = Some(format!("{doing}: {}", inner.0.message));
+        }
         error.0.source = Some(cause.into());
+        error
+    }
+
+    /// An error that reads "`doing` "`text`": `cause`", where `text` was meant to be a URL.
+    pub(crate) fn quoting(
+        kind: ErrorKind,
+        doing: &str,
+        text: &str,
+        cause: impl Into<BoxError>,
+    ) -> Self {
+        let cause = cause.into();
+        let message = format!("{doing} {:?}: {cause}", redact(text));
+        let mut error = Self::caused(kind, doing, cause);
+        let unquoted = std::mem::replace(&mut error.0.message, message);
+        error.0.discreet_message.get_or_insert(unquoted);
         error
     }
 
@@ -147,10 +169,17 @@ impl Error {
         self
     }
 
-    /// Removes the URL, whose query may hold a secret.
+    /// Removes the URL, which may hold a secret, and any other that the message quotes: an invalid
+    /// one, or the target of a redirect.
     #[must_use]
     pub fn without_url(mut self) -> Self {
         self.0.url = None;
+        if let Some(message) = self.0.discreet_message.take() {
+            self.0.message = message;
+        }
+        if let Some(inner) = self.source().and_then(ours) {
+            self.0.source = Some(Arc::new(inner.clone().without_url()));
+        }
         self
     }
 
@@ -226,7 +255,40 @@ impl From<ParseError> for Error {
             Corrupt(..) | TruncatedCoding(_) => ErrorKind::Decode,
             _ => ErrorKind::Protocol,
         };
-        Self::new(kind, error.to_string())
+        let mut converted = Self::new(kind, error.to_string());
+        // The line that these quote may be a `Location`, or an echo of the request.
+        if matches!(error, StatusLine(_) | HeaderLine(_)) {
+            converted.0.discreet_message = Some("the response head is malformed".into());
+        }
+        converted
+    }
+}
+
+/// The error of another request behind `cause`, as when a response is sent on as a body.
+fn ours<'a>(cause: &'a (dyn StdError + 'static)) -> Option<&'a Error> {
+    let inner = match cause.downcast_ref::<io::Error>() {
+        // Its `source` skips the error that it wraps.
+        Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
+        None => cause.source(),
+    };
+    cause.downcast_ref().or_else(|| ours(inner?))
+}
+
+/// Hides whatever could be a password, a query or a fragment in text that may not parse as a URL.
+fn redact(text: &str) -> String {
+    let (text, hidden) = text.split_at(text.find(['?', '#']).unwrap_or(text.len()));
+    let scheme_end = text.find("://").filter(|&at| !text[..at].contains(':'));
+    let start = scheme_end.map_or(0, |at| at + "://".len());
+    let colon = text[start..].find(':').map(|at| start + at);
+    let ending = hidden.get(..1).map(|mark| format!("{mark}***"));
+    let ending = ending.unwrap_or_default();
+    match (colon, text.rfind('@')) {
+        // The mark may be part of a password.
+        (Some(colon), _) if hidden.contains('@') => format!("{}:***", &text[..colon]),
+        (Some(colon), Some(at)) if colon < at => {
+            format!("{}:***{}{ending}", &text[..colon], &text[at..])
+        }
+        _ => format!("{text}{ending}"),
     }
 }
 

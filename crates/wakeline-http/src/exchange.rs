@@ -12,8 +12,9 @@ use crate::http1::Http1Exchange;
 #[cfg(feature = "http2")]
 use crate::http2::Http2Exchange;
 use crate::outgoing::Outgoing;
-use crate::pool::{Checkout, Permit};
+use crate::pool::Checkout;
 use crate::proto::{BodyInfo, Head};
+use crate::retry::Failure;
 use crate::timeouts::Timeouts;
 use crate::upgrade::Upgraded;
 
@@ -32,17 +33,6 @@ pub(crate) enum Exchange {
 pub(crate) struct Remainder {
     pub(crate) trailers: Option<Box<HeaderMap>>,
     pub(crate) upgraded: Option<Box<Upgraded>>,
-}
-
-/// What a failure before the response head means for a retry.
-pub(crate) enum Failure {
-    Final,
-    /// A reused connection closed before any response (RFC 9112 §9.3.1). The server may have acted.
-    /// An HTTP/1 connection leaves its permit, for a new one.
-    Stale(Option<Permit>),
-    /// The server has not processed the request (RFC 9113 §8.7).
-    #[cfg(feature = "http2")]
-    Refused(crate::http2::Refusal),
 }
 
 macro_rules! either {
@@ -72,8 +62,8 @@ impl Exchange {
                     .map(Self::Http1)
             }
             #[cfg(feature = "http2")]
-            Checkout::Http2(lease) => {
-                Http2Exchange::new(lease, outgoing, settings, timeouts).map(Self::Http2)
+            Checkout::Http2(lease, slot) => {
+                Http2Exchange::new(lease, slot, outgoing, settings, timeouts).map(Self::Http2)
             }
         }
     }
@@ -111,8 +101,19 @@ impl Exchange {
         either!(self, it => it.is_complete())
     }
 
+    /// Whether part of the request is yet to be written to the socket.
     pub(crate) fn is_uploading(&self) -> bool {
         either!(self, it => it.is_uploading())
+    }
+
+    /// Whether the upload still takes from a stream of unknown length.
+    pub(crate) fn is_open_ended(&self) -> bool {
+        either!(self, it => it.is_open_ended())
+    }
+
+    /// Whether the server would miss part of the request if the exchange were dropped now.
+    pub(crate) fn would_lose_data(&self) -> bool {
+        either!(self, it => it.would_lose_data())
     }
 
     /// Sends the rest of a request whose response is complete.
@@ -129,7 +130,7 @@ impl Exchange {
         either!(self, it => it.take_trailers())
     }
 
-    /// Ends a complete exchange, and frees its connection.
+    /// Ends an exchange whose response is complete, with any upload, and frees its connection.
     pub(crate) fn finish(mut self) -> Remainder {
         let trailers = self.take_trailers();
         let upgraded = match self {

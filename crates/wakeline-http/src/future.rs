@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use http::{Method, Version};
+use url::Url;
 use wakeline_core::wait::with_label;
 
 use crate::client::{Client, Settings};
@@ -14,7 +15,7 @@ use crate::outgoing::Outgoing;
 use crate::redirect::Redirects;
 use crate::response::Reply;
 use crate::timeouts::{Deadline, TimeLimit, Timeouts};
-use crate::{Request, Response, into_url, round_trip};
+use crate::{Request, Response, default_client, into_url, round_trip};
 
 /// A request in flight. It resolves when the head of the final response has arrived.
 ///
@@ -24,7 +25,8 @@ use crate::{Request, Response, into_url, round_trip};
 /// # Cancel safety
 ///
 /// Dropping it closes its HTTP/1 connection, or resets its HTTP/2 stream, and affects no other
-/// request. The server may or may not have acted on it.
+/// request. If it was still waiting for a connection or a stream, it is never sent. Otherwise the
+/// server may or may not have acted on it.
 #[must_use = "futures do nothing unless they are awaited"]
 pub struct HttpFuture(Pin<Box<dyn Future<Output = Result<Response>> + Send>>);
 
@@ -34,19 +36,21 @@ impl HttpFuture {
     /// `host` is a name or an IP address, and `path` may have a query. Port 443 means HTTPS, and
     /// any other port plain HTTP.
     pub fn new(host: impl AsRef<str>, path: impl AsRef<str>, port: u16) -> Self {
-        let url = into_url::from_parts(host.as_ref(), path.as_ref(), port);
-        Self::start(
-            Client::shared(),
-            url.map(|url| Request::new(Method::GET, url)),
-        )
+        Self::get(into_url::from_parts(host.as_ref(), path.as_ref(), port))
     }
 
-    pub(crate) fn start(client: Client, request: Result<Request>) -> Self {
+    pub(crate) fn get(url: Result<Url>) -> Self {
+        Self::start(None, url.map(|url| Request::new(Method::GET, url)))
+    }
+
+    /// With no `client` it takes the default one, which depends on where it is first polled.
+    pub(crate) fn start(client: Option<Client>, request: Result<Request>) -> Self {
         let mut outgoing = match request {
             Ok(request) => Outgoing::new(request),
             Err(error) => return Self(Box::pin(ready(Err(error)))),
         };
         Self(Box::pin(async move {
+            let client = client.unwrap_or_else(default_client::get);
             let reply = follow_redirects(&client, &mut outgoing).await;
             let url = outgoing.request.url;
             match reply {
@@ -68,12 +72,18 @@ impl Future for HttpFuture {
 wakeline_util::opaque_debug!(HttpFuture);
 
 async fn follow_redirects(client: &Client, outgoing: &mut Outgoing) -> Result<Box<Reply>> {
-    let (settings, request) = (&client.0.settings, &mut outgoing.request);
+    let settings = &client.0.settings;
+    let request = &mut outgoing.request;
     request.move_credentials()?;
     check(request, settings)?;
     let timeouts = Timeouts {
-        total: (request.timeout.or(settings.timeout)).and_then(Deadline::after),
-        stall: (request.read_timeout).map_or(settings.read_timeout, TimeLimit::runtime),
+        total: request
+            .timeout
+            .or(settings.timeout)
+            .and_then(Deadline::after),
+        stall: request
+            .read_timeout
+            .map_or(settings.read_timeout, TimeLimit::runtime),
     };
     let mut redirects = Redirects::new(settings);
     loop {
@@ -87,6 +97,7 @@ async fn follow_redirects(client: &Client, outgoing: &mut Outgoing) -> Result<Bo
             poll_fn(|cx| with_label(&label, || reply.body.poll_finish(cx))).await?;
             return Ok(reply);
         }
+        reply.body.skip();
     }
 }
 

@@ -50,8 +50,10 @@ mod connect;
 mod convert;
 #[cfg(feature = "cookies")]
 pub mod cookie;
+mod default_client;
 pub mod dns;
 mod download;
+mod drain;
 mod error;
 mod exchange;
 mod future;
@@ -72,6 +74,7 @@ pub mod redirect;
 mod request;
 mod request_builder;
 mod response;
+mod retry;
 mod round_trip;
 #[allow(unsafe_code)]
 mod send_queue;
@@ -102,8 +105,8 @@ pub use url::Url;
 
 /// Sends a GET through a client with the default settings, which the whole process shares.
 ///
-/// That client reads the proxy variables once, at its first use. See [`HttpFuture`] for cancel
-/// safety.
+/// That client reads the proxy variables once, at its first use. The child of a fork gets a client
+/// of its own, and in a simulation each call does. See [`HttpFuture`] for cancel safety.
 pub fn get<U: IntoUrl>(url: U) -> HttpFuture {
-    Client::shared().get(url).send()
+    HttpFuture::get(url.parse_url())
 }

@@ -5,6 +5,8 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use url::Host;
 
+use crate::into_url::{canonical_name, is_within};
+
 /// A list of hosts that are reached without the proxy, read by curl's rules.
 ///
 /// | entry | matches |
@@ -41,9 +43,7 @@ impl NoProxy {
             let address = entry.trim_matches(['[', ']']).parse::<IpAddr>();
             match address.map(IpNet::from).or_else(|_| entry.parse()) {
                 Ok(network) => parsed.networks.push(network),
-                Err(_) => parsed
-                    .domains
-                    .push(entry.trim_matches('.').to_ascii_lowercase()),
+                Err(_) => parsed.domains.push(canonical_name(entry.trim_matches('.'))),
             }
         }
         parsed.domains.retain(|domain| !domain.is_empty());
@@ -56,14 +56,12 @@ impl NoProxy {
             || match *host {
                 Host::Ipv4(address) => holds(address.into()),
                 Host::Ipv6(address) => holds(address.into()),
-                Host::Domain(name) => self.domains.iter().any(|domain| is_under(name, domain)),
+                Host::Domain(name) => {
+                    let name = name.trim_end_matches('.');
+                    self.domains.iter().any(|domain| is_within(name, domain))
+                }
             }
     }
-}
-
-fn is_under(name: &str, domain: &str) -> bool {
-    let labels = name.trim_end_matches('.').strip_suffix(domain);
-    labels.is_some_and(|labels| labels.is_empty() || labels.ends_with('.'))
 }
 
 #[cfg(test)]
@@ -84,6 +82,7 @@ mod tests {
             (".a.test", "a.test", true),
             ("A.Test.", "a.test", true),
             ("a.test", "a.test.", true),
+            ("café.test", "www.CAFÉ.test", true),
             ("b.test,, a.test\tc.test", "a.test", true),
             (".,", "a.test", false),
             ("a.test:80", "a.test", false),

@@ -1,13 +1,25 @@
 //! The headers and the body that are sent for a request, at each redirect or retry.
 
+use std::borrow::Cow;
+
 use http::Method;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use url::Position;
 
 use crate::client::Settings;
+use crate::connect::authority;
 use crate::error::{Error, ErrorKind, Result};
 use crate::payload::{Payload, wrong_length};
 use crate::proto::{self, Length};
-use crate::{Body, Request, redirect};
+use crate::{Body, Proxy, Request, redirect};
+
+/// What a request asks for, and of whom.
+pub(crate) struct Target<'a> {
+    /// The value of `Host`, or of `:authority`.
+    pub(crate) host: Cow<'a, [u8]>,
+    /// The path and the query. `None` for CONNECT, which names only a host and a port.
+    pub(crate) path: Option<&'a str>,
+}
 
 /// A request, with what has happened to it so far.
 ///
@@ -70,11 +82,11 @@ impl Outgoing {
         Ok(Payload::new(body, length))
     }
 
-    /// Takes back a stream that a refused attempt did not use.
-    #[cfg(feature = "http2")]
+    /// Takes back a stream that a failed attempt did not use.
     pub(crate) fn restore(&mut self, unused: Option<Body>) {
         if self.body_spent && unused.is_some() {
-            (self.request.body, self.body_spent) = (unused, false);
+            self.request.body = unused;
+            self.body_spent = false;
         }
     }
 
@@ -87,23 +99,53 @@ impl Outgoing {
     }
 
     /// The value that is sent for `name`, if the request or the client's defaults set one.
-    #[inline(always)]
-    pub(crate) fn header<'a>(
-        &'a self,
-        settings: &'a Settings,
-        name: HeaderName,
-    ) -> Option<&'a HeaderValue> {
+    fn header<'a>(&'a self, settings: &'a Settings, name: HeaderName) -> Option<&'a HeaderValue> {
         let maps = [&self.request.headers, &settings.headers];
         let map = maps.into_iter().find(|map| proto::has_field(map, &name))?;
         map.get(&name).filter(|value| self.may_send(&name, value))
     }
 
-    /// Calls `send` with each header, but for the framing and a `Host` that comes from the URL.
+    pub(crate) fn target<'a>(&'a self, settings: &'a Settings) -> Target<'a> {
+        let url = &self.request.url;
+        if self.request.method == Method::CONNECT {
+            let host = authority(url).into_bytes().into();
+            return Target { host, path: None };
+        }
+        let host = match self.header(settings, header::HOST) {
+            Some(host) => host.as_bytes(),
+            None => url[Position::BeforeHost..Position::AfterPort].as_bytes(),
+        };
+        Target {
+            host: host.into(),
+            path: Some(&url[Position::BeforePath..Position::AfterQuery]),
+        }
+    }
+
+    /// Calls `send` with each header, but for `Host` and the framing. `forwarder` is the proxy that
+    /// reads them, if the request does not go through a tunnel.
     pub(crate) fn for_each_header(
         &self,
         settings: &Settings,
+        forwarder: Option<&Proxy>,
         mut send: impl FnMut(&HeaderName, &HeaderValue),
-    ) {
+    ) -> Result<()> {
+        if let Some(proxy) = forwarder
+            && self.header(settings, header::PROXY_AUTHORIZATION).is_none()
+            && let Some(credentials) = proxy.authorization()?
+        {
+            send(&header::PROXY_AUTHORIZATION, &credentials);
+        }
+        // The far end of a tunnel is the server, unless it is asked for another tunnel.
+        let is_tunnelled = || {
+            forwarder.is_none()
+                && self.request.method != Method::CONNECT
+                && settings.proxy_for(&self.request.url).is_some()
+        };
+        let mut send = |name: &HeaderName, value: &HeaderValue| {
+            if name != header::HOST && !(name == header::PROXY_AUTHORIZATION && is_tunnelled()) {
+                send(name, value);
+            }
+        };
         let own = &self.request.headers;
         for (name, value) in own {
             if self.may_send(name, value) {
@@ -116,9 +158,10 @@ impl Outgoing {
             if own.contains_key(name) || !self.may_send(name, value) {
                 continue;
             }
-            match has_range && name == header::ACCEPT_ENCODING {
-                true => send(name, &HeaderValue::from_static("identity")),
-                false => send(name, value),
+            if has_range && name == header::ACCEPT_ENCODING {
+                send(name, &HeaderValue::from_static("identity"));
+            } else {
+                send(name, value);
             }
         }
         if let Some(codings) = &settings.accept_encoding
@@ -134,6 +177,7 @@ impl Outgoing {
         {
             send(&header::COOKIE, &cookies);
         }
+        Ok(())
     }
 
     fn may_send(&self, name: &HeaderName, value: &HeaderValue) -> bool {

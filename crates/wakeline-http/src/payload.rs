@@ -43,8 +43,12 @@ impl Payload {
         self.body.take_bytes()
     }
 
+    /// Whether only the caller's stream knows where the body ends.
+    pub(crate) fn is_open_ended(&self) -> bool {
+        self.length == Length::Unknown
+    }
+
     /// The body, if it has not been polled.
-    #[cfg(feature = "http2")]
     pub(crate) fn into_unused(self) -> Option<Body> {
         (self.polls == 0).then_some(self.body)
     }

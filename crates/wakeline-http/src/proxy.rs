@@ -9,12 +9,15 @@ use crate::NoProxy;
 use crate::auth::{self, Credentials};
 use crate::connect::authority;
 use crate::error::{Error, ErrorKind, Result};
-use crate::into_url::{IntoUrl, check_scheme, redact};
+use crate::into_url::{self, IntoUrl, check_scheme};
 
-/// The port that curl assumes for a SOCKS proxy, and for a plain one whose variable names none.
+/// The port that curl assumes for a SOCKS proxy, and for a plain one that names none.
 const CURL_PROXY_PORT: u16 = 1080;
 
 /// A proxy, and the requests that go through it. Its URL may hold credentials.
+///
+/// As in the proxy variables, an address with no scheme is an `http` proxy, whose default port is
+/// then 1080.
 ///
 /// | scheme | the proxy |
 /// |---|---|
@@ -55,17 +58,17 @@ pub(crate) enum SocksDns {
 impl Proxy {
     /// A proxy for `http` URLs.
     pub fn http<U: IntoUrl>(url: U) -> Result<Self> {
-        Self::new(Some("http"), url.parse_url()).checked()
+        Self::given(Some("http"), url.as_ref())
     }
 
     /// A proxy for `https` URLs.
     pub fn https<U: IntoUrl>(url: U) -> Result<Self> {
-        Self::new(Some("https"), url.parse_url()).checked()
+        Self::given(Some("https"), url.as_ref())
     }
 
     /// A proxy for all URLs.
     pub fn all<U: IntoUrl>(url: U) -> Result<Self> {
-        Self::new(None, url.parse_url()).checked()
+        Self::given(None, url.as_ref())
     }
 
     /// Sets the credentials for the proxy. Servers behind it never see them.
@@ -112,9 +115,12 @@ impl Proxy {
         }
     }
 
-    fn checked(self) -> Result<Self> {
-        self.url()?;
-        Ok(self)
+    fn given(scheme: Option<&'static str>, text: &str) -> Result<Self> {
+        let has_scheme = text.contains("://");
+        let default_port = if has_scheme { 80 } else { CURL_PROXY_PORT };
+        let proxy = Self::new(scheme, parse(text, default_port));
+        proxy.url()?;
+        Ok(proxy)
     }
 
     /// The proxies that the environment names, most specific first.
@@ -126,11 +132,10 @@ impl Proxy {
         ];
         let proxies = variables.into_iter().filter_map(|(scheme, names)| {
             let (name, value) = first_variable(names)?;
-            let mut proxy = Self::new(scheme, parse_as_curl(value.trim()));
-            let doing = format!("use the proxy in {name}={}", redact(&value));
-            proxy.url = proxy
-                .url
-                .map_err(|e| Error::caused(ErrorKind::Connect, doing, e));
+            let mut proxy = Self::new(scheme, parse(&value, CURL_PROXY_PORT));
+            let doing = format!("use the proxy in {name}");
+            let unusable = |cause| Error::quoting(ErrorKind::Connect, &doing, &value, cause);
+            proxy.url = proxy.url.map_err(unusable);
             Some(proxy.no_proxy(NoProxy::from_env()))
         });
         proxies.collect()
@@ -176,13 +181,15 @@ impl Proxy {
 
 /// The host and port of a SOCKS URL, as an `http` URL: only those have their hosts parsed.
 fn socks_address(url: &Url) -> Result<Url> {
-    use crate::into_url::sealed::Parse;
     if !cfg!(feature = "socks") {
         let message = format!("a {} proxy needs the feature `socks`", url.scheme());
         return Err(Error::new(ErrorKind::Url, message));
     }
     let (host, port) = (url.host_str().unwrap_or_default(), url.port());
-    format!("http://{host}:{}", port.unwrap_or(CURL_PROXY_PORT)).parse_url()
+    into_url::parse(&format!(
+        "http://{host}:{}",
+        port.unwrap_or(CURL_PROXY_PORT)
+    ))
 }
 
 /// The name and value of the first of these variables that is set and not empty.
@@ -199,14 +206,18 @@ pub(crate) fn first_variable(names: &[&'static str]) -> Option<(&'static str, St
     })
 }
 
-/// Reads `[scheme://][user:password@]host[:port]`.
-fn parse_as_curl(value: &str) -> Result<Url> {
-    use crate::into_url::sealed::Parse;
-    let (scheme, rest) = value.split_once("://").unwrap_or(("http", value));
-    let mut url = format!("{scheme}://{rest}").parse_url()?;
+/// Reads `[scheme://][user:password@]host[:port]`. `default_port` is for the scheme `http`.
+fn parse(text: &str, default_port: u16) -> Result<Url> {
+    let text = text.trim();
+    let (scheme, rest) = text.split_once("://").unwrap_or(("http", text));
+    let mut url = into_url::parse(&format!("{scheme}://{rest}"))?;
     // A URL forgets a port that is its scheme's default, so ask again with a scheme that has none.
-    if url.scheme() == "http" && format!("proxy://{rest}").parse_url()?.port().is_none() {
-        url.set_port(Some(CURL_PROXY_PORT))
+    if url.scheme() == "http"
+        && into_url::parse(&format!("proxy://{rest}"))?
+            .port()
+            .is_none()
+    {
+        url.set_port(Some(default_port))
             .expect("an HTTP URL can have a port");
     }
     Ok(url)
@@ -223,7 +234,7 @@ mod tests {
             ("https://p.test", 443),
         ];
         for (value, port) in cases {
-            let url = super::parse_as_curl(value).unwrap();
+            let url = super::parse(value, super::CURL_PROXY_PORT).unwrap();
             assert_eq!(url.port_or_known_default(), Some(port), "{value}");
         }
     }

@@ -12,7 +12,7 @@ use url::{Position, Url};
 use crate::auth;
 use crate::client::Settings;
 use crate::error::{BoxError, Error, ErrorKind, Result};
-use crate::into_url::{check_target, redact};
+use crate::into_url::check_target;
 use crate::outgoing::Outgoing;
 use crate::proto::Head;
 
@@ -22,9 +22,10 @@ use crate::proto::Head;
 /// use wakeline_http::{Client, redirect::Policy};
 ///
 /// let same_host = Policy::custom(|attempt| {
-///     match attempt.url().host() == attempt.previous()[0].host() {
-///         true => Policy::default().redirect(attempt),
-///         false => attempt.stop(),
+///     if attempt.url().host() == attempt.previous()[0].host() {
+///         Policy::default().redirect(attempt)
+///     } else {
+///         attempt.stop()
 ///     }
 /// });
 /// let client = Client::builder().redirect(same_host).build()?;
@@ -163,8 +164,7 @@ impl<'a> Redirects<'a> {
         // Servers send raw bytes in any charset. Encoded one by one, they go back unchanged.
         let location = percent_encode(location.as_bytes(), CONTROLS).to_string();
         let failed = |cause: BoxError| {
-            let doing = format!("follow the redirect to {:?}", redact(&location));
-            Error::caused(ErrorKind::Redirect, doing, cause)
+            Error::quoting(ErrorKind::Redirect, "follow the redirect", &location, cause)
         };
         let from = &outgoing.request.url;
         let mut url = from.join(&location).map_err(|e| failed(e.into()))?;

@@ -191,7 +191,7 @@ impl RequestBuilder {
 
     /// Sends the request, once the future is polled. See [`HttpFuture`] for cancel safety.
     pub fn send(self) -> HttpFuture {
-        HttpFuture::start(self.client, self.request)
+        HttpFuture::start(Some(self.client), self.request)
     }
 
     /// A copy, unless the body is a stream or a setting was invalid.

@@ -23,7 +23,7 @@ use crate::upgrade::Upgraded;
 /// A response whose head has arrived. The body is read as it is asked for.
 ///
 /// Dropping it before the body has arrived closes its HTTP/1 connection, or resets its HTTP/2
-/// stream.
+/// stream. If the status is a 2xx, the rest of a request body of known length is sent first.
 ///
 /// It converts to and from the `http` crate's, which is a way to make one in a test:
 ///
@@ -259,6 +259,12 @@ impl Response {
 
 fn encoding_named(label: &str) -> Option<&'static Encoding> {
     Encoding::for_label_no_replacement(label.as_bytes())
+}
+
+impl Drop for Response {
+    fn drop(&mut self) {
+        self.reply.body.discard();
+    }
 }
 
 impl fmt::Debug for Response {

@@ -39,22 +39,19 @@ impl TimeLimit {
     }
 
     pub(crate) fn now(self) -> std::time::Instant {
-        match self.real_time {
-            true => wakeline_reactor::clock::real_now(),
-            false => Instant::now().into_std(),
+        if self.real_time {
+            wakeline_reactor::clock::real_now()
+        } else {
+            Instant::now().into_std()
         }
-    }
-
-    /// As [`now`](Self::now), for a caller that has just read the `real` time.
-    pub(crate) fn at(self, real: std::time::Instant) -> std::time::Instant {
-        if self.real_time { real } else { self.now() }
     }
 
     /// Sleeps on this limit's clock.
     pub(crate) fn sleep(self, duration: Duration) -> TimerFuture {
-        match self.real_time {
-            true => TimerFuture::real_time(duration),
-            false => sleep(duration),
+        if self.real_time {
+            TimerFuture::real_time(duration)
+        } else {
+            sleep(duration)
         }
     }
 }
@@ -73,6 +70,7 @@ pub(crate) enum Phase<'a> {
     Upload,
     Head,
     Body,
+    Decode,
 }
 
 impl fmt::Display for Phase<'_> {
@@ -97,6 +95,7 @@ impl fmt::Display for Phase<'_> {
             Self::Upload => f.write_str("sending the request"),
             Self::Head => f.write_str("waiting for the response head"),
             Self::Body => f.write_str("reading the response body"),
+            Self::Decode => f.write_str("decompressing the response body"),
         }
     }
 }
@@ -113,6 +112,13 @@ impl Deadline {
     pub(crate) fn after(after: Duration) -> Option<Self> {
         let at = Instant::now().checked_add(after)?;
         Some(Self { at, after })
+    }
+
+    pub(crate) fn check(self, phase: Phase<'_>) -> Result<()> {
+        if self.at <= Instant::now() {
+            return Err(self.error(phase));
+        }
+        Ok(())
     }
 
     fn error(self, phase: Phase<'_>) -> Error {
@@ -162,10 +168,7 @@ impl RequestTimer {
     /// For loops that may never have to wait, and so never poll the timers.
     #[inline]
     pub(crate) fn check_total(&self, phase: Phase<'_>) -> Result<()> {
-        match self.limits.total {
-            Some(total) if total.at <= Instant::now() => Err(total.error(phase)),
-            _ => Ok(()),
-        }
+        self.limits.total.map_or(Ok(()), |total| total.check(phase))
     }
 
     /// To be called when the request has to wait.
@@ -193,7 +196,9 @@ impl RequestTimer {
         has_progressed: &mut dyn FnMut() -> bool,
     ) -> Poll<Error> {
         if let Some(total) = self.limits.total {
-            let timer = (self.total_timer).get_or_insert_with(|| sleep_until(total.at));
+            let timer = self
+                .total_timer
+                .get_or_insert_with(|| sleep_until(total.at));
             if poll_unlabelled(timer, cx).is_ready() {
                 return Poll::Ready(total.error(phase));
             }
@@ -204,7 +209,8 @@ impl RequestTimer {
         }
         loop {
             if std::mem::take(&mut self.progressed) {
-                (self.left, self.stall_timer) = (stall.duration, None);
+                self.left = stall.duration;
+                self.stall_timer = None;
             }
             let timer = self.stall_timer.get_or_insert_with(|| {
                 let step = interval.min(self.left);
@@ -234,6 +240,14 @@ impl RequestTimer {
         })
         .await
     }
+}
+
+/// Yields once, for a request whose turn in a queue has come.
+///
+/// Requests that time out together make room for each other one by one, and a caller's `timeout`
+/// polls its request before its timer. Without this, each would be sent just before it is dropped.
+pub(crate) async fn yield_to_timeouts() {
+    wakeline_core::yield_now().await;
 }
 
 /// Leaves no label: a task dump should show what the request waits for, and not its timeout.

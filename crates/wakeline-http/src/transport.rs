@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 use futures_io::{AsyncRead, AsyncWrite};
 use wakeline_io::net::TcpStream;
 
@@ -22,7 +22,15 @@ thread_local! {
     static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
-pub(crate) enum Transport {
+pub(crate) struct Transport {
+    stream: Stream,
+    /// Input that was read ahead, and is the next to be returned.
+    unread: Bytes,
+    /// Whether reads ask the kernel without waiting for a reactor's word, until it has no more.
+    asks_kernel: bool,
+}
+
+pub(crate) enum Stream {
     Tcp(TcpStream),
     #[cfg(unix)]
     Unix(wakeline_io::net::UnixStream),
@@ -33,18 +41,18 @@ pub(crate) enum Transport {
 /// Evaluates `$call` with `$stream` bound to the outermost layer, pinned.
 macro_rules! outermost {
     ($transport:expr, $stream:ident => $call:expr) => {
-        match $transport {
-            Transport::Tcp(stream) => {
+        match &mut $transport.stream {
+            Stream::Tcp(stream) => {
                 let $stream = Pin::new(stream);
                 $call
             }
             #[cfg(unix)]
-            Transport::Unix(stream) => {
+            Stream::Unix(stream) => {
                 let $stream = Pin::new(stream);
                 $call
             }
             #[cfg(feature = "__tls")]
-            Transport::Tls(stream) => {
+            Stream::Tls(stream) => {
                 let $stream = Pin::new(stream);
                 $call
             }
@@ -52,7 +60,43 @@ macro_rules! outermost {
     };
 }
 
+impl From<Stream> for Transport {
+    fn from(stream: Stream) -> Self {
+        Self {
+            stream,
+            unread: Bytes::new(),
+            asks_kernel: false,
+        }
+    }
+}
+
 impl Transport {
+    /// Gives back the end of the latest read, which belongs to the next protocol.
+    pub(crate) fn put_back(&mut self, input: Bytes) {
+        self.unread = [input, std::mem::take(&mut self.unread)].concat().into();
+    }
+
+    /// Makes the next reads see all that has arrived, even if no reactor has run since.
+    #[cfg(feature = "http2")]
+    pub(crate) fn refresh(&mut self) {
+        match &mut self.stream {
+            #[cfg(feature = "__tls")]
+            Stream::Tls(stream) => stream.get_mut().0.refresh(),
+            _ => self.asks_kernel = true,
+        }
+    }
+
+    /// Reads from the socket, under any TLS.
+    fn try_read(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        match &self.stream {
+            Stream::Tcp(stream) => stream.try_read(buffer),
+            #[cfg(unix)]
+            Stream::Unix(stream) => stream.try_read(buffer),
+            #[cfg(feature = "__tls")]
+            Stream::Tls(stream) => stream.get_ref().0.try_read(buffer),
+        }
+    }
+
     /// Reads once. No bytes means the end.
     #[inline]
     pub(crate) fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Bytes>> {
@@ -89,16 +133,11 @@ impl Transport {
     /// Whether TLS has already read the server's close, or data that nobody has asked for.
     pub(crate) fn has_unread_input(&mut self) -> bool {
         #[cfg(feature = "__tls")]
-        if let Self::Tls(stream) = self {
+        if let Stream::Tls(stream) = &mut self.stream {
             let (inner, session) = stream.get_mut();
             return !session.wants_read() || inner.has_unread_input();
         }
-        false
-    }
-
-    /// Whether the read that returned `input` took all that had arrived. TLS may keep some back.
-    pub(crate) fn was_emptied_by(&self, input: &Bytes) -> bool {
-        matches!(self, Self::Tcp(_)) && input.len() < READ_SIZE
+        !self.unread.is_empty()
     }
 
     /// Whether the server has neither closed nor sent anything since its last response.
@@ -106,33 +145,26 @@ impl Transport {
     /// This asks the kernel, because no reactor need have run while the connection was idle. It
     /// may consume a byte, but such a connection is never used again.
     pub(crate) fn is_idle(&self) -> bool {
-        let read = match self {
-            Self::Tcp(stream) => stream.try_read(&mut [0]),
-            #[cfg(unix)]
-            Self::Unix(stream) => stream.try_read(&mut [0]),
-            #[cfg(feature = "__tls")]
-            Self::Tls(stream) => return stream.get_ref().0.is_idle(),
-        };
-        read.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+        would_block(&self.try_read(&mut [0]))
     }
 
     pub(crate) fn send_queue_length(&self) -> u64 {
-        match self {
-            Self::Tcp(stream) => send_queue::length(stream),
+        match &self.stream {
+            Stream::Tcp(stream) => send_queue::length(stream),
             #[cfg(unix)]
-            Self::Unix(stream) => send_queue::length(stream),
+            Stream::Unix(stream) => send_queue::length(stream),
             #[cfg(feature = "__tls")]
-            Self::Tls(stream) => stream.get_ref().0.send_queue_length(),
+            Stream::Tls(stream) => stream.get_ref().0.send_queue_length(),
         }
     }
 
     pub(crate) fn peer_addr(&self) -> Option<SocketAddr> {
-        match self {
-            Self::Tcp(stream) => stream.peer_addr().ok(),
+        match &self.stream {
+            Stream::Tcp(stream) => stream.peer_addr().ok(),
             #[cfg(unix)]
-            Self::Unix(_) => None,
+            Stream::Unix(_) => None,
             #[cfg(feature = "__tls")]
-            Self::Tls(stream) => stream.get_ref().0.peer_addr(),
+            Stream::Tls(stream) => stream.get_ref().0.peer_addr(),
         }
     }
 
@@ -140,7 +172,7 @@ impl Transport {
     #[cfg(feature = "http2")]
     pub(crate) fn negotiated_http2(&self) -> bool {
         #[cfg(feature = "__tls")]
-        if let Self::Tls(stream) = self {
+        if let Stream::Tls(stream) = &self.stream {
             return stream.get_ref().1.alpn_protocol() == Some(b"h2");
         }
         false
@@ -151,7 +183,7 @@ impl Transport {
 #[cfg(feature = "__tls")]
 impl Drop for Transport {
     fn drop(&mut self) {
-        if let Self::Tls(stream) = self {
+        if let Stream::Tls(stream) = &mut self.stream {
             let (inner, session) = stream.get_mut();
             session.send_close_notify();
             let mut inner = WithoutWaiting(inner);
@@ -166,12 +198,12 @@ struct WithoutWaiting<'a>(&'a mut Transport);
 #[cfg(feature = "__tls")]
 impl io::Write for WithoutWaiting<'_> {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        match self.0 {
-            Transport::Tcp(stream) => stream.try_write(data),
+        match &mut self.0.stream {
+            Stream::Tcp(stream) => stream.try_write(data),
             #[cfg(unix)]
-            Transport::Unix(stream) => stream.try_write(data),
+            Stream::Unix(stream) => stream.try_write(data),
             // That layer sends it when it is dropped, which is next.
-            Transport::Tls(stream) => stream.get_mut().1.writer().write(data),
+            Stream::Tls(stream) => stream.get_mut().1.writer().write(data),
         }
     }
 
@@ -186,8 +218,25 @@ impl AsyncRead for Transport {
         cx: &mut Context<'_>,
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        outermost!(self.get_mut(), stream => stream.poll_read(cx, buffer))
+        let this = self.get_mut();
+        if !this.unread.is_empty() {
+            let count = this.unread.len().min(buffer.len());
+            this.unread.copy_to_slice(&mut buffer[..count]);
+            return Poll::Ready(Ok(count));
+        }
+        if this.asks_kernel {
+            let read = this.try_read(buffer);
+            if !would_block(&read) {
+                return Poll::Ready(read);
+            }
+            this.asks_kernel = false;
+        }
+        outermost!(this, stream => stream.poll_read(cx, buffer))
     }
+}
+
+fn would_block(read: &io::Result<usize>) -> bool {
+    matches!(read, Err(error) if error.kind() == io::ErrorKind::WouldBlock)
 }
 
 impl AsyncWrite for Transport {

@@ -4,7 +4,6 @@ use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use bytes::{Buf, Bytes};
 use futures_io::{AsyncRead, AsyncWrite};
 
 use crate::transport::Transport;
@@ -14,8 +13,6 @@ use crate::transport::Transport;
 /// It no longer counts toward the pool's limits, and none of the client's timeouts applies to it.
 pub struct Upgraded {
     pub(crate) transport: Box<Transport>,
-    /// What arrived with the response head.
-    pub(crate) unread: Bytes,
 }
 
 impl AsyncRead for Upgraded {
@@ -24,12 +21,7 @@ impl AsyncRead for Upgraded {
         cx: &mut Context<'_>,
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        if self.unread.is_empty() {
-            return Pin::new(&mut self.transport).poll_read(cx, buffer);
-        }
-        let count = self.unread.len().min(buffer.len());
-        self.unread.copy_to_slice(&mut buffer[..count]);
-        Poll::Ready(Ok(count))
+        Pin::new(&mut self.transport).poll_read(cx, buffer)
     }
 }
 

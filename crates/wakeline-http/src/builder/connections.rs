@@ -101,7 +101,7 @@ impl ClientBuilder {
 
     /// Fixes the addresses of one name. Their ports count as in [`Resolve::resolve`].
     pub fn resolve_to_addrs(mut self, name: &str, addresses: &[SocketAddr]) -> Self {
-        let name = name.to_ascii_lowercase();
+        let name = crate::into_url::canonical_name(name);
         self.connector.overrides.insert(name, addresses.to_vec());
         self
     }

@@ -24,14 +24,15 @@ impl ClientBuilder {
         self
     }
 
-    /// Sets how much of one response may arrive before it is read. Default: 2 MiB.
+    /// Sets how much of one response may arrive before it is read. Default: 2 MiB, which
+    /// shrinks to as little as 32 KiB while over 4 MiB of a connection's responses are unread.
     pub fn http2_initial_stream_window_size(mut self, bytes: impl Into<Option<u32>>) -> Self {
         self.connector.http2.stream_window = self.checked_window(bytes.into());
         self
     }
 
     /// Sets how much of all the responses on a connection may arrive before it is read. Unread
-    /// responses that fill this window stop the others. Default: 2 GiB, the most.
+    /// responses that fill this window stop the others. Default: 6 MiB more than is unread.
     pub fn http2_initial_connection_window_size(mut self, bytes: impl Into<Option<u32>>) -> Self {
         self.connector.http2.connection_window = self.checked_window(bytes.into());
         self

@@ -20,7 +20,7 @@ use crate::http1::Http1Connection;
 use crate::http2::{Http2Connection, Http2Options};
 use crate::proxy::Proxy;
 use crate::timeouts::{Phase, RequestTimer};
-use crate::transport::Transport;
+use crate::transport::{Stream, Transport};
 
 /// The versions of HTTP that a connection may use.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,6 +31,19 @@ pub(crate) enum Protocols {
     Either,
     #[cfg(feature = "http2")]
     Http2,
+}
+
+impl Protocols {
+    #[cfg_attr(not(feature = "http2"), expect(unused_variables))]
+    pub(crate) fn may_use_http2(self, url: &Url) -> bool {
+        match self {
+            Self::Http1 => false,
+            #[cfg(feature = "http2")]
+            Self::Http2 => true,
+            #[cfg(feature = "http2")]
+            Self::Either => url.scheme() == "https",
+        }
+    }
 }
 
 pub(crate) enum Connected {
@@ -72,21 +85,11 @@ impl Connector {
         }
     }
 
-    #[cfg_attr(not(feature = "http2"), expect(unused_variables))]
-    pub(crate) fn may_use_http2(&self, url: &Url) -> bool {
-        match self.protocols {
-            Protocols::Http1 => false,
-            #[cfg(feature = "http2")]
-            Protocols::Http2 => true,
-            #[cfg(feature = "http2")]
-            Protocols::Either => url.scheme() == "https",
-        }
-    }
-
     /// A connection that can carry requests for `url`. All the steps share `timer`'s time.
     pub(crate) async fn connect(
         &self,
         url: &Url,
+        protocols: Protocols,
         settings: &Settings,
         mut timer: RequestTimer,
     ) -> Result<Connected> {
@@ -95,12 +98,12 @@ impl Connector {
             None => self.dial(url, None, timer).await?,
             #[cfg(feature = "socks")]
             Some(proxy) if proxy.socks.is_some() => socks::connect(self, url, proxy, timer).await?,
-            Some(proxy) => self.through(proxy, url, settings, timer).await?,
+            Some(proxy) => self.through(proxy, url, protocols, settings, timer).await?,
         };
         let peer = plain.peer_addr();
-        let transport = self.secure(plain, url, self.protocols, timer).await?;
+        let transport = self.secure(plain, url, protocols, timer).await?;
         #[cfg(feature = "http2")]
-        if self.protocols == Protocols::Http2 || transport.negotiated_http2() {
+        if protocols == Protocols::Http2 || transport.negotiated_http2() {
             let start =
                 Http2Connection::start(transport, peer, &self.http2, settings.max_head_size);
             let started = timer.limit(Phase::Connect(&authority(url)), start).await;
@@ -114,14 +117,16 @@ impl Connector {
         &self,
         proxy: &Proxy,
         url: &Url,
+        protocols: Protocols,
         settings: &Settings,
         timer: &mut RequestTimer,
     ) -> Result<Transport> {
-        let (first, name) = (proxy.url()?, proxy.name()?);
+        let first = proxy.url()?;
+        let name = proxy.name()?;
         let plain = self.dial(first, Some(&name), timer).await?;
         let mut transport = self.secure(plain, first, Protocols::Http1, timer).await?;
-        if !proxy.forwards(url) || self.may_use_http2(url) {
-            let tunnel = tunnel::open(&mut transport, url, proxy, settings.max_head_size);
+        if !proxy.forwards(url) || protocols.may_use_http2(url) {
+            let tunnel = tunnel::open(&mut transport, url, proxy, settings);
             timer.limit(Phase::Tunnel(&name), tunnel).await?;
         }
         Ok(transport)
@@ -146,12 +151,14 @@ impl Connector {
                     .map_err(failed)
             };
             let name = path.display().to_string();
-            return (timer.limit(Phase::Connect(&name), stream).await).map(Transport::Unix);
+            let stream = timer.limit(Phase::Connect(&name), stream).await?;
+            return Ok(Stream::Unix(stream).into());
         }
         let addresses = self.resolve(url, timer).await?;
         let stream = async { self.tcp.connect(&addresses).await.map_err(failed) };
         let name = proxy.map_or_else(|| authority(url), str::to_owned);
-        (timer.limit(Phase::Connect(&name), stream).await).map(Transport::Tcp)
+        let stream = timer.limit(Phase::Connect(&name), stream).await?;
+        Ok(Stream::Tcp(stream).into())
     }
 
     async fn resolve(&self, url: &Url, timer: &mut RequestTimer) -> Result<Vec<SocketAddr>> {

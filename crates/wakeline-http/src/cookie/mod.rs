@@ -13,17 +13,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod date;
 mod jar;
+mod set_cookie;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use cookie_store::RawCookie;
 use http::header::{HeaderMap, HeaderValue, SET_COOKIE};
 use url::Url;
 
 pub use jar::Jar;
+
+use self::set_cookie::SetCookie;
 
 /// Where a client keeps cookies. It is called for each request and response, redirects included.
 pub trait CookieStore: Send + Sync {
@@ -40,7 +43,8 @@ pub(crate) struct Provider(pub(crate) Arc<dyn CookieStore>);
 impl Provider {
     pub(crate) fn store(&self, headers: &HeaderMap, url: &Url) {
         if headers.contains_key(SET_COOKIE) {
-            (self.0).set_cookies(&mut headers.get_all(SET_COOKIE).iter(), url);
+            self.0
+                .set_cookies(&mut headers.get_all(SET_COOKIE).iter(), url);
         }
     }
 }
@@ -52,63 +56,66 @@ impl fmt::Debug for Provider {
 }
 
 /// A `Set-Cookie` header, from [`Response::cookies`](crate::Response::cookies).
-pub struct Cookie<'a>(RawCookie<'a>);
+pub struct Cookie<'a>(SetCookie<'a>);
 
 impl<'a> Cookie<'a> {
     pub(crate) fn parse(header: &'a HeaderValue) -> Option<Self> {
-        let text = str::from_utf8(header.as_bytes()).ok()?;
-        RawCookie::parse(text).ok().map(Self)
+        SetCookie::parse(str::from_utf8(header.as_bytes()).ok()?.as_bytes()).map(Self)
     }
 
     /// The name.
     pub fn name(&self) -> &str {
-        self.0.name()
+        text(self.0.name)
     }
 
     /// The value, as it was sent.
     pub fn value(&self) -> &str {
-        self.0.value()
+        text(self.0.value)
     }
 
     /// Whether it has the attribute `HttpOnly`.
     pub fn http_only(&self) -> bool {
-        self.0.http_only() == Some(true)
+        self.0.http_only
     }
 
     /// Whether it has the attribute `Secure`.
     pub fn secure(&self) -> bool {
-        self.0.secure() == Some(true)
+        self.0.secure
     }
 
     /// Whether `SameSite` is `Lax`.
     pub fn same_site_lax(&self) -> bool {
-        self.0.same_site().is_some_and(|it| it.is_lax())
+        self.0.same_site.eq_ignore_ascii_case(b"lax")
     }
 
     /// Whether `SameSite` is `Strict`.
     pub fn same_site_strict(&self) -> bool {
-        self.0.same_site().is_some_and(|it| it.is_strict())
+        self.0.same_site.eq_ignore_ascii_case(b"strict")
     }
 
     /// The attribute `Path`.
     pub fn path(&self) -> Option<&str> {
-        self.0.path()
+        self.0.path.map(text)
     }
 
     /// The attribute `Domain`, without a leading dot.
     pub fn domain(&self) -> Option<&str> {
-        self.0.domain()
+        self.0.domain.map(text)
     }
 
     /// The attribute `Max-Age`. A negative one is zero.
     pub fn max_age(&self) -> Option<Duration> {
-        Some(self.0.max_age()?.try_into().unwrap_or_default())
+        self.0.max_age
     }
 
     /// The attribute `Expires`.
     pub fn expires(&self) -> Option<SystemTime> {
-        self.0.expires_datetime().map(Into::into)
+        self.0.expires
     }
+}
+
+fn text(part: &[u8]) -> &str {
+    str::from_utf8(part).expect("the header is UTF-8, and was split at ASCII characters")
 }
 
 /// Leaves out the value, which is often a secret.

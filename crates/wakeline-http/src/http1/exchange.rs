@@ -1,21 +1,22 @@
 //! One request and its response, on one connection.
 
 use std::net::SocketAddr;
+use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::{io, mem};
 
 use bytes::Bytes;
+use futures_io::AsyncWrite;
 use http::{HeaderMap, Method};
-use wakeline_reactor::clock::real_now;
 
 use super::Http1Connection;
 use super::upload::{Stopped, Upload};
 use crate::client::Settings;
 use crate::error::{Error, ErrorKind, Result};
-use crate::exchange::Failure;
 use crate::outgoing::Outgoing;
 use crate::pool::Permit;
 use crate::proto::{BodyInfo, Deframer, Framing, Head, HeadReader, ParseError, Persistence};
+use crate::retry::{Failure, Refusal};
 use crate::timeouts::{Phase, RequestTimer, Timeouts};
 use crate::upgrade::Upgraded;
 
@@ -38,8 +39,6 @@ pub(crate) struct Http1Exchange {
     persistence: Persistence,
     /// Received, and not yet deframed.
     input: Bytes,
-    /// The latest read took all that had arrived, and the exchange has not waited since.
-    was_emptied: bool,
     /// To be reported after the data that came before it.
     malformed: Option<Error>,
 }
@@ -47,6 +46,8 @@ pub(crate) struct Http1Exchange {
 enum Sending {
     Busy,
     Done,
+    /// The upload has been given up, and the server is yet to be told.
+    Closing,
     /// The server has part of a request, so the connection cannot carry another.
     Abandoned,
     /// A write failed. The kernel reports a reset only once, and reads then see an ordinary end.
@@ -78,12 +79,12 @@ impl Http1Exchange {
             queued: 0,
             head,
             deframer: Deframer::UntilClose,
-            persistence: match outgoing.closes(&settings.headers) {
-                true => Persistence::Discard,
-                false => Persistence::Reuse,
+            persistence: if outgoing.closes(&settings.headers) {
+                Persistence::Discard
+            } else {
+                Persistence::Reuse
             },
             input: Bytes::new(),
-            was_emptied: false,
             malformed: None,
         }))
     }
@@ -106,13 +107,13 @@ impl Http1Exchange {
                 break head;
             }
         };
-        // RFC 9112 §9.5: a server that has refused a request doesn't want the rest of it.
-        if !head.status.is_success() {
-            self.abandon_upload();
-        }
         let framing = Framing::new(method, &mut head, &self.head)?;
         self.deframer = framing.deframer;
         self.persistence = self.persistence.max(framing.persistence);
+        // RFC 9112 §9.5: a server that refuses a request and is closing doesn't want the rest.
+        if self.is_uploading() && !head.status.is_success() && self.is_closing() {
+            self.sending = Sending::Closing;
+        }
         Poll::Ready(Ok((head, framing.body)))
     }
 
@@ -127,18 +128,25 @@ impl Http1Exchange {
 
     pub(crate) fn into_failure(self, error: &Error) -> Failure {
         let is_closed = error.kind() == ErrorKind::Network && !self.head.has_started();
-        match is_closed && self.connection.is_reused {
-            true => Failure::Stale(Some(self.permit)),
-            false => Failure::Final,
+        if !is_closed || !self.connection.is_reused {
+            return Failure::Final;
         }
+        if self.upload.written > 0 {
+            return Failure::Stale(Some(self.permit));
+        }
+        Failure::Refused(Refusal {
+            unused_body: self.upload.into_unused_body(),
+            served_others: true,
+            requires_http1: false,
+        })
     }
 
     pub(crate) fn take_buffered(&mut self) -> Bytes {
         let (data, outcome) = self.deframer.take(&mut self.input);
         self.malformed = outcome.err().map(Error::from);
-        // RFC 9112 §9.5: nor does a server that has answered in full, and is closing.
-        if self.is_complete() && self.persistence == Persistence::Close {
-            self.abandon_upload();
+        // A server that is closing may read on for as long as it is sent to.
+        if self.is_complete() && self.is_closing() && self.is_open_ended() {
+            self.sending = Sending::Abandoned;
         }
         data
     }
@@ -170,8 +178,17 @@ impl Http1Exchange {
         matches!(self.sending, Sending::Busy)
     }
 
+    pub(crate) fn is_open_ended(&self) -> bool {
+        self.upload.is_open_ended()
+    }
+
+    /// A close with input unread resets the connection, which discards the kernel's send queue.
+    pub(crate) fn would_lose_data(&self) -> bool {
+        let is_queued = || self.connection.transport.send_queue_length() > 0;
+        self.is_uploading() || (self.upload.has_body && is_queued())
+    }
+
     pub(crate) fn poll_upload(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        self.was_emptied &= !self.is_uploading();
         match self.poll_send(cx) {
             Poll::Pending => self.poll_timeout(cx, Phase::Upload).map(Err),
             sent => sent,
@@ -191,8 +208,9 @@ impl Http1Exchange {
     pub(crate) fn finish(mut self: Box<Self>) -> Option<Box<Upgraded>> {
         match self.persistence {
             Persistence::Upgrade => {
-                let (transport, unread) = (self.connection.transport, self.input);
-                return Some(Box::new(Upgraded { transport, unread }));
+                let mut transport = self.connection.transport;
+                transport.put_back(self.input);
+                return Some(Box::new(Upgraded { transport }));
             }
             // RFC 9112 §6.3: bytes after the body must never be taken for the next response.
             Persistence::Reuse | Persistence::ReuseSkippingLastChunk
@@ -200,23 +218,18 @@ impl Http1Exchange {
             {
                 self.connection.is_reused = true;
                 self.connection.may_send_last_chunk = self.persistence != Persistence::Reuse;
-                let now = real_now();
-                self.connection.emptied_at = self.was_emptied.then_some(now);
-                self.permit.release(self.connection, now);
+                self.permit.release(self.connection);
             }
             _ => {}
         }
         None
     }
 
-    fn abandon_upload(&mut self) {
-        if self.is_uploading() {
-            self.sending = Sending::Abandoned;
-        }
+    fn is_closing(&self) -> bool {
+        self.persistence == Persistence::Close
     }
 
     /// Reads, and keeps sending meanwhile.
-    #[inline]
     fn poll_receive(&mut self, cx: &mut Context<'_>, phase: Phase<'_>) -> Poll<Result<Received>> {
         self.timer.check_total(phase)?;
         let waiting = match self.poll_send(cx)? {
@@ -226,8 +239,6 @@ impl Http1Exchange {
         let Poll::Ready(read) = self.connection.transport.poll_receive(cx) else {
             return self.poll_timeout(cx, waiting).map(Err);
         };
-        let is_all = |input| self.connection.transport.was_emptied_by(input);
-        self.was_emptied = read.as_ref().is_ok_and(is_all);
         self.timer.progress();
         self.permit.progress();
         Poll::Ready(match read {
@@ -252,7 +263,6 @@ impl Http1Exchange {
         }
     }
 
-    #[inline]
     fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
         if self.is_uploading() {
             let transport = &mut self.connection.transport;
@@ -262,6 +272,10 @@ impl Http1Exchange {
                 Err(Stopped::Connection(cause)) => Sending::Failed(cause),
                 Err(Stopped::Body(error)) => return Poll::Ready(Err(error)),
             };
+        } else if matches!(self.sending, Sending::Closing) {
+            // If this fails, so does the next read.
+            let _ = ready!(Pin::new(&mut self.connection.transport).poll_close(cx));
+            self.sending = Sending::Abandoned;
         }
         Poll::Ready(Ok(()))
     }

@@ -4,13 +4,13 @@ use std::io;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
-use http::{Method, header};
+use http::{HeaderName, HeaderValue};
 use url::Position;
 
+use crate::Body;
 use crate::client::Settings;
-use crate::connect::authority;
 use crate::error::{Error, Result};
-use crate::outgoing::Outgoing;
+use crate::outgoing::{Outgoing, Target};
 use crate::payload::{Payload, Piece};
 use crate::proto::{Frame, Length, RequestHead};
 use crate::timeouts::{Phase, RequestTimer};
@@ -36,7 +36,8 @@ impl Upload {
     pub(super) fn new(outgoing: &mut Outgoing, settings: &Settings) -> Result<Self> {
         let head = request_head(outgoing, settings)?;
         let mut payload = outgoing.payload()?;
-        let (length, data) = (payload.length, payload.take_bytes());
+        let length = payload.length;
+        let data = payload.take_bytes();
         Ok(Self {
             payload: data.is_none().then(|| Box::new(payload)),
             frame: head.finish(length, data.unwrap_or_default()),
@@ -45,7 +46,14 @@ impl Upload {
         })
     }
 
-    #[inline]
+    pub(super) fn is_open_ended(&self) -> bool {
+        self.payload.as_deref().is_some_and(Payload::is_open_ended)
+    }
+
+    pub(super) fn into_unused_body(self) -> Option<Body> {
+        self.payload?.into_unused()
+    }
+
     pub(super) fn poll_send(
         &mut self,
         cx: &mut Context<'_>,
@@ -69,9 +77,10 @@ impl Upload {
                 Piece::Data(data) => Frame::plain(data),
                 Piece::End(trailers) => {
                     self.payload = None;
-                    match is_chunked {
-                        true => Frame::last_chunk(trailers.as_ref()),
-                        false => Frame::plain(Bytes::new()),
+                    if is_chunked {
+                        Frame::last_chunk(trailers.as_ref())
+                    } else {
+                        Frame::plain(Bytes::new())
                     }
                 }
             };
@@ -80,28 +89,18 @@ impl Upload {
 }
 
 fn request_head(outgoing: &Outgoing, settings: &Settings) -> Result<RequestHead> {
-    let (method, url) = (&outgoing.request.method, &outgoing.request.url);
+    let url = &outgoing.request.url;
     let forwarder = settings.proxy_for(url).filter(|proxy| proxy.forwards(url));
+    let Target { host, path } = outgoing.target(settings);
     // RFC 9112 §3.2.3: CONNECT names a host and a port. §3.2.2: a proxy is given the whole URL.
-    let tunnel = (method == Method::CONNECT).then(|| authority(url));
-    let start = forwarder.map_or(Position::BeforePath, |_| Position::BeforeScheme);
-    let (target, host) = match &tunnel {
-        Some(authority) => (&**authority, &**authority),
-        None => (
-            &url[start..Position::AfterQuery],
-            &url[Position::BeforeHost..Position::AfterPort],
-        ),
+    let target = match (path, forwarder) {
+        (None, _) => &host,
+        (Some(_), Some(_)) => url[..Position::AfterQuery].as_bytes(),
+        (Some(path), None) => path.as_bytes(),
     };
-    let mut head = RequestHead::new(method, target);
-    if outgoing.header(settings, header::HOST).is_none() {
-        head.field("host", host);
-    }
-    outgoing.for_each_header(settings, |name, value| head.field(name.as_str(), value));
-    if let Some(proxy) = forwarder
-        && (outgoing.header(settings, header::PROXY_AUTHORIZATION)).is_none()
-        && let Some(credentials) = proxy.authorization()?
-    {
-        head.field("proxy-authorization", credentials);
-    }
+    let mut head = RequestHead::new(&outgoing.request.method, target);
+    head.field("host", &host);
+    let field = |name: &HeaderName, value: &HeaderValue| head.field(name.as_str(), value);
+    outgoing.for_each_header(settings, forwarder, field)?;
     Ok(head)
 }

@@ -1,32 +1,39 @@
 //! A connection, and the state that its requests share with the task that drives it.
 
 use std::future::poll_fn;
+use std::mem;
 use std::net::SocketAddr;
-use std::pin::Pin;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
-use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll, Wake, Waker};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::task::{Poll, Wake};
 use std::time::Duration;
 
 use bytes::Bytes;
 use h2::client::SendRequest;
+use wakeline_core::util::lock;
+use wakeline_core::wait::{self, Wait};
 
 use super::Affinity;
+use super::driver::Driver;
+use super::flood::FloodGuard;
 use super::keep_alive::KeepAlive;
-use super::socket::Socket;
+use super::socket::{Adapter, Socket};
+use super::streams::{Slot, Streams};
+use super::windows::{MAX_WINDOW, NARROW, Windows};
 use crate::background::{BackgroundTask, OnWake};
 use crate::error::{Error, Result};
+use crate::timeouts::{Phase, RequestTimer, Timeouts, yield_to_timeouts};
 use crate::transport::Transport;
-
-/// The largest flow-control window (RFC 9113 §6.9.1).
-pub(crate) const MAX_WINDOW: u32 = (1 << 31) - 1;
 
 /// The most of one request's body that waits in memory for the socket.
 const SEND_BUFFER: usize = 128 << 10;
 
 /// The most that h2 may spend on keeping track of small DATA frames that nobody has read.
 const SMALL_FRAME_OVERHEAD: usize = 64 << 20;
+
+/// How many cancelled streams h2 remembers. It takes late frames on others for errors of the server.
+const CANCELLED_STREAMS: usize = 4096;
 
 #[derive(Debug)]
 pub(crate) struct Http2Options {
@@ -57,9 +64,11 @@ pub(crate) struct Http2Connection {
     sender: Option<SendRequest<Bytes>>,
     task: Arc<BackgroundTask>,
     affinity: Arc<Affinity>,
+    socket: Weak<Mutex<Socket>>,
     pub(super) state: Arc<ConnectionState>,
     pub(crate) peer: Option<SocketAddr>,
-    pub(super) stream_window: usize,
+    /// A response flushes after it has given back this much window, before the server has to stop.
+    pub(super) window_step: usize,
     /// Whether the window is so small that the server may be waiting for one response's share of it.
     pub(super) has_small_window: bool,
 }
@@ -67,37 +76,29 @@ pub(crate) struct Http2Connection {
 #[derive(Default)]
 pub(super) struct ConnectionState {
     /// h2 has frames to send.
-    needs_flush: AtomicBool,
+    pub(super) needs_flush: AtomicBool,
     /// A ping should test whether the server is still there.
     pub(super) needs_probe: AtomicBool,
     /// It takes no new streams.
     retired: AtomicBool,
     /// Why it ended, where h2's errors would not say.
     pub(super) failure: OnceLock<Error>,
-    /// Polls the task. The socket is given this, and not the waker that h2 passes down.
-    pub(super) task_waker: OnceLock<Waker>,
+    /// No request can use it any more.
+    pub(super) is_dropped: AtomicBool,
     /// The requests that hold a lease.
     pub(super) users: AtomicUsize,
-    /// The server's limit on concurrent streams.
-    pub(super) max_streams: AtomicUsize,
+    pub(super) streams: Arc<Streams>,
     /// Whether the server has answered a request.
     pub(super) has_responded: AtomicBool,
-    /// The highest stream that has had a response. Every lower one has been opened.
-    pub(super) last_answered: AtomicU32,
-    /// Changes whenever anything is read from the socket.
+    /// The highest stream whose head has been written. The server knows of no higher one.
+    pub(super) last_written: AtomicU32,
+    /// Counts the reads from the socket.
     pub(super) reads: AtomicUsize,
-    /// Changes whenever a request receives part of its response or sends part of its body.
-    pub(super) progress: AtomicUsize,
-    /// Asks the socket to put the length of the kernel's send queue in the next field.
-    pub(super) wants_send_queue: AtomicBool,
-    pub(super) send_queue: AtomicU64,
 }
 
 impl ConnectionState {
-    /// Whether `stream` may be waiting for the server's limit. h2 doesn't say when it opens one.
-    pub(super) fn may_be_queued(&self, stream: u32) -> bool {
-        self.users.load(Relaxed) > self.max_streams.load(Relaxed)
-            && self.last_answered.load(Relaxed) < stream
+    pub(super) fn is_retired(&self) -> bool {
+        self.retired.load(SeqCst)
     }
 
     pub(super) fn retire(&self) {
@@ -124,15 +125,16 @@ impl Http2Connection {
         options: &Http2Options,
         max_head_size: usize,
     ) -> Result<Self> {
-        let stream_window = options.stream_window.unwrap_or(2 << 20);
+        let windows = Windows::new(options);
+        let window_step = windows.stream.min(NARROW) as usize / 8;
         // h2 reports an oversized head as a mere protocol error, so its limit is only a backstop.
         let max_block = max_head_size.saturating_mul(2).saturating_add(64 << 10);
         let mut builder = h2::client::Builder::new();
         builder
             .enable_push(false)
-            .initial_window_size(stream_window)
-            // The streams' windows bound the memory. This one would let unread responses stop the rest.
-            .initial_connection_window_size(options.connection_window.unwrap_or(MAX_WINDOW))
+            .initial_window_size(windows.stream)
+            .initial_connection_window_size(windows.connection)
+            .max_concurrent_reset_streams(CANCELLED_STREAMS)
             .max_header_list_size(max_block.min(MAX_WINDOW as usize) as u32)
             .max_send_buffer_size(SEND_BUFFER)
             .data_frame_budget(SMALL_FRAME_OVERHEAD)
@@ -143,27 +145,75 @@ impl Http2Connection {
         }
 
         let state = Arc::<ConnectionState>::default();
-        let socket = Socket::new(transport, state.clone(), max_head_size, max_block);
-        let handshake = builder.handshake(socket).await;
-        let (sender, mut connection) =
+        let guard = FloodGuard::new(max_head_size, max_block);
+        let socket = Arc::new(Mutex::new(Socket::new(transport, state.clone(), guard)));
+        let handshake = builder.handshake(Adapter(socket.clone())).await;
+        let (sender, mut h2) =
             handshake.map_err(|cause| super::error::convert(cause, &state, "start HTTP/2"))?;
-        let keep_alive = KeepAlive::new(options, connection.ping_pong().expect("it is taken once"));
+        let driver = Driver {
+            keep_alive: KeepAlive::new(options, h2.ping_pong().expect("it is taken once")),
+            h2,
+            socket: socket.clone(),
+            state: state.clone(),
+            windows,
+        };
         let affinity = Arc::new(Affinity::here());
-        let task = BackgroundTask::new(
-            OnWake::Inline(affinity.clone()),
-            drive(connection, keep_alive, state.clone()),
-        );
-        state.task_waker.get_or_init(|| task.clone().into());
+        let task = BackgroundTask::new(OnWake::Inline(affinity.clone()), driver.run());
         task.run();
         Ok(Self {
             sender: Some(sender),
             task,
             affinity,
+            socket: Arc::downgrade(&socket),
             state,
             peer,
-            stream_window: stream_window as usize,
+            window_step,
             has_small_window: options.connection_window.is_some(),
         })
+    }
+
+    /// Waits until a request can be written at once, or the connection is retired. As in the pool,
+    /// a queue that moves is no timeout.
+    pub(crate) async fn reserve_stream(&self, timeouts: &Timeouts) -> Result<Slot> {
+        let limit = || {
+            self.sender
+                .as_ref()
+                .map_or(0, SendRequest::current_max_send_streams)
+        };
+        let mut slot = Slot::new(self.state.streams.clone(), limit);
+        if slot.is_queued() {
+            Box::pin(self.queue(&mut slot, timeouts)).await?;
+        }
+        Ok(slot)
+    }
+
+    async fn queue(&self, slot: &mut Slot, timeouts: &Timeouts) -> Result<()> {
+        let streams = &self.state.streams;
+        let mut timer = RequestTimer::new(*timeouts);
+        let mut seen = (streams.progress(), self.send_queue_length());
+        let mut silence = Silence::begin(self);
+        poll_fn(|cx| {
+            if slot.poll_turn(cx).is_ready() {
+                return Poll::Ready(Ok(()));
+            }
+            self.prepare_to_wait();
+            wait::note(Wait::SOCKET_READ);
+            let phase = if streams.is_blocked() {
+                Phase::Upload
+            } else {
+                Phase::StreamLimit(streams.limit())
+            };
+            let expired = timer.poll_expired_sampling(cx, phase, || {
+                let now = (streams.progress(), self.send_queue_length());
+                let before = mem::replace(&mut seen, now);
+                now.0 != before.0 || now.1 < before.1
+            });
+            expired.map(Err)
+        })
+        .await?;
+        silence.reads = None;
+        yield_to_timeouts().await;
+        Ok(())
     }
 
     /// A handle for one request. h2 lets each handle queue only one stream.
@@ -172,7 +222,7 @@ impl Http2Connection {
     }
 
     pub(crate) fn accepts_streams(&self) -> bool {
-        !self.state.retired.load(SeqCst)
+        !self.state.is_retired()
     }
 
     /// Returns the new count.
@@ -192,17 +242,26 @@ impl Http2Connection {
         }
     }
 
-    pub(super) fn probe(&self) {
-        self.state.needs_probe.store(true, SeqCst);
-        self.task.run();
+    /// For a request that gives up. If nothing has arrived since the count of reads was `reads`, the
+    /// connection may be dead.
+    pub(super) fn probe_if_silent(&self, reads: usize) {
+        if self.state.reads.load(Relaxed) == reads {
+            self.state.needs_probe.store(true, SeqCst);
+            self.task.run();
+        }
     }
 
-    /// The bytes of all streams that the kernel has not had acknowledged. If another thread is
-    /// polling the connection, it is the answer to an earlier call.
+    /// The bytes of all streams that the kernel has not had acknowledged.
     pub(super) fn send_queue_length(&self) -> u64 {
-        self.state.wants_send_queue.store(true, Relaxed);
-        self.task.run();
-        self.state.send_queue.load(Relaxed)
+        let socket = self.socket.upgrade();
+        socket.map_or(0, |socket| lock(&socket).transport.send_queue_length())
+    }
+
+    /// Makes the next flush see a close that no reactor has reported yet, before it writes.
+    pub(super) fn refresh(&self) {
+        if let Some(socket) = self.socket.upgrade() {
+            lock(&socket).transport.refresh();
+        }
     }
 
     pub(super) fn needs_flush(&self) -> bool {
@@ -219,36 +278,29 @@ impl Http2Connection {
 
 impl Drop for Http2Connection {
     fn drop(&mut self) {
-        // With no handle left, one more poll makes h2 close. It does not get to wait for the socket.
         self.sender = None;
+        self.state.is_dropped.store(true, SeqCst);
         self.task.run();
-        self.task.cancel();
     }
 }
 
-async fn drive(
-    mut connection: h2::client::Connection<Socket>,
-    mut keep_alive: KeepAlive,
-    state: Arc<ConnectionState>,
-) {
-    let flag = Waker::from(state.clone());
-    poll_fn(|cx| {
-        state.needs_flush.store(false, SeqCst);
-        // h2 passes its error to each stream.
-        if (Pin::new(&mut connection).poll(&mut Context::from_waker(&flag))).is_ready() {
-            return Poll::Ready(());
+/// Probes the connection if a request leaves its queue before its turn.
+struct Silence<'a> {
+    connection: &'a Http2Connection,
+    reads: Option<usize>,
+}
+
+impl<'a> Silence<'a> {
+    fn begin(connection: &'a Http2Connection) -> Self {
+        let reads = Some(connection.state.reads.load(Relaxed));
+        Self { connection, reads }
+    }
+}
+
+impl Drop for Silence<'_> {
+    fn drop(&mut self) {
+        if let Some(reads) = self.reads {
+            self.connection.probe_if_silent(reads);
         }
-        let max_streams = connection.max_concurrent_send_streams();
-        state.max_streams.store(max_streams, Relaxed);
-        if let Poll::Ready(error) = keep_alive.poll_failed(cx, &flag, &state) {
-            state.fail(error);
-            return Poll::Ready(());
-        }
-        if state.needs_flush.load(SeqCst) {
-            cx.waker().wake_by_ref();
-        }
-        Poll::Pending
-    })
-    .await;
-    state.retire();
+    }
 }

@@ -3,52 +3,59 @@
 use std::mem;
 use std::net::SocketAddr;
 use std::pin::Pin;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::task::{Context, Poll, Waker, ready};
 
 use bytes::Bytes;
 use h2::RecvStream;
 use h2::client::ResponseFuture;
+use http::header::CONTENT_TYPE;
 use http::{HeaderMap, Method, Version};
 use wakeline_core::budget;
 use wakeline_core::wait::{self, Wait};
 
-use super::refusal::Refusal;
 use super::upload::Upload;
-use super::{error, request};
+use super::{Slot, error, request};
 use crate::Body;
 use crate::client::Settings;
 use crate::error::{Error, Result};
-use crate::exchange::Failure;
 use crate::outgoing::Outgoing;
 use crate::pool::Lease;
 use crate::proto::{BodyInfo, Head, Length, ParseError};
+use crate::retry::{Failure, Refusal};
 use crate::timeouts::{Phase, RequestTimer, Timeouts};
 
 /// The most of a body that is taken with its head.
-const MAX_BUFFERED: usize = 64 << 10;
+const MAX_BUFFERED: usize = 16 << 10;
+
+/// The least that HTTP/1.1 would write for a head with no fields.
+const EMPTY_HEAD: usize = "HTTP/1.1 200\r\n\r\n".len();
 
 /// [`Exchange`](crate::exchange::Exchange) documents the methods.
 ///
 /// Whatever it queues in h2, it flushes before it waits or is dropped.
 pub(crate) struct Http2Exchange {
+    slot: Slot,
     lease: Lease,
     timer: RequestTimer,
     receiving: Receiving,
     upload: Option<Box<Upload>>,
-    has_body: bool,
-    /// A caller's stream that the upload ended without polling.
+    /// The caller's stream, if the connection would not take the request.
     unused_body: Option<Body>,
-    /// The stream's identifier, or zero if the connection would not take it.
-    id: u32,
-    is_refused: bool,
+    /// Why there is no response.
+    cause: Cause,
     max_head_size: usize,
-    /// Whether the stream may be waiting for the server's limit on streams.
-    is_queued: bool,
-    /// The connection's counts of progress when last sampled, and of reads at the start.
-    progress_seen: usize,
-    reads_at_start: usize,
-    /// The shortest that the kernel's send queue has been since this stream's last progress.
+    /// The size of the interim responses so far.
+    interim_size: usize,
+    /// How much of the body is still to come, if the head tells.
+    left: Option<u64>,
+    /// Whether the status or the method rules a body out.
+    is_bodiless: bool,
+    /// The connection's count of reads at the request's latest progress.
+    reads: usize,
+    /// Whether it has waited since then.
+    has_waited: bool,
+    /// The shortest that the kernel's send queue has been since then.
     shortest_send_queue: Option<u64>,
     /// Whether it has yielded, so that other requests' frames can leave in the same write.
     has_yielded: bool,
@@ -64,51 +71,99 @@ enum Receiving {
     Failed(Error),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
+    Other,
+    /// The connection ended, or took no more streams.
+    Closed,
+    Refused,
+    RequiresHttp1,
+}
+
+impl Cause {
+    fn of(error: &h2::Error) -> Self {
+        if error::requires_http1(error) {
+            Self::RequiresHttp1
+        } else if error::is_refusal(error) {
+            Self::Refused
+        } else if error.is_io() {
+            Self::Closed
+        } else {
+            Self::Other
+        }
+    }
+}
+
 impl Http2Exchange {
     pub(crate) fn new(
         lease: Lease,
+        slot: Slot,
         outgoing: &mut Outgoing,
         settings: &Settings,
         timeouts: Timeouts,
     ) -> Result<Box<Self>> {
+        let timer = RequestTimer::new(timeouts);
+        timer.check_total(Phase::Head)?;
         let payload = outgoing.payload()?;
         let head = request::head(outgoing, settings, payload.length)?;
         let has_body =
             outgoing.body_spent || !matches!(payload.length, Length::NoBody | Length::Known(0));
-        let state = &lease.state;
-        let mut sender = lease.sender();
-        let is_queued = state.users.load(Relaxed) > sender.current_max_send_streams();
-        let (mut id, mut upload, mut unused_body) = (0, None, None);
-        let receiving = match sender.send_request(head, !has_body) {
-            Ok((response, stream)) => {
-                id = response.stream_id().as_u32();
-                upload = has_body.then(|| Box::new(Upload::new(stream, payload, is_queued)));
-                Receiving::Head(response)
-            }
-            // The connection has failed, or has run out of stream identifiers.
-            Err(cause) => {
-                state.retire();
-                unused_body = payload.into_unused();
-                Receiving::Failed(error::convert(cause, state, "send the request"))
-            }
-        };
-        Ok(Box::new(Self {
-            timer: RequestTimer::new(timeouts),
-            receiving,
-            upload,
-            has_body,
-            unused_body,
-            id,
-            is_refused: id == 0 && state.failure.get().is_none_or(Error::is_network),
+        if !outgoing.can_retry() && lease.state.users.load(Relaxed) == 1 {
+            lease.refresh();
+        }
+        let mut this = Box::new(Self {
+            slot,
+            timer,
+            receiving: Receiving::Complete(None),
+            upload: None,
+            unused_body: None,
+            cause: Cause::Other,
             max_head_size: settings.max_head_size,
-            is_queued,
-            progress_seen: state.progress.load(Relaxed),
-            reads_at_start: state.reads.load(Relaxed),
+            interim_size: 0,
+            left: None,
+            is_bodiless: false,
+            reads: lease.state.reads.load(Relaxed),
+            has_waited: false,
             shortest_send_queue: None,
             has_yielded: false,
             released: 0,
             lease,
-        }))
+        });
+        let mut sender = this.lease.sender();
+        let opened = this.slot.open(|| {
+            let (response, stream) = sender.send_request(head, !has_body)?;
+            Ok((response.stream_id().as_u32(), (response, stream)))
+        });
+        match opened {
+            Some(Ok((response, stream))) => {
+                this.receiving = Receiving::Head(response);
+                this.upload = has_body.then(|| Box::new(Upload::new(stream, payload)));
+            }
+            // The connection has failed, is going away, or has run out of stream identifiers.
+            failed => {
+                let cx = &mut Context::from_waker(Waker::noop());
+                let cause = match (failed, sender.poll_ready(cx)) {
+                    (Some(Err(cause)), _) | (_, Poll::Ready(Err(cause))) => Some(cause),
+                    _ => None,
+                };
+                this.unused_body = payload.into_unused();
+                this.fail_to_open(cause);
+            }
+        }
+        Ok(this)
+    }
+
+    fn fail_to_open(&mut self, cause: Option<h2::Error>) {
+        let state = &self.lease.state;
+        state.retire();
+        self.cause = match cause.as_ref().map(Cause::of) {
+            None | Some(Cause::Other) => Cause::Closed,
+            Some(known) => known,
+        };
+        self.receiving = Receiving::Failed(match cause {
+            Some(cause) => error::convert(cause, state, "send the request"),
+            None => error::closed(state, "send the request"),
+        });
     }
 
     pub(crate) fn peer(&self) -> Option<SocketAddr> {
@@ -120,32 +175,20 @@ impl Http2Exchange {
         cx: &mut Context<'_>,
         method: &Method,
     ) -> Poll<Result<(Head, BodyInfo)>> {
-        self.timer
-            .check_total(self.queue_phase().unwrap_or(Phase::Head))?;
-        let phase = self.poll_send(cx)?.map(|()| Phase::Head);
-        let response = match &mut self.receiving {
-            Receiving::Head(response) => Pin::new(response).poll(cx),
-            Receiving::Failed(error) => return Poll::Ready(Err(error.clone())),
-            _ => unreachable!("the head is received once"),
+        self.timer.check_total(Phase::Head)?;
+        self.send(cx)?;
+        let Poll::Ready(response) = self.poll_response(cx)? else {
+            return self.poll_timeout(cx, Phase::Head).map(Err);
         };
-        let Poll::Ready(response) = response else {
-            return self.poll_timeout(cx, phase).map(Err);
-        };
-        let (parts, body) = response
-            .map_err(|cause| {
-                self.is_refused = error::is_refusal(&cause);
-                error::convert(cause, &self.lease.state, "wait for the response")
-            })?
-            .into_parts();
-        self.receiving = Receiving::Body(body);
-        self.lease.state.last_answered.fetch_max(self.id, Relaxed);
-        self.is_queued = false;
+        let (parts, stream) = response.into_parts();
+        self.receiving = Receiving::Body(stream);
         self.progress();
-        self.check_size(&parts.headers)?;
-        if self.has_body {
-            // As in HTTP/1.1, a server that has refused a request doesn't want the rest of it.
-            self.upload.take_if(|_| !parts.status.is_success());
+        self.check_size(self.interim_size + size_of_fields(&parts.headers))?;
+        if self.upload.is_some() {
             self.lease.flush();
+        }
+        if is_event_stream(&parts.headers) {
+            self.slot.mark_endless();
         }
         let head = Head {
             version: Version::HTTP_2,
@@ -153,35 +196,64 @@ impl Http2Exchange {
             headers: parts.headers,
         };
         let body = BodyInfo::for_http2(method == Method::HEAD, &head)?;
+        self.left = body.length;
+        self.is_bodiless = !body.exists;
         Poll::Ready(Ok((head, body)))
     }
 
+    /// Interim responses are progress, and count toward the limit on the head.
+    fn poll_response(&mut self, cx: &mut Context<'_>) -> Poll<Result<http::Response<RecvStream>>> {
+        loop {
+            let response = match &mut self.receiving {
+                Receiving::Head(response) => response,
+                Receiving::Failed(error) => return Poll::Ready(Err(error.clone())),
+                _ => unreachable!("the head is received once"),
+            };
+            let Some(Ok(interim)) = ready!(response.poll_informational(cx)) else {
+                return Pin::new(response).poll(cx).map_err(|cause| {
+                    self.cause = Cause::of(&cause);
+                    error::convert(cause, &self.lease.state, "wait for the response")
+                });
+            };
+            self.interim_size += EMPTY_HEAD + size_of_fields(interim.headers());
+            self.check_size(self.interim_size)?;
+            self.progress();
+        }
+    }
+
     pub(crate) fn into_failure(mut self, error: &Error) -> Failure {
-        let has_responded = self.lease.state.has_responded.load(Relaxed);
-        if self.is_refused {
-            self.end_upload();
-            return Failure::Refused(Refusal {
-                unused_body: self.unused_body.take(),
-                served_others: has_responded && !self.lease.accepts_streams(),
-            });
-        }
-        // Nothing at all has arrived, so the connection may be dead.
-        if error.is_timeout() && self.lease.state.reads.load(Relaxed) == self.reads_at_start {
-            self.lease.probe();
-        }
-        match error.is_network() && has_responded {
-            true => Failure::Stale(None),
-            false => Failure::Final,
+        let state = &self.lease.state;
+        let has_responded = state.has_responded.load(Relaxed);
+        let is_written = |id| id <= state.last_written.load(SeqCst);
+        let is_refused = match self.cause {
+            Cause::Refused | Cause::RequiresHttp1 => true,
+            // A connection that has never worked, and says why, would fail the same way again.
+            Cause::Closed if !has_responded && !error.is_network() => false,
+            Cause::Closed => !self.slot.id().is_some_and(is_written),
+            Cause::Other => false,
+        };
+        if is_refused {
+            let unsent = self.upload.as_mut().and_then(|it| it.take_unused_body());
+            Failure::Refused(Refusal {
+                unused_body: unsent.or(self.unused_body.take()),
+                served_others: has_responded && state.is_retired(),
+                requires_http1: self.cause == Cause::RequiresHttp1,
+            })
+        } else if error.is_network() && has_responded && self.interim_size == 0 {
+            Failure::Stale(None)
+        } else {
+            Failure::Final
         }
     }
 
     pub(crate) fn take_buffered(&mut self) -> Bytes {
         let cx = &mut Context::from_waker(Waker::noop());
-        let mut pieces = (Bytes::new(), Vec::new());
-        while pieces.0.len() + pieces.1.len() < MAX_BUFFERED && !self.is_complete() {
+        let mut first = Bytes::new();
+        let mut rest = Vec::new();
+        while first.len() + rest.len() < MAX_BUFFERED && !self.is_complete() {
             match self.poll_frame(cx) {
-                Poll::Ready(Ok(data)) if pieces.0.is_empty() => pieces.0 = data,
-                Poll::Ready(Ok(data)) => pieces.1.extend_from_slice(&data),
+                Poll::Ready(Ok(data)) if first.is_empty() => first = data,
+                Poll::Ready(Ok(data)) => rest.extend_from_slice(&data),
                 Poll::Ready(Err(error)) => {
                     self.receiving = Receiving::Failed(error);
                     break;
@@ -189,21 +261,20 @@ impl Http2Exchange {
                 Poll::Pending => break,
             }
         }
-        match pieces {
-            (only, rest) if rest.is_empty() => only,
-            (first, rest) => [&first[..], &rest].concat().into(),
+        if rest.is_empty() {
+            return first;
         }
+        [&first[..], &rest].concat().into()
     }
 
     pub(crate) fn poll_data(&mut self, cx: &mut Context<'_>) -> Poll<Result<Bytes>> {
         self.timer.check_total(Phase::Body)?;
-        let was_uploading = self.is_uploading();
-        let phase = self.poll_send(cx)?.map(|()| Phase::Body);
-        if was_uploading {
+        if self.upload.is_some() {
+            self.send(cx)?;
             self.lease.flush();
         }
         match budget::poll_with(cx, |cx| self.poll_frame(cx)) {
-            Poll::Pending => self.poll_timeout(cx, phase).map(Err),
+            Poll::Pending => self.poll_timeout(cx, Phase::Body).map(Err),
             data => data,
         }
     }
@@ -213,18 +284,34 @@ impl Http2Exchange {
     }
 
     pub(crate) fn is_uploading(&self) -> bool {
-        self.upload.is_some()
+        self.upload.is_some() && !self.slot.is_sent()
+    }
+
+    pub(crate) fn is_open_ended(&self) -> bool {
+        self.upload.as_deref().is_some_and(Upload::is_open_ended)
+    }
+
+    /// What the kernel has taken is safe: the connection lingers for it.
+    pub(crate) fn would_lose_data(&self) -> bool {
+        self.is_uploading()
     }
 
     pub(crate) fn poll_upload(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        match self.poll_send(cx) {
-            Poll::Pending => self.poll_timeout(cx, Poll::Pending).map(Err),
-            sent => sent,
+        self.send(cx)?;
+        if self.slot.poll_sent(cx).is_ready() {
+            return Poll::Ready(Ok(()));
         }
+        self.poll_timeout(cx, Phase::Upload).map(Err)
     }
 
     pub(crate) fn upload_progress(&self) -> u64 {
-        self.upload.as_ref().map_or(0, |upload| upload.sent)
+        let is_alone = self.lease.state.users.load(Relaxed) == 1;
+        let queued = if is_alone {
+            self.lease.send_queue_length()
+        } else {
+            0
+        };
+        self.slot.written().wrapping_sub(queued)
     }
 
     pub(crate) fn take_trailers(&mut self) -> Option<Box<HeaderMap>> {
@@ -241,24 +328,34 @@ impl Http2Exchange {
             Receiving::Failed(error) => return Poll::Ready(Err(error.clone())),
             _ => unreachable!("the body is read between its head and its end"),
         };
-        let truncated = |cause| error::convert(cause, &self.lease.state, "the body is truncated");
-        let Some(data) = ready!(stream.poll_data(cx)) else {
-            let trailers = ready!(stream.poll_trailers(cx)).map_err(truncated)?;
-            trailers.iter().try_for_each(|it| self.check_size(it))?;
-            self.receiving = Receiving::Complete(trailers.map(Box::new));
-            return Poll::Ready(Ok(Bytes::new()));
+        let data = match stream.poll_data(cx) {
+            Poll::Ready(Some(Ok(data))) => data,
+            Poll::Ready(Some(Err(cause))) => return Poll::Ready(self.end(Err(cause))),
+            Poll::Ready(None) => {
+                let trailers = ready!(stream.poll_trailers(cx));
+                return Poll::Ready(self.end(trailers));
+            }
+            // With an upload, the reset that a drop would send could cost the server its end.
+            Poll::Pending if self.is_bodiless && self.upload.is_none() => {
+                return Poll::Ready(self.end(Ok(None)));
+            }
+            Poll::Pending => return Poll::Pending,
         };
-        let data = data.map_err(truncated)?;
-        let released = stream.flow_control().release_capacity(data.len());
-        released.map_err(truncated)?;
+        if let Err(cause) = stream.flow_control().release_capacity(data.len()) {
+            return Poll::Ready(self.end(Err(cause)));
+        }
         if stream.is_end_stream() {
             self.receiving = Receiving::Complete(None);
         }
-        // The server should not have to stop before it hears of more window.
+        self.slot.consume(data.len());
+        self.left = self.left.map(|left| left.saturating_sub(data.len() as u64));
         self.released += data.len();
-        if self.released >= self.lease.stream_window / 8 {
+        if self.released >= self.lease.window_step {
             self.released = 0;
             self.lease.flush();
+        }
+        if self.is_bodiless {
+            return Poll::Ready(self.end(Ok(None)));
         }
         if !data.is_empty() {
             self.progress();
@@ -266,31 +363,36 @@ impl Http2Exchange {
         Poll::Ready(Ok(data))
     }
 
-    fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        if let Some(upload) = &mut self.upload {
-            let before = upload.sent;
-            let outcome = upload.poll_send(cx, &mut self.timer);
-            if upload.sent != before {
-                self.is_queued = false;
-                self.progress();
-            }
-            ready!(outcome)?;
-            self.end_upload();
-        }
-        Poll::Ready(Ok(()))
+    /// As in HTTP/1.1, a body is whole once it has its declared length, or if there can be none.
+    fn end(&mut self, outcome: Result<Option<HeaderMap>, h2::Error>) -> Result<Bytes> {
+        let trailers = match outcome {
+            Ok(trailers) => trailers,
+            Err(_) if self.is_bodiless => None,
+            Err(cause) if self.left == Some(0) && error::is_plain_end(&cause) => None,
+            Err(cause) => Err(error::convert(
+                cause,
+                &self.lease.state,
+                "the body is truncated",
+            ))?,
+        };
+        self.check_size(trailers.as_ref().map_or(0, size_of_fields))?;
+        self.receiving = Receiving::Complete(trailers.map(Box::new));
+        Ok(Bytes::new())
     }
 
-    fn end_upload(&mut self) {
-        if let Some(upload) = self.upload.take() {
-            self.unused_body = upload.into_unused_body();
+    /// Gives h2 as much of the request's body as it has room for.
+    fn send(&mut self, cx: &mut Context<'_>) -> Result<()> {
+        let timer = &mut self.timer;
+        match self.upload.as_mut().map(|it| it.poll_send(cx, timer)) {
+            Some(Poll::Ready(outcome)) => outcome,
+            _ => Ok(()),
         }
     }
 
-    /// Flushes, and waits. `phase` is pending while the upload is.
-    fn poll_timeout(&mut self, cx: &mut Context<'_>, phase: Poll<Phase<'_>>) -> Poll<Error> {
+    /// Flushes, and waits.
+    fn poll_timeout(&mut self, cx: &mut Context<'_>, phase: Phase<'_>) -> Poll<Error> {
         self.lease.prepare_to_wait();
-        let state = &self.lease.state;
-        let users = || state.users.load(Relaxed);
+        let users = || self.lease.state.users.load(Relaxed);
         // One write then carries the frames of all the requests that were ready to run.
         if !mem::take(&mut self.has_yielded) && self.lease.needs_flush() && users() > 1 {
             self.has_yielded = true;
@@ -298,49 +400,40 @@ impl Http2Exchange {
             return Poll::Pending;
         }
         self.lease.flush();
+        self.has_waited = true;
         wait::note(Wait::SOCKET_READ);
-        let phase = match phase {
-            Poll::Ready(phase) => phase,
-            Poll::Pending => Phase::Upload,
+        let phase = if self.is_uploading() {
+            Phase::Upload
+        } else {
+            phase
         };
-        if !self.is_queued && !self.has_body {
-            return self.timer.poll_expired(cx, phase);
-        }
-        if !self.is_queued {
-            // Bytes that leave the kernel are progress. Only a new low counts, so that the uploads
-            // of other streams can't put the timeout off for good.
-            return self.timer.poll_expired_sampling(cx, phase, || {
-                let length = self.lease.send_queue_length();
-                let before = self.shortest_send_queue.unwrap_or(u64::MAX);
-                self.shortest_send_queue = Some(length.min(before));
-                length < before && (length > 0 || before < u64::MAX)
-            });
-        }
-        // As in the pool, a queue that moves is no timeout.
-        let phase = self.queue_phase().unwrap_or(phase);
         self.timer.poll_expired_sampling(cx, phase, || {
-            let progress = state.progress.load(Relaxed);
-            let has_moved = mem::replace(&mut self.progress_seen, progress) != progress;
-            mem::replace(&mut self.is_queued, state.may_be_queued(self.id)) && has_moved
+            if self.slot.has_moved() {
+                self.reads = self.lease.state.reads.load(Relaxed);
+                self.shortest_send_queue = None;
+                return true;
+            }
+            if self.upload.is_none() {
+                return false;
+            }
+            // Bytes that leave the kernel are progress. Only a new low counts, so that the uploads
+            // of later streams can't put the timeout off for good.
+            let length = self.lease.send_queue_length();
+            let before = self.shortest_send_queue.unwrap_or(u64::MAX);
+            self.shortest_send_queue = Some(length.min(before));
+            length < before && (length > 0 || before < u64::MAX)
         })
-    }
-
-    fn queue_phase(&self) -> Option<Phase<'static>> {
-        let state = &self.lease.state;
-        let is_queued = self.is_queued && state.may_be_queued(self.id);
-        is_queued.then(|| Phase::StreamLimit(state.max_streams.load(Relaxed)))
     }
 
     fn progress(&mut self) {
         self.timer.progress();
+        self.has_waited = false;
         self.shortest_send_queue = None;
-        self.lease.state.progress.fetch_add(1, Relaxed);
+        self.reads = self.lease.state.reads.load(Relaxed);
     }
 
-    /// Counts the fields as HTTP/1.1 would write them.
-    fn check_size(&self, fields: &HeaderMap) -> Result<()> {
-        let sizes = (fields.iter()).map(|(name, value)| name.as_str().len() + value.len() + 4);
-        if sizes.sum::<usize>() > self.max_head_size {
+    fn check_size(&self, size: usize) -> Result<()> {
+        if size > self.max_head_size {
             return Err(ParseError::HeadTooLarge(self.max_head_size).into());
         }
         Ok(())
@@ -349,12 +442,38 @@ impl Http2Exchange {
 
 impl Drop for Http2Exchange {
     fn drop(&mut self) {
+        let was_waiting =
+            self.has_waited && matches!(self.receiving, Receiving::Head(_) | Receiving::Body(_));
         // A plain download leaves nothing urgent, and a flush would split the next batch of requests.
-        let must_flush = !self.is_complete() || self.has_body || self.lease.has_small_window;
+        let must_flush = !self.is_complete()
+            || self.is_bodiless
+            || self.upload.is_some()
+            || self.lease.has_small_window;
+        if let Some(mut upload) = self.upload.take()
+            && !self.slot.is_sent()
+        {
+            upload.cancel();
+        }
         // h2 resets an unfinished stream when its handles are dropped.
-        (self.receiving, self.upload) = (Receiving::Complete(None), None);
+        self.receiving = Receiving::Complete(None);
+        if was_waiting {
+            self.lease.probe_if_silent(self.reads);
+        }
         if must_flush {
             self.lease.flush();
         }
     }
+}
+
+/// Counts the fields as HTTP/1.1 would write them.
+fn size_of_fields(fields: &HeaderMap) -> usize {
+    let sizes = fields
+        .iter()
+        .map(|(name, value)| name.as_str().len() + value.len() + 4);
+    sizes.sum()
+}
+
+fn is_event_stream(headers: &HeaderMap) -> bool {
+    let media_type = headers.get(CONTENT_TYPE);
+    media_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"))
 }

@@ -12,16 +12,20 @@
 
 mod affinity;
 mod connection;
+mod driver;
 mod error;
 mod exchange;
 mod flood;
+mod frames;
 mod keep_alive;
-mod refusal;
 mod request;
 mod socket;
+mod streams;
 mod upload;
+mod windows;
 
 pub(crate) use affinity::Affinity;
-pub(crate) use connection::{Http2Connection, Http2Options, MAX_WINDOW};
+pub(crate) use connection::{Http2Connection, Http2Options};
 pub(crate) use exchange::Http2Exchange;
-pub(crate) use refusal::{Refusal, Refusals};
+pub(crate) use streams::Slot;
+pub(crate) use windows::MAX_WINDOW;

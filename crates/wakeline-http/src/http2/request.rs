@@ -1,13 +1,11 @@
 //! The head of a request (RFC 9113 §8.3.1).
 
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
-use http::{Method, Uri, Version};
-use url::Position;
+use http::{Uri, Version};
 
 use crate::client::Settings;
-use crate::connect::authority;
 use crate::error::{Error, ErrorKind, Result};
-use crate::outgoing::Outgoing;
+use crate::outgoing::{Outgoing, Target};
 use crate::proto::Length;
 
 pub(super) fn head(
@@ -22,7 +20,7 @@ pub(super) fn head(
             is_full |= headers.try_append(name, value.clone()).is_err();
         }
     };
-    outgoing.for_each_header(settings, &mut append);
+    outgoing.for_each_header(settings, None, &mut append)?;
     if let Length::Known(length) = length {
         append(&header::CONTENT_LENGTH, &length.into());
     }
@@ -38,27 +36,34 @@ pub(super) fn head(
     Ok(head)
 }
 
-/// A `Host` header becomes `:authority`, which it must not contradict.
 fn target(outgoing: &Outgoing, settings: &Settings) -> Result<Uri> {
-    let url = &outgoing.request.url;
-    let target = match outgoing.header(settings, header::HOST) {
-        _ if outgoing.request.method == Method::CONNECT => {
-            authority(url).parse().map_err(Into::into)
-        }
-        None => url[..Position::AfterQuery].parse().map_err(Into::into),
-        Some(host) => Uri::builder()
-            .scheme(url.scheme())
-            .authority(host.as_bytes())
-            .path_and_query(&url[Position::BeforePath..Position::AfterQuery])
-            .build(),
-    };
-    target.map_err(|cause| Error::caused(ErrorKind::Url, "write the URL for HTTP/2", cause))
+    let Target { host, path } = outgoing.target(settings);
+    let mut target = Uri::builder().authority(&*host);
+    if let Some(path) = path {
+        target = target
+            .scheme(outgoing.request.url.scheme())
+            .path_and_query(path);
+    }
+    target
+        .build()
+        .map_err(|cause| Error::caused(ErrorKind::Url, "write the URL for HTTP/2", cause))
+}
+
+/// Leaves out the fields that HTTP/2 cannot carry.
+pub(super) fn trailers(mut fields: HeaderMap) -> HeaderMap {
+    let forbidden = fields
+        .iter()
+        .filter(|(name, value)| !is_allowed(name, value));
+    for name in Vec::from_iter(forbidden.map(|(name, _)| name.clone())) {
+        fields.remove(name);
+    }
+    fields
 }
 
 /// §8.2.2 forbids the headers that are specific to an HTTP/1 connection.
 fn is_allowed(name: &HeaderName, value: &HeaderValue) -> bool {
     match name.as_str() {
-        "connection" | "host" | "keep-alive" | "proxy-connection" | "upgrade" => false,
+        "connection" | "keep-alive" | "proxy-connection" | "upgrade" => false,
         "te" => value == "trailers",
         _ => true,
     }

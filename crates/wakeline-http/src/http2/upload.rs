@@ -24,51 +24,71 @@ pub(super) struct Upload {
     data: Bytes,
     /// Whether to wait for window before the next piece.
     must_wait: bool,
-    pub(super) sent: u64,
+    has_started: bool,
+    /// h2 has all that it will be given.
+    is_queued: bool,
 }
 
 impl Upload {
     /// A caller's stream is not polled before the server allows data, so that a request that is
-    /// refused while it is queued can be retried. Nor is data given to a stream that `is_queued`.
-    pub(super) fn new(stream: SendStream<Bytes>, mut payload: Payload, is_queued: bool) -> Self {
+    /// refused until then can be retried.
+    pub(super) fn new(stream: SendStream<Bytes>, mut payload: Payload) -> Self {
         let data = payload.take_bytes();
         Self {
             stream,
-            must_wait: data.is_none() || is_queued,
+            must_wait: data.is_none(),
             payload: data.is_none().then_some(payload),
             data: data.unwrap_or_default(),
-            sent: 0,
+            has_started: false,
+            is_queued: false,
         }
     }
 
-    pub(super) fn into_unused_body(self) -> Option<Body> {
-        self.payload?.into_unused()
+    pub(super) fn take_unused_body(&mut self) -> Option<Body> {
+        self.payload.take()?.into_unused()
     }
 
-    /// Also ends if the stream does. Its receiving half reports why.
+    pub(super) fn is_open_ended(&self) -> bool {
+        !self.is_queued && self.payload.as_ref().is_some_and(Payload::is_open_ended)
+    }
+
+    /// Tells the server that no more will come. Once h2 has the end, a drop would not.
+    pub(super) fn cancel(&mut self) {
+        self.stream.send_reset(h2::Reason::CANCEL);
+    }
+
+    /// Ends when h2 has the whole body, or the stream has ended. Its receiving half reports why.
     pub(super) fn poll_send(
         &mut self,
         cx: &mut Context<'_>,
         timer: &mut RequestTimer,
     ) -> Poll<Result<()>> {
-        if self.stream.poll_reset(cx).is_ready() {
-            return Poll::Ready(Ok(()));
+        if !self.is_queued && self.stream.poll_reset(cx).is_pending() {
+            ready!(self.poll_queue(cx, timer))?;
         }
+        self.is_queued = true;
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_queue(&mut self, cx: &mut Context<'_>, timer: &mut RequestTimer) -> Poll<Result<()>> {
         loop {
             timer.check_total(Phase::Upload)?;
             // The end of a body needs no window.
-            if self.must_wait && (self.sent == 0 || !self.data.is_empty()) {
+            if self.must_wait && (!self.has_started || !self.data.is_empty()) {
                 if !ready!(self.poll_window(cx)) {
                     return Poll::Ready(Ok(()));
                 }
                 self.must_wait = false;
                 timer.progress();
             }
-            if let (Some(payload), true) = (&mut self.payload, self.data.is_empty()) {
+            if let Some(payload) = &mut self.payload
+                && self.data.is_empty()
+            {
                 match ready!(payload.poll_next(cx))? {
                     Piece::Data(data) => self.data = data,
                     Piece::End(None) => self.payload = None,
                     Piece::End(Some(trailers)) => {
+                        let trailers = super::request::trailers(trailers);
                         if self.stream.send_trailers(trailers).is_err() {
                             self.stream.send_reset(h2::Reason::INTERNAL_ERROR);
                         }
@@ -79,7 +99,7 @@ impl Upload {
             }
             let piece = self.data.split_to(self.data.len().min(PIECE));
             let is_last = self.data.is_empty() && self.payload.is_none();
-            self.sent += piece.len() as u64;
+            self.has_started = true;
             self.must_wait = true;
             if self.stream.send_data(piece, is_last).is_err() || is_last {
                 return Poll::Ready(Ok(()));

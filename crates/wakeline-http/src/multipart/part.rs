@@ -1,10 +1,14 @@
 //! One field of a form.
 
 use std::borrow::Cow;
+use std::fs::Metadata;
+use std::future::poll_fn;
 use std::io;
 use std::path::Path;
+use std::pin::Pin;
 use std::task::{Poll, ready};
 
+use futures_io::AsyncRead;
 use http::header::{CONTENT_TYPE, HeaderMap};
 use mime_guess::Mime;
 use wakeline_io::fs::File;
@@ -12,6 +16,9 @@ use wakeline_io::fs::File;
 use crate::Body;
 use crate::error::{Error, ErrorKind, Result};
 use crate::request_builder::header_value;
+
+/// The most that is read of a file to find its length.
+const MAX_READ_AHEAD: usize = 256 << 10;
 
 /// The content of a field, with its file name and headers.
 #[derive(Debug)]
@@ -50,7 +57,8 @@ impl Part {
 
     /// A part from a body of `length` bytes. If it has more or fewer, the request fails.
     pub fn stream_with_length<T: Into<Body>>(body: T, length: u64) -> Self {
-        let (mut body, mut taken): (Body, _) = (body.into(), 0);
+        let mut body: Body = body.into();
+        let mut taken = 0;
         if body.length() == Some(length) {
             return Self::stream(body);
         }
@@ -68,6 +76,9 @@ impl Part {
 
     /// Opens a file, and takes its name, its length, and the media type that its extension
     /// suggests. If the length changes before the file has been sent, the request fails.
+    ///
+    /// A file that takes no space on a disk, such as one under `/proc`, may misstate its length.
+    /// Up to 256 KiB of such a file is read here, to find out.
     pub async fn file<T: AsRef<Path>>(path: T) -> io::Result<Self> {
         let path = path.as_ref();
         let file = File::open(path).await?;
@@ -76,13 +87,37 @@ impl Part {
             let message = format!("{} is a directory", path.display());
             return Err(io::Error::new(io::ErrorKind::IsADirectory, message));
         }
-        let mut part = match metadata.is_file() {
-            true => Self::stream_with_length(file, metadata.len()),
-            false => Self::stream(file),
+        let mut part = if !metadata.is_file() {
+            Self::stream(file)
+        } else if is_stored(&metadata) {
+            Self::stream_with_length(file, metadata.len())
+        } else {
+            Self::measured(file, metadata.len()).await?
         };
-        part.file_name = (path.file_name()).map(|name| name.to_string_lossy().into_owned().into());
+        part.file_name = path
+            .file_name()
+            .map(|name| name.to_string_lossy().into_owned().into());
         let media_type = mime_guess::from_path(path).first_or_octet_stream();
         part.mime_str(media_type.as_ref()).map_err(io::Error::other)
+    }
+
+    async fn measured(mut file: File, stated: u64) -> io::Result<Self> {
+        let mut start = Vec::new();
+        let mut buffer = vec![0; 16 << 10];
+        while start.len() <= MAX_READ_AHEAD {
+            let read = poll_fn(|cx| Pin::new(&mut file).poll_read(cx, &mut buffer)).await?;
+            if read == 0 {
+                return Ok(Self::bytes(start));
+            }
+            start.extend_from_slice(&buffer[..read]);
+        }
+        let is_plausible = start.len() as u64 <= stated;
+        let body = Body::chain([start.into(), file.into()].into());
+        Ok(if is_plausible {
+            Self::stream_with_length(body, stated)
+        } else {
+            Self::stream(body)
+        })
     }
 
     /// Sets `Content-Type`. Text that is not a media type is an error.
@@ -126,6 +161,14 @@ impl Part {
         }
         head.extend(b"\r\n\r\n");
     }
+}
+
+/// Files under `/proc` state a length of 0, and those under `/sys` one of a page.
+fn is_stored(metadata: &Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::blocks(metadata) > 0;
+    #[cfg(not(unix))]
+    return metadata.len() > 0;
 }
 
 /// RFC 7578 §2 and §4.2. Servers disagree on whether a backslash escapes a quote, so no quote is

@@ -6,15 +6,13 @@ use std::pin::pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::task::Poll;
-use std::time::Instant;
 
-use wakeline_reactor::clock::real_now;
 use wakeline_sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{ConnectionPool, IdleConnection, IdleEntry};
 use crate::error::Result;
 use crate::http1::Http1Connection;
-use crate::timeouts::{Phase, RequestTimer, Timeouts};
+use crate::timeouts::{Phase, RequestTimer, Timeouts, yield_to_timeouts};
 
 pub(super) struct Host {
     pool: Weak<ConnectionPool>,
@@ -41,8 +39,9 @@ impl Host {
     /// Waits for a permit. A long queue is no error, so it times out only if no connection moves.
     async fn queue(&self, limit: usize, timeouts: &Timeouts) -> Result<OwnedSemaphorePermit> {
         let mut permit = pin!(self.permits.clone().acquire_owned());
-        let (mut timer, mut seen) = (RequestTimer::new(*timeouts), self.progress.load(Relaxed));
-        poll_fn(|cx| {
+        let mut timer = RequestTimer::new(*timeouts);
+        let mut seen = self.progress.load(Relaxed);
+        let permit = poll_fn(|cx| {
             if let Poll::Ready(permit) = permit.as_mut().poll(cx) {
                 return Poll::Ready(Ok(permit.expect("the pool closes no semaphore")));
             }
@@ -52,7 +51,9 @@ impl Host {
             });
             expired.map(Err)
         })
-        .await
+        .await?;
+        yield_to_timeouts().await;
+        Ok(permit)
     }
 }
 
@@ -96,17 +97,18 @@ impl Permit {
     }
 
     /// The host's most recently used connection on which the server has neither closed nor sent.
-    pub(super) fn take_idle(&self, can_retry: bool) -> Option<Http1Connection> {
+    pub(super) fn take_idle(&self) -> Option<Http1Connection> {
         let is_own = |entry: &IdleEntry| {
             Arc::ptr_eq(&entry.host, &self.host)
                 && matches!(entry.connection, IdleConnection::Http1(_))
         };
         loop {
             let entry = self.pool.take_idle(is_own)?;
-            let now = real_now();
-            let is_expired = (self.pool).is_expired(&entry, self.pool.limits.idle_timeout.at(now));
+            let is_expired = self
+                .pool
+                .is_expired(&entry, self.pool.limits.idle_timeout.now());
             match entry.connection {
-                IdleConnection::Http1(it) if !is_expired && it.is_idle(can_retry, now) => {
+                IdleConnection::Http1(it) if !is_expired && it.transport.is_idle() => {
                     return Some(it);
                 }
                 _ => {}
@@ -115,9 +117,10 @@ impl Permit {
     }
 
     /// Keeps `connection` for the next request, and then frees the permit for it.
-    pub(crate) fn release(self, mut connection: Http1Connection, now: Instant) {
+    pub(crate) fn release(self, mut connection: Http1Connection) {
         if !connection.transport.has_unread_input() {
-            (self.pool).add_idle(&self.host, IdleConnection::Http1(connection), now);
+            self.pool
+                .add_idle(&self.host, IdleConnection::Http1(connection));
         }
     }
 }

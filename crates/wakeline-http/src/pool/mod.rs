@@ -20,61 +20,89 @@ pub(crate) use multiplex::Lease;
 use self::expiry::Expiry;
 use self::host::Host;
 use crate::Client;
-use crate::connect::Connected;
+use crate::connect::{Connected, Protocols};
 use crate::error::Result;
 use crate::http1::Http1Connection;
+use crate::retry::Attempts;
 use crate::timeouts::{RequestTimer, TimeLimit, Timeouts};
 
 /// A connection for one request.
 pub(crate) enum Checkout {
     Http1(Http1Connection, Permit),
     #[cfg(feature = "http2")]
+    Http2(Lease, crate::http2::Slot),
+}
+
+/// A connection, which may have no stream to spare.
+enum Found {
+    Http1(Http1Connection, Permit),
+    #[cfg(feature = "http2")]
     Http2(Lease),
 }
 
-/// Finds or opens a connection for `url`. Given a `permit`, it always opens one.
+/// Waits until a request for `url` can be written at once. One that is dropped here is never sent.
 pub(crate) async fn checkout(
     client: &Client,
     url: &Url,
-    permit: Option<Permit>,
-    can_retry: bool,
+    attempts: &mut Attempts,
     timeouts: &Timeouts,
 ) -> Result<Checkout> {
-    let permit = match permit {
+    Ok(match find(client, url, attempts, timeouts).await? {
+        Found::Http1(connection, permit) => Checkout::Http1(connection, permit),
+        #[cfg(feature = "http2")]
+        Found::Http2(lease) => {
+            let slot = lease.reserve_stream(timeouts).await?;
+            Checkout::Http2(lease, slot)
+        }
+    })
+}
+
+async fn find(
+    client: &Client,
+    url: &Url,
+    attempts: &mut Attempts,
+    timeouts: &Timeouts,
+) -> Result<Found> {
+    let permit = match attempts.permit.take() {
         Some(permit) => permit,
         None => {
             let pool = &client.0.pool;
             let host = pool.host(&url[..Position::BeforePath]);
             #[cfg(feature = "http2")]
-            if client.0.connector.may_use_http2(url)
-                && let Some(shared) = multiplex::checkout(client, &host, url, timeouts).await?
+            if attempts.protocols.may_use_http2(url)
+                && let Some(shared) = multiplex::find(client, &host, url, timeouts).await?
             {
                 return Ok(shared);
             }
             let permit = Permit::acquire(pool, host, timeouts).await?;
-            if let Some(connection) = permit.take_idle(can_retry) {
-                return Ok(Checkout::Http1(connection, permit));
+            if let Some(connection) = permit.take_idle() {
+                return Ok(Found::Http1(connection, permit));
             }
             permit
         }
     };
     // Boxed, so that a request on a pooled connection doesn't carry this state.
-    Box::pin(open(client, url, permit, timeouts)).await
+    Box::pin(open(client, url, attempts.protocols, permit, timeouts)).await
 }
 
-async fn open(client: &Client, url: &Url, permit: Permit, timeouts: &Timeouts) -> Result<Checkout> {
+async fn open(
+    client: &Client,
+    url: &Url,
+    protocols: Protocols,
+    permit: Permit,
+    timeouts: &Timeouts,
+) -> Result<Found> {
     let settings = &client.0.settings;
     let timer = RequestTimer::new(Timeouts {
         stall: settings.connect_timeout,
         ..*timeouts
     });
-    Ok(
-        match client.0.connector.connect(url, settings, timer).await? {
-            Connected::Http1(connection) => Checkout::Http1(connection, permit),
-            #[cfg(feature = "http2")]
-            Connected::Http2(connection) => Checkout::Http2(multiplex::share(&permit, connection)),
-        },
-    )
+    let connecting = client.0.connector.connect(url, protocols, settings, timer);
+    Ok(match connecting.await? {
+        Connected::Http1(connection) => Found::Http1(connection, permit),
+        #[cfg(feature = "http2")]
+        Connected::Http2(connection) => Found::Http2(multiplex::share(&permit, connection)),
+    })
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -133,7 +161,10 @@ impl ConnectionPool {
     /// Removes the entry of a host that has been dropped, unless a new one has replaced it.
     fn forget(&self, origin: &str) {
         let hosts = &mut lock(&self.state).hosts;
-        if (hosts.get(origin)).is_some_and(|host| host.strong_count() == 0) {
+        if hosts
+            .get(origin)
+            .is_some_and(|host| host.strong_count() == 0)
+        {
             hosts.remove(origin);
         }
     }
@@ -147,12 +178,12 @@ impl ConnectionPool {
     }
 
     /// Keeps `connection` for a later request, and closes the oldest if that passes a limit.
-    fn add_idle(self: &Arc<Self>, host: &Arc<Host>, connection: IdleConnection, real_now: Instant) {
+    fn add_idle(self: &Arc<Self>, host: &Arc<Host>, connection: IdleConnection) {
         let limits = self.limits;
         let entry = IdleEntry {
             host: host.clone(),
             connection,
-            since: limits.idle_timeout.at(real_now),
+            since: limits.idle_timeout.now(),
         };
         let mut state = lock(&self.state);
         let idle = &mut state.idle;

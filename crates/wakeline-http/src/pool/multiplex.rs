@@ -7,10 +7,9 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, FutureExt, Shared, WeakShared};
 use url::Url;
 use wakeline_core::util::lock;
-use wakeline_reactor::clock::real_now;
 
 use super::host::{Host, Permit};
-use super::{Checkout, ConnectionPool, IdleConnection, IdleEntry};
+use super::{ConnectionPool, Found, IdleConnection, IdleEntry};
 use crate::Client;
 use crate::connect::authority;
 use crate::error::Result;
@@ -18,7 +17,7 @@ use crate::http2::Http2Connection;
 use crate::timeouts::{Phase, RequestTimer, TimeLimit, Timeouts};
 
 /// Resolves to a new connection, for the first of its waiters to take.
-type Connecting = BoxFuture<'static, Result<Arc<Mutex<Option<Checkout>>>>>;
+type Connecting = BoxFuture<'static, Result<Arc<Mutex<Option<Found>>>>>;
 
 /// What a host has for its requests to share.
 #[derive(Default)]
@@ -34,12 +33,12 @@ pub(super) enum Sharing {
 }
 
 /// The host's HTTP/2 connection, or a new connection. `None` if the host speaks only HTTP/1.1.
-pub(super) async fn checkout(
+pub(super) async fn find(
     client: &Client,
     host: &Arc<Host>,
     url: &Url,
     timeouts: &Timeouts,
-) -> Result<Option<Checkout>> {
+) -> Result<Option<Found>> {
     loop {
         // Declared first, so that a retired connection is dropped after the lock is released.
         let mut current = None;
@@ -55,7 +54,7 @@ pub(super) async fn checkout(
             if let Some(connection) = current.take_if(|it| it.accepts_streams()) {
                 drop(sharing);
                 let lease = Lease::new(&client.0.pool, host, connection);
-                return Ok(Some(Checkout::Http2(lease)));
+                return Ok(Some(Found::Http2(lease)));
             }
             connecting.unwrap_or_else(|| {
                 let attempt = connect(client.clone(), host.clone(), url.clone()).shared();
@@ -64,8 +63,8 @@ pub(super) async fn checkout(
             })
         };
         drop(current);
-        if let Some(checkout) = Box::pin(wait_for(connecting, url, timeouts)).await? {
-            return Ok(Some(checkout));
+        if let Some(found) = Box::pin(wait_for(connecting, url, timeouts)).await? {
+            return Ok(Some(found));
         }
     }
 }
@@ -75,7 +74,7 @@ async fn wait_for(
     connecting: Shared<Connecting>,
     url: &Url,
     timeouts: &Timeouts,
-) -> Result<Option<Checkout>> {
+) -> Result<Option<Found>> {
     let stall = TimeLimit::real_time(Duration::MAX);
     let mut timer = RequestTimer::new(Timeouts { stall, ..*timeouts });
     let outcome = timer
@@ -92,12 +91,19 @@ fn connect(client: Client, host: Arc<Host>, url: Url) -> Connecting {
         };
         let outcome = async {
             let permit = Permit::acquire(&client.0.pool, host.clone(), timeouts).await?;
-            super::open(&client, &url, permit, timeouts).await
+            super::open(
+                &client,
+                &url,
+                client.0.connector.protocols,
+                permit,
+                timeouts,
+            )
+            .await
         };
         let outcome = outcome.await;
         match outcome {
-            Ok(Checkout::Http2(_)) => {}
-            Ok(Checkout::Http1(..)) => *lock(&host.sharing) = Sharing::Http1,
+            Ok(Found::Http2(_)) => {}
+            Ok(Found::Http1(..)) => *lock(&host.sharing) = Sharing::Http1,
             Err(_) => *lock(&host.sharing) = Sharing::Nothing,
         }
         Ok(Arc::new(Mutex::new(Some(outcome?))))
@@ -156,7 +162,7 @@ impl Drop for Lease {
         self.remove_idle_entry();
         if self.connection.accepts_streams() {
             let idle = IdleConnection::Http2(self.connection.clone());
-            self.pool.add_idle(&self.host, idle, real_now());
+            self.pool.add_idle(&self.host, idle);
         }
     }
 }

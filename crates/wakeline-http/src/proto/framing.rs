@@ -18,7 +18,7 @@ pub(crate) struct BodyInfo {
     /// The size before any content coding is undone.
     pub(crate) length: Option<u64>,
     /// `false` if the headers describe a body that is not sent.
-    pub(super) exists: bool,
+    pub(crate) exists: bool,
     /// In the order in which they were applied.
     pub(super) transfer_codings: Vec<Coding>,
 }

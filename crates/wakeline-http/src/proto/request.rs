@@ -23,9 +23,14 @@ pub(crate) enum Length {
 pub(crate) struct RequestHead(Vec<u8>);
 
 impl RequestHead {
-    pub(crate) fn new(method: &Method, target: &str) -> Self {
+    pub(crate) fn new(method: &Method, target: impl AsRef<[u8]>) -> Self {
         let mut head = Self(Vec::with_capacity(512));
-        head.put([method.as_str(), " ", target, " HTTP/1.1\r\n"].map(str::as_bytes));
+        head.put([
+            method.as_str().as_bytes(),
+            b" ",
+            target.as_ref(),
+            b" HTTP/1.1\r\n",
+        ]);
         head
     }
 
@@ -44,8 +49,6 @@ impl RequestHead {
         Frame::new(self.0, data, b"")
     }
 
-    /// Inlined, so that a constant part is a store and not a call.
-    #[inline(always)]
     fn put<const N: usize>(&mut self, parts: [&[u8]; N]) {
         for part in parts {
             self.0.extend_from_slice(part);

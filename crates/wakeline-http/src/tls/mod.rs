@@ -18,7 +18,7 @@ use url::{Host, Url};
 
 use crate::connect::Protocols;
 use crate::error::{BoxError, Error, ErrorKind, Result};
-use crate::transport::Transport;
+use crate::transport::{Stream, Transport};
 
 /// A root certificate to trust.
 #[derive(Clone, Debug)]
@@ -139,7 +139,7 @@ impl TlsSettings {
         };
         let stream = connector.connect(name, plain).await;
         let stream = stream.map_err(|cause| failure(&doing, cause))?;
-        Ok(Transport::Tls(Box::new(stream)))
+        Ok(Stream::Tls(Box::new(stream)).into())
     }
 
     pub(crate) fn versions(&self) -> Vec<&'static rustls::SupportedProtocolVersion> {
@@ -160,9 +160,10 @@ impl TlsSettings {
             roots.try_for_each(|root| store.add(root))?;
             builder.with_root_certificates(store)
         } else {
-            let verifier: Arc<dyn ServerCertVerifier> = match self.accepts_invalid_certs {
-                true => Arc::new(unverified::AnyCertificate(provider)),
-                false => Arc::new(Verifier::new_with_extra_roots(roots, provider)?),
+            let verifier: Arc<dyn ServerCertVerifier> = if self.accepts_invalid_certs {
+                Arc::new(unverified::AnyCertificate(provider))
+            } else {
+                Arc::new(Verifier::new_with_extra_roots(roots, provider)?)
             };
             // rustls calls any verifier but its own `dangerous`.
             builder

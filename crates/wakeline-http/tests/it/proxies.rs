@@ -138,7 +138,7 @@ fn the_variables_are_read_as_curl_reads_them() {
         let error = fails(
             outcome,
             ErrorKind::Connect,
-            &format!("all_proxy={unusable}://me:***@proxy.test"),
+            &format!("all_proxy \"{unusable}://me:***@proxy.test\""),
         );
         assert!(!error.to_string().contains("secret"));
     });

@@ -326,8 +326,11 @@ fn https_is_tunnelled_and_each_end_sees_only_its_own_credentials() {
             let [connect, get, _] = &server.requests()[..] else {
                 panic!("the tunnel is reused");
             };
-            let expected = "CONNECT site.test:443 HTTP/1.1\r\nhost: site.test:443\r\n\
-                            proxy-authorization: Basic YTpi\r\n\r\n";
+            let expected = format!(
+                "CONNECT site.test:443 HTTP/1.1\r\nhost: site.test:443\r\n\
+                            user-agent: wakeline/{}\r\nproxy-authorization: Basic YTpi\r\n\r\n",
+                env!("CARGO_PKG_VERSION")
+            );
             assert_eq!(connect.head, expected);
             assert_eq!(
                 (get.line(), get.header("proxy-authorization")),

@@ -33,7 +33,7 @@ fn frames_without_end_are_an_error_and_close_the_connection() {
             (
                 vec![],
                 frame(HEADERS, END_HEADERS, 1, &field(":status", "103")),
-                "interim",
+                "head is larger",
             ),
             (open_head(), frame(CONTINUATION, 0, 1, &fields), "limit"),
             (open_head(), frame(CONTINUATION, 0, 1, b""), "limit"),
