@@ -20,22 +20,34 @@
 //! # });
 //! ```
 
+#[cfg(feature = "collections")]
 mod bounded;
+#[cfg(feature = "collections")]
 mod children;
+#[cfg(feature = "collections")]
 mod join_all;
 mod macros;
 mod pending;
+#[cfg(feature = "collections")]
 mod race;
+#[cfg(feature = "collections")]
 mod scope;
+#[cfg(feature = "collections")]
 mod unordered;
 
+#[cfg(feature = "collections")]
 pub use bounded::{Bounded, Outputs, bounded, bounded_stream};
+#[cfg(feature = "collections")]
 pub use join_all::{JoinAll, TryJoinAll, join_all, try_join_all};
 pub use pending::{Pending, pending};
+#[cfg(feature = "collections")]
 pub use race::{Race, race};
+#[cfg(feature = "collections")]
 pub use scope::{LocalScope, Scope, ScopedJoinHandle, local_scope, scope};
+#[cfg(feature = "collections")]
 pub use unordered::Unordered;
 
+#[cfg(feature = "collections")]
 #[doc(no_inline)]
 pub use futures_util::{
     future::{BoxFuture, Either, FutureExt, LocalBoxFuture, TryFutureExt},

@@ -1,9 +1,9 @@
 //! A wait for something that a thread outside the runtime reports: a signal, or a child's exit.
 
+use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use wakeline_core::wait::Wait;
 use wakeline_reactor::{Alarm, ExternalWait};
 
@@ -48,7 +48,7 @@ impl ExternalWaiter {
             }
             let alarm =
                 (self.fallback).get_or_insert_with(|| Alarm::after_real_time(FALLBACK_INTERVAL));
-            ready!(alarm.poll_unpin(cx));
+            ready!(Pin::new(alarm).poll(cx));
             self.fallback = None;
         }
         (self.waiting, self.fallback) = (None, None);

@@ -27,7 +27,6 @@
 //! [`net`] and [`io`] are always present. `fs`, `process` and `signal` are features.
 
 mod blocking;
-mod buffer;
 mod descriptor;
 mod error;
 mod event;
@@ -40,15 +39,6 @@ pub mod io;
 pub mod net;
 #[cfg(feature = "process")]
 pub mod process;
+pub mod raw;
 #[cfg(feature = "signal")]
 pub mod signal;
-
-#[doc(hidden)]
-pub use error::os_error;
-
-/// What the tokio drop-in is built on. It is no part of the stable API.
-#[doc(hidden)]
-pub mod raw {
-    pub use crate::buffer::Buffer;
-    pub use crate::net::socket::{Receive, Received, Socket};
-}

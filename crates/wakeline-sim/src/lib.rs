@@ -4,7 +4,7 @@
 //! lookups, timers and blocking jobs belong to the simulation. The names follow turmoil's.
 //!
 //! ```
-//! use wakeline::io::{self, AsyncWriteExt};
+//! use wakeline::io::{self, AsyncReadExt, AsyncWriteExt};
 //! use wakeline::net::{TcpListener, TcpStream};
 //!
 //! wakeline_sim::Builder::new().for_each_seed(20, |sim| {

@@ -1,10 +1,10 @@
 //! `join!` and `try_join!`.
 
 use std::convert::Infallible;
-use std::task::{Context, Poll};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
-use futures_util::FutureExt;
-use futures_util::future::{NeverError, TryMaybeDone, try_maybe_done};
+use pin_project_lite::pin_project;
 use wakeline_core::wait;
 
 /// Awaits several futures concurrently, and gives a tuple of their outputs.
@@ -102,17 +102,73 @@ macro_rules! __join {
     }};
 }
 
+pin_project! {
+    /// A future that keeps its value once it has succeeded.
+    #[project = BranchProjection]
+    #[project_replace = OwnedBranch]
+    #[derive(Debug)]
+    pub enum Branch<F, T> {
+        Running { #[pin] future: F },
+        Done { output: T },
+        Taken,
+    }
+}
+
+impl<F, T> Branch<F, T> {
+    /// The value, if it has one.
+    #[inline]
+    pub fn take_output(self: Pin<&mut Self>) -> Option<T> {
+        match self.project_replace(Branch::Taken) {
+            OwnedBranch::Done { output } => Some(output),
+            _ => None,
+        }
+    }
+}
+
+impl<F: Future<Output = Result<T, E>>, T, E> Future for Branch<F, T> {
+    type Output = Result<(), E>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), E>> {
+        if let BranchProjection::Running { future } = self.as_mut().project() {
+            let output = ready!(future.poll(cx))?;
+            self.set(Branch::Done { output });
+        }
+        Poll::Ready(Ok(()))
+    }
+}
+
+pin_project! {
+    /// Gives a future's output as `Ok`.
+    #[derive(Debug)]
+    pub struct AlwaysOk<F> {
+        #[pin]
+        future: F,
+    }
+}
+
+impl<F: Future> Future for AlwaysOk<F> {
+    type Output = Result<F::Output, Infallible>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.project().future.poll(cx).map(Ok)
+    }
+}
+
 /// A branch of `try_join!`.
-pub fn fallible<F, T, E>(future: F) -> TryMaybeDone<F::IntoFuture>
+pub fn fallible<F, T, E>(future: F) -> Branch<F::IntoFuture, T>
 where
     F: IntoFuture<Output = Result<T, E>>,
 {
-    try_maybe_done(future.into_future())
+    let future = future.into_future();
+    Branch::Running { future }
 }
 
 /// A branch of `join!`, which is a `try_join!` that cannot fail.
-pub fn infallible<F: IntoFuture>(future: F) -> TryMaybeDone<NeverError<F::IntoFuture>> {
-    try_maybe_done(future.into_future().never_error())
+pub fn infallible<F: IntoFuture>(future: F) -> Branch<AlwaysOk<F::IntoFuture>, F::Output> {
+    let future = future.into_future();
+    fallible(AlwaysOk { future })
 }
 
 /// The result of a `join!`.

@@ -12,6 +12,8 @@ use wakeline_core::util::{lock, refresh, wake_all};
 use wakeline_core::wait::{self, Wait};
 use wakeline_util::Shrink;
 
+use crate::raw::ReadBuf;
+
 /// Two connected streams, like a socket pair with no socket. Each direction holds up to `capacity`
 /// bytes, and a writer waits while it is full.
 ///
@@ -88,14 +90,9 @@ impl DuplexStream {
         }
     }
 
-    /// Reads up to `max` bytes by showing them, in parts, to `take`, which runs under the lock.
-    #[doc(hidden)]
-    pub fn poll_read_with(
-        &mut self,
-        cx: &mut Context<'_>,
-        max: usize,
-        mut take: impl FnMut(&[u8]),
-    ) -> Poll<usize> {
+    /// Polls a read into memory that need not be initialised, and returns how many bytes came.
+    pub fn poll_read_buf(&mut self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<usize> {
+        let max = buf.remaining();
         budget::poll_with(cx, |cx| {
             let mut pipe = lock(&self.incoming);
             if pipe.bytes.is_empty() && !pipe.closed && max > 0 {
@@ -106,8 +103,8 @@ impl DuplexStream {
             }
             let len = max.min(pipe.bytes.len());
             let (front, back) = pipe.bytes.as_slices();
-            take(&front[..len.min(front.len())]);
-            take(&back[..len.saturating_sub(front.len())]);
+            buf.put_slice(&front[..len.min(front.len())]);
+            buf.put_slice(&back[..len.saturating_sub(front.len())]);
             pipe.bytes.drain(..len);
             pipe.bytes.shrink_if_sparse();
             let writer = pipe.writer.take_if(|_| len > 0);
@@ -124,12 +121,7 @@ impl AsyncRead for DuplexStream {
         cx: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        let mut filled = 0;
-        let read = self.poll_read_with(cx, buf.len(), |part| {
-            buf[filled..][..part.len()].copy_from_slice(part);
-            filled += part.len();
-        });
-        read.map(Ok)
+        self.poll_read_buf(cx, &mut ReadBuf::new(buf)).map(Ok)
     }
 }
 

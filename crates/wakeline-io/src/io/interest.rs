@@ -57,7 +57,6 @@ impl Interest {
     }
 
     /// The events that end a wait.
-    #[doc(hidden)]
     #[inline]
     pub fn events(self) -> Events {
         let mut events = self.0;
@@ -82,11 +81,11 @@ impl Interest {
     }
 
     /// The direction under which a dump lists the wait.
-    #[doc(hidden)]
     pub fn direction(self) -> Direction {
-        match self.is_writable() && !self.is_readable() {
-            true => Direction::Write,
-            false => Direction::Read,
+        if self.is_writable() && !self.is_readable() {
+            Direction::Write
+        } else {
+            Direction::Read
         }
     }
 }
@@ -183,12 +182,12 @@ impl Ready {
     }
 
     /// The part of `seen` that `interest` asks about.
-    #[doc(hidden)]
+    /// What a source's state says about `interest`.
     pub fn of(seen: Snapshot, interest: Interest) -> Ready {
         Ready(seen.events() & interest.events())
     }
 
-    #[doc(hidden)]
+    /// The same states, as the reactor names them.
     pub fn events(self) -> Events {
         self.0
     }

@@ -203,21 +203,3 @@ where
         self.poll_flush(cx)
     }
 }
-
-impl<T> From<futures_util::io::Cursor<T>> for Cursor<T> {
-    fn from(cursor: futures_util::io::Cursor<T>) -> Self {
-        let position = cursor.position();
-        let mut ours = Cursor::new(cursor.into_inner());
-        ours.set_position(position);
-        ours
-    }
-}
-
-impl<T> From<Cursor<T>> for futures_util::io::Cursor<T> {
-    fn from(cursor: Cursor<T>) -> Self {
-        let position = cursor.position();
-        let mut theirs = Self::new(cursor.into_inner());
-        theirs.set_position(position);
-        theirs
-    }
-}

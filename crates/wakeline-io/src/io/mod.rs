@@ -1,13 +1,9 @@
 //! The I/O traits and their helpers, the standard streams, and a wrapper for any descriptor.
 //!
-//! The traits are those of `futures-io`, and the extension traits those of `futures-util`, so both
-//! may be in scope at once. Coming from tokio, write `close()` for `shutdown()`, and treat
-//! [`Lines`] as a stream. Every source and sink here spends the task's budget, and so does
-//! [`copy`]: a loop over them yields even if they are always ready.
-//!
-//! This crate's readers have `read_to_end` and `read_to_string` methods of their own. For any other
-//! reader, [`AsyncReadExt::read_to_string`] empties its argument if it fails or is dropped; wrap the
-//! reader in a [`BufReader`] to avoid that.
+//! The traits are those of `futures-io`. The extension traits have the methods of those in the
+//! `futures` crate, so import one set or the other. Coming from tokio, write `close()` for
+//! `shutdown()`. Every source and sink here spends the task's budget, and so does [`copy`]: a loop
+//! over them yields even if they are always ready.
 //!
 //! # Cancel safety
 //!
@@ -15,15 +11,23 @@
 //! before it finishes, no bytes have been taken or given. Helpers that loop, such as `read_exact`,
 //! `write_all` and [`copy`], forget how far they got.
 
+#[macro_use]
+mod forward;
+
 mod buf_reader;
+mod buf_writer;
+mod chain;
 mod copy;
 mod duplex;
+mod ext;
 mod interest;
+mod lines;
 mod memory;
 mod output;
-mod read_to_end;
+mod split;
 mod stdin;
 mod stdout;
+mod take;
 #[cfg(unix)]
 pub mod unix;
 
@@ -32,23 +36,17 @@ pub use std::io::{Error, ErrorKind, IoSlice, IoSliceMut, Result, SeekFrom};
 
 #[doc(no_inline)]
 pub use futures_io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
-#[doc(no_inline)]
-pub use futures_util::io::{
-    AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt, BufWriter, Chain, LineWriter,
-    Lines, ReadHalf, Take, WriteHalf,
-};
 
 pub use buf_reader::BufReader;
+pub use buf_writer::BufWriter;
+pub use chain::Chain;
 pub use copy::{copy, copy_bidirectional, copy_buf};
 pub use duplex::{DuplexStream, duplex};
+pub use ext::{AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 pub use interest::{Interest, Ready};
+pub use lines::Lines;
 pub use memory::{Cursor, Empty, Repeat, Sink, empty, repeat, sink};
+pub use split::{ReadHalf, WriteHalf, split};
 pub use stdin::{Stdin, stdin};
 pub use stdout::{Stderr, Stdout, stderr, stdout};
-
-/// Splits `stream` into halves that take turns on it under a lock.
-///
-/// Sockets have `split` and `into_split` methods of their own, which need no lock.
-pub fn split<T: AsyncRead + AsyncWrite>(stream: T) -> (ReadHalf<T>, WriteHalf<T>) {
-    stream.split()
-}
+pub use take::Take;

@@ -37,20 +37,7 @@ macro_rules! stream_and_halves {
         ///
         /// Dropping it closes the sending direction.
         #[derive(Debug)]
-        pub struct OwnedWriteHalf(Arc<$stream>, CloseOnDrop);
-
-        /// Apart from the half, so that the half can be taken to pieces.
-        #[derive(Debug)]
-        struct CloseOnDrop(Option<Arc<$stream>>);
-
-        impl Drop for CloseOnDrop {
-            fn drop(&mut self) {
-                if let Some(stream) = &self.0 {
-                    // There is nobody to tell, and the reading half will see a broken connection.
-                    let _ = stream.0.close_write();
-                }
-            }
-        }
+        pub struct OwnedWriteHalf($crate::raw::OwnedWriter<$stream>);
 
         /// The halves given to `reunite` came from different streams. Here they are, unharmed.
         #[derive(Debug, thiserror::Error)]
@@ -69,20 +56,19 @@ macro_rules! stream_and_halves {
 
             /// Splits the stream into halves that own it together, at the cost of one allocation.
             pub fn into_split(self) -> (OwnedReadHalf, OwnedWriteHalf) {
-                let stream = Arc::new(self);
-                let close = CloseOnDrop(Some(stream.clone()));
-                (OwnedReadHalf(stream.clone()), OwnedWriteHalf(stream, close))
+                // There is nobody to tell of a failure, and the reading half will see it.
+                let close = |stream: &Self| _ = stream.0.close_write();
+                let (reader, writer) = $crate::raw::OwnedWriter::split(self, close);
+                (OwnedReadHalf(reader), OwnedWriteHalf(writer))
             }
         }
 
         impl OwnedReadHalf {
             /// Puts the stream together again, if both halves came from it.
             pub fn reunite(self, other: OwnedWriteHalf) -> Result<$stream, ReuniteError> {
-                if !Arc::ptr_eq(&self.0, &other.0) {
-                    return Err(ReuniteError(self, other));
-                }
-                other.forget();
-                Ok(Arc::into_inner(self.0).expect("only the two halves share the stream"))
+                other.0.reunite(self.0).map_err(|(reader, writer)| {
+                    ReuniteError(OwnedReadHalf(reader), OwnedWriteHalf(writer))
+                })
             }
         }
 
@@ -93,8 +79,8 @@ macro_rules! stream_and_halves {
             }
 
             /// Drops this half and leaves the sending direction open until the other is dropped.
-            pub fn forget(mut self) {
-                self.1.0 = None;
+            pub fn forget(self) {
+                self.0.forget();
             }
         }
 
@@ -181,7 +167,7 @@ macro_rules! stream_and_halves {
                 cx: &mut Context<'_>,
                 buf: &mut [u8],
             ) -> Poll<io::Result<usize>> {
-                (*self).as_ref().0.poll_read(cx, &mut buf.into())
+                (*self).as_ref().0.poll_read(cx, &mut $crate::raw::ReadBuf::new(buf))
             }
 
             fn poll_read_vectored(

@@ -2,14 +2,15 @@
 
 use std::future::poll_fn;
 use std::io;
+use std::pin::{Pin, pin};
 use std::process::{self, ExitStatus, Output};
 use std::task::{Context, Poll, ready};
 
-use futures_util::future::try_join3;
 use wakeline_core::budget;
 
 use super::sys::{self, ExitWatch};
 use super::{ChildStderr, ChildStdin, ChildStdout};
+use crate::io::{AsyncRead, AsyncReadExt};
 
 /// A child process, from [`Command::spawn`](super::Command::spawn).
 #[derive(Debug)]
@@ -124,27 +125,47 @@ impl Child {
     ///
     /// Dropping the future is dropping the child.
     pub async fn wait_with_output(mut self) -> io::Result<Output> {
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let pipes = (self.stdout.take(), self.stderr.take());
-        let read_stdout = async {
-            match pipes.0 {
-                Some(mut pipe) => pipe.read_to_end(&mut stdout).await,
-                None => Ok(0),
-            }
-        };
-        let read_stderr = async {
-            match pipes.1 {
-                Some(mut pipe) => pipe.read_to_end(&mut stderr).await,
-                None => Ok(0),
-            }
-        };
-        let (status, ..) = try_join3(self.wait(), read_stdout, read_stderr).await?;
+        let mut status = ExitStatus::default();
+        let mut stdout = Vec::new();
+        let mut stderr = Vec::new();
+        try_join([
+            pin!(collect(self.stdout.take(), &mut stdout)),
+            pin!(collect(self.stderr.take(), &mut stderr)),
+            pin!(async { self.wait().await.map(|ended| status = ended) }),
+        ])
+        .await?;
         Ok(Output {
             status,
             stdout,
             stderr,
         })
     }
+}
+
+async fn collect(pipe: Option<impl AsyncRead + Unpin>, output: &mut Vec<u8>) -> io::Result<()> {
+    if let Some(mut pipe) = pipe {
+        pipe.read_to_end(output).await?;
+    }
+    Ok(())
+}
+
+/// Runs `steps` side by side, until all have ended or one fails.
+async fn try_join(
+    steps: [Pin<&mut (dyn Future<Output = io::Result<()>> + Send)>; 3],
+) -> io::Result<()> {
+    let mut running = steps.map(Some);
+    poll_fn(|cx| {
+        let mut joined = Poll::Ready(Ok(()));
+        for slot in &mut running {
+            match slot.as_mut().map(|step| step.as_mut().poll(cx)) {
+                Some(Poll::Ready(result)) => *slot = result.map(|()| None)?,
+                Some(Poll::Pending) => joined = Poll::Pending,
+                None => {}
+            }
+        }
+        joined
+    })
+    .await
 }
 
 impl Drop for Process {

@@ -7,9 +7,11 @@ use std::task::{Context, Poll};
 
 use futures::future::select;
 use futures::poll;
-// Beside ours, on purpose: the two sets of extension traits must not be ambiguous.
-use futures::prelude::*;
-use wakeline_io::io::{self, AsyncBufReadExt, AsyncReadExt, BufReader, BufWriter, Cursor};
+use futures::{StreamExt, TryStreamExt};
+use wakeline_io::io::{
+    self, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncSeekExt, AsyncWrite, AsyncWriteExt,
+    BufReader, BufWriter, Cursor,
+};
 use wakeline_testkit::peers::on_futures;
 use wakeline_testkit::{WakeCount, watchdog};
 
@@ -103,6 +105,15 @@ fn every_helper_yields_though_it_is_always_ready() {
         assert_yields("copy_buf", async || {
             io::copy_buf(&b""[..], &mut endless()).await
         });
+        assert_yields("a copy of nothing", async || {
+            io::copy(&b""[..], &mut endless()).await
+        });
+        assert_yields("a spent limit", async || {
+            endless().take(0).read(&mut [0]).await
+        });
+        assert_yields("read_to_end", async || {
+            endless().read_to_end(&mut Vec::new()).await
+        });
         assert_yields("a flush of stdout", async || io::stdout().flush().await);
         assert_yields("copy_bidirectional", async || {
             io::copy_bidirectional(&mut endless(), &mut endless()).await
@@ -176,6 +187,13 @@ fn a_failed_or_dropped_read_leaves_the_string_as_it_was() {
             let mut text = String::from("kept");
             let error = Cursor::new([b'a', 0xff]).read_to_string(&mut text).await;
             assert_eq!(error.unwrap_err().kind(), ErrorKind::InvalidData);
+            (&b"\xff"[..]).read_to_string(&mut text).await.unwrap_err();
+            (&b"\xff\n"[..]).read_line(&mut text).await.unwrap_err();
+            let reset = Poll::Ready(Err(ErrorKind::ConnectionReset.into()));
+            let mut failing = scripted([Poll::Ready(Ok(b"lost")), reset]).take(9);
+            failing.read_to_string(&mut text).await.unwrap_err();
+            let mut stalled = BufReader::new(scripted([Poll::Ready(Ok(b"lost")), Poll::Pending]));
+            assert!(poll!(stalled.read_line(&mut text)).is_pending());
             let mut invalid = BufReader::new(&b"\xff\n\xff"[..]);
             invalid.read_line(&mut text).await.unwrap_err();
             invalid.read_to_string(&mut text).await.unwrap_err();
@@ -226,6 +244,94 @@ fn read_to_end_keeps_what_came_before_a_failure_and_zeroes_little() {
     assert_eq!(bytes, b"ab");
     on_futures(reader.read_to_end(&mut bytes)).unwrap_err();
     assert_eq!(bytes, b"abc");
-    // The room is zeroed anew at each poll, so it has to follow the reads and not the capacity.
+    // The room is zeroed, so it has to follow the reads and not the capacity.
     assert!(reader.get_ref().most_room <= 1024);
+}
+
+#[test]
+fn a_copy_grows_its_buffer_under_traffic_and_gives_it_up_to_wait() {
+    /// Fills every buffer, except that its tenth read waits and its twelfth is the end.
+    struct Burst(Vec<usize>);
+
+    impl AsyncRead for Burst {
+        fn poll_read(
+            mut self: Pin<&mut Self>,
+            _: &mut Context<'_>,
+            buf: &mut [u8],
+        ) -> Poll<io::Result<usize>> {
+            self.0.push(buf.len() / 1024);
+            match self.0.len() {
+                10 => Poll::Pending,
+                12 => Poll::Ready(Ok(0)),
+                _ => Poll::Ready(Ok(buf.len())),
+            }
+        }
+    }
+
+    let mut reader = Burst(Vec::new());
+    let mut writer = io::sink();
+    let mut copy = io::copy(&mut reader, &mut writer);
+    assert!(WakeCount::default().poll(&mut copy).is_pending());
+    assert_eq!(on_futures(copy).unwrap(), (3 * 8 + 7 * 64) * 1024);
+    assert_eq!(reader.0, [8, 8, 64, 64, 64, 64, 64, 64, 64, 64, 8, 8]);
+}
+
+#[test]
+fn a_copy_delivers_what_it_read_before_its_reader_failed() {
+    watchdog(|| {
+        let reset = Poll::Ready(Err(ErrorKind::ConnectionReset.into()));
+        let reader = scripted([Poll::Ready(Ok(b"reply")), reset]);
+        let (mut writer, mut slow) = io::duplex(1);
+        let mut received = Vec::new();
+        let copy = async move { io::copy(reader, &mut writer).await };
+        let (copied, _) = on_futures(futures::future::join(copy, slow.read_to_end(&mut received)));
+        assert_eq!(copied.unwrap_err().kind(), ErrorKind::ConnectionReset);
+        assert_eq!(received, b"reply");
+    });
+}
+
+#[test]
+fn buffers_keep_the_callers_position() {
+    on_futures(async {
+        let mut writer = BufWriter::with_capacity(4, Cursor::new(Vec::new()));
+        writer.write_all(b"ab").await.unwrap();
+        assert!(writer.get_ref().get_ref().is_empty());
+        writer.write_all(b"cdefg").await.unwrap();
+        writer.write_all(b"h").await.unwrap();
+        assert_eq!(writer.rewind().await.unwrap(), 0);
+
+        let mut reader = BufReader::with_capacity(4, writer.into_inner());
+        assert_eq!(reader.fill_buf().await.unwrap(), b"abcd");
+        Pin::new(&mut reader).seek_relative(2).await.unwrap();
+        assert_eq!(reader.buffer(), b"cd");
+        assert_eq!(reader.seek(SeekFrom::Current(1)).await.unwrap(), 3);
+        assert_eq!(reader.fill_buf().await.unwrap(), b"defg");
+        Pin::new(&mut reader).seek_relative(-1).await.unwrap();
+        assert_eq!(reader.fill_buf().await.unwrap(), b"cdef");
+    });
+}
+
+#[test]
+fn a_chain_of_limited_readers_gives_each_part_in_turn() {
+    let parts = || (&b"one\r\ntwX"[..]).take(7).chain(&b"o\n\nend"[..]);
+    let lines = on_futures(parts().lines().try_collect::<Vec<_>>());
+    assert_eq!(lines.unwrap(), ["one", "two", "", "end"]);
+
+    let mut reader = parts();
+    let mut bytes = [0; 9];
+    assert_eq!(on_futures(reader.read(&mut [])).unwrap(), 0);
+    on_futures(reader.read_exact(&mut bytes)).unwrap();
+    assert_eq!(&bytes, b"one\r\ntwo\n");
+    let error = on_futures(reader.read_exact(&mut bytes)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::UnexpectedEof);
+}
+
+#[test]
+fn halves_work_apart_and_join_again() {
+    let (mut reader, mut writer) = io::split(io::DuplexStream::loopback(8));
+    on_futures(writer.write_all(b"ab")).unwrap();
+    let mut byte = [0];
+    on_futures(reader.read_exact(&mut byte)).unwrap();
+    on_futures(reader.unsplit(writer).read_exact(&mut byte)).unwrap();
+    assert_eq!(&byte, b"b");
 }

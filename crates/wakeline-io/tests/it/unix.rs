@@ -2,7 +2,7 @@ use std::io::{ErrorKind, Read, Write};
 
 use futures::StreamExt;
 use futures::future::join;
-use wakeline_io::io::{AsyncWriteExt, Interest, unix::AsyncFd};
+use wakeline_io::io::{AsyncReadExt, AsyncWriteExt, Interest, unix::AsyncFd};
 use wakeline_io::net::{UnixDatagram, UnixListener, UnixStream};
 
 use crate::support::{cancel, noise};
@@ -118,7 +118,6 @@ mod full_queues {
 fn a_vectored_call_on_an_async_fd_moves_a_whole_datagram() {
     use std::io::{IoSlice, IoSliceMut};
 
-    use futures::AsyncReadExt;
     use socket2::{Domain, Socket, Type};
 
     wakeline_testkit::watchdog(|| {

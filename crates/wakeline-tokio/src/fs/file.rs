@@ -207,7 +207,8 @@ impl AsyncWrite for File {
 impl AsyncSeek for File {
     fn start_seek(self: Pin<&mut Self>, position: SeekFrom) -> io::Result<()> {
         if lock(&self.seek).is_some() {
-            let why = "other file operation is pending: `poll_complete` has to finish the last seek";
+            let why =
+                "other file operation is pending: `poll_complete` has to finish the last seek";
             return Err(io::Error::other(why));
         }
         *lock(&self.seek) = Some(position);

@@ -2,7 +2,6 @@
 
 #[cfg(any(feature = "fs", feature = "io-std", feature = "process"))]
 pub(crate) mod from_layer;
-mod read_buf;
 #[cfg(feature = "io-std")]
 mod stdio;
 mod traits;
@@ -14,7 +13,6 @@ mod util;
 #[doc(no_inline)]
 pub use std::io::{Error, ErrorKind, Result, SeekFrom};
 
-pub use read_buf::ReadBuf;
 #[cfg(feature = "io-std")]
 pub use stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
 pub use traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
@@ -22,5 +20,7 @@ pub use traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 pub use util::*;
 
 pub use wakeline_io::io::{Interest, Ready};
+#[doc(inline)]
+pub use wakeline_io::raw::ReadBuf;
 
 pub(crate) use traits::forward;

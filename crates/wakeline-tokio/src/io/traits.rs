@@ -70,7 +70,7 @@ pub trait AsyncSeek {
 }
 
 /// The methods of a trait, for a type that passes each call on. `$pin` leads from the pinned type
-/// to the pinned stream inside it, and `$shared` does the same for a shared reference.
+/// to the pinned stream inside it, and `$vectored` is the answer of `is_write_vectored`.
 macro_rules! forward {
     (AsyncRead, |$this:ident| $pin:expr) => {
         $crate::io::forward!(@ $this $pin;
@@ -85,7 +85,7 @@ macro_rules! forward {
             consume(amt: usize) -> ();
         );
     };
-    (AsyncWrite, |$this:ident| $pin:expr, $shared:expr) => {
+    (AsyncWrite, |$this:ident| $pin:expr, $vectored:expr) => {
         $crate::io::forward!(@ $this $pin;
             poll_write(cx: &mut std::task::Context<'_>, buf: &[u8])
                 -> std::task::Poll<std::io::Result<usize>>;
@@ -98,7 +98,7 @@ macro_rules! forward {
         #[inline]
         fn is_write_vectored(&self) -> bool {
             let $this = self;
-            $shared.is_write_vectored()
+            $vectored
         }
     };
     (AsyncSeek, |$this:ident| $pin:expr) => {
@@ -119,22 +119,30 @@ pub(crate) use forward;
 
 /// Implements each trait for `Box`, `&mut` and `Pin`.
 macro_rules! forward_through_pointers {
-    ($this:ident: $($trait:ident $(($shared:expr))?),*) => {$(
+    ($this:ident: $($trait:ident $(($vectored:expr))?),*) => {$(
         impl<T: ?Sized + $trait + Unpin> $trait for Box<T> {
-            forward!($trait, |$this| Pin::new(&mut **$this.get_mut()) $(, $shared)?);
+            forward!($trait, |$this| Pin::new(&mut **$this.get_mut()) $(, $vectored)?);
         }
 
         impl<T: ?Sized + $trait + Unpin> $trait for &mut T {
-            forward!($trait, |$this| Pin::new(&mut **$this.get_mut()) $(, $shared)?);
+            forward!($trait, |$this| Pin::new(&mut **$this.get_mut()) $(, $vectored)?);
         }
 
         impl<P: DerefMut<Target: $trait>> $trait for Pin<P> {
-            forward!($trait, |$this| $this.as_deref_mut() $(, $shared)?);
+            forward!($trait, |$this| $this.as_deref_mut() $(, $vectored)?);
         }
     )*};
 }
 
-forward_through_pointers!(this: AsyncRead, AsyncBufRead, AsyncWrite(**this), AsyncSeek);
+forward_through_pointers!(this: AsyncRead, AsyncBufRead, AsyncWrite((**this).is_write_vectored()), AsyncSeek);
+
+/// Appends as much of `source` to `buf` as fits, and returns how much that was.
+#[inline]
+pub(super) fn put_prefix(buf: &mut ReadBuf<'_>, source: &[u8]) -> usize {
+    let len = source.len().min(buf.remaining());
+    buf.put_slice(&source[..len]);
+    len
+}
 
 /// Implements both reading traits for a type whose [`BufRead`] never blocks.
 macro_rules! read_from_memory {
@@ -146,7 +154,7 @@ macro_rules! read_from_memory {
                 buf: &mut ReadBuf<'_>,
             ) -> Poll<io::Result<()>> {
                 let this = self.get_mut();
-                let len = buf.put_prefix(BufRead::fill_buf(this)?);
+                let len = put_prefix(buf, BufRead::fill_buf(this)?);
                 BufRead::consume(this, len);
                 Poll::Ready(Ok(()))
             }

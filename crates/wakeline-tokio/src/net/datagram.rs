@@ -28,12 +28,21 @@ macro_rules! datagram {
 
             /// Receives one datagram, and says who sent it. Cancel safe.
             pub async fn recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, $address)> {
-                Self::with_sender(self.0.socket().recv_from(&mut buf.into(), Take).await?)
+                Self::with_sender(
+                    self.0
+                        .socket()
+                        .recv_from(&mut ReadBuf::new(buf), Take)
+                        .await?,
+                )
             }
 
             /// Like [`recv_from`](Self::recv_from), but fails with `WouldBlock` and does not wait.
             pub fn try_recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, $address)> {
-                Self::with_sender(self.0.socket().try_recv_from(&mut buf.into(), Take)?)
+                Self::with_sender(
+                    self.0
+                        .socket()
+                        .try_recv_from(&mut ReadBuf::new(buf), Take)?,
+                )
             }
 
             /// Polls [`recv`](Self::recv).
@@ -61,7 +70,7 @@ macro_rules! datagram {
                 buf: &mut ReadBuf<'_>,
                 mode: Receive,
             ) -> Poll<io::Result<Received>> {
-                crate::net::read::fill(buf, |buf| self.0.socket().poll_recv_from(cx, buf, mode))
+                self.0.socket().poll_recv_from(cx, buf, mode)
             }
 
             fn with_sender(received: Received) -> io::Result<(usize, $address)> {
@@ -110,7 +119,7 @@ macro_rules! datagram {
             }
 
             fn try_receive_buf(&self, buf: &mut impl bytes::BufMut) -> io::Result<Received> {
-                crate::net::read::fill_buf(buf, |buf| self.0.socket().try_recv_from(buf, Take))
+                crate::net::try_fill(buf, |buf| self.0.socket().try_recv_from(buf, Take))
             }
         }
     };

@@ -71,7 +71,7 @@ macro_rules! socket {
             #[track_caller]
             pub(in crate::net) fn attach(made: io::Result<layer::$type>) -> io::Result<Self> {
                 crate::runtime::settings::require_io();
-                let inner = made.map_err(wakeline_io::os_error)?;
+                let inner = made.map_err(wakeline_io::raw::os_error)?;
                 crate::net::readiness::attach(inner.socket().source())?;
                 Ok(Self(inner))
             }

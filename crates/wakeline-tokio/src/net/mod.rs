@@ -11,7 +11,6 @@ mod datagram;
 #[macro_use]
 mod stream;
 
-mod read;
 pub(crate) mod readiness;
 pub mod tcp;
 mod udp;
@@ -37,5 +36,19 @@ pub async fn lookup_host<T: ToSocketAddrs>(
 ) -> io::Result<impl Iterator<Item = SocketAddr>> {
     wakeline_io::net::lookup_host(host)
         .await
-        .map_err(wakeline_io::os_error)
+        .map_err(wakeline_io::raw::os_error)
+}
+
+/// Lets `read`, which does not wait, fill the next chunk of `buf`.
+#[cfg(feature = "io-util")]
+fn try_fill<R>(
+    buf: &mut impl bytes::BufMut,
+    read: impl FnOnce(&mut crate::io::ReadBuf<'_>) -> io::Result<R>,
+) -> io::Result<R> {
+    use std::task::Poll;
+
+    match wakeline_io::raw::read_into_chunk(buf, |buf| Poll::Ready(read(buf))) {
+        Poll::Ready(result) => result.map(|(_, output)| output),
+        Poll::Pending => Err(io::ErrorKind::WouldBlock.into()),
+    }
 }

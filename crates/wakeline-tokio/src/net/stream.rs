@@ -18,7 +18,7 @@ macro_rules! stream {
             /// Like [`try_read`](Self::try_read), and advances `buf`.
             #[cfg(feature = "io-util")]
             pub fn try_read_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
-                crate::net::read::fill_buf(buf, |buf| self.0.socket().try_read(buf))
+                crate::net::try_fill(buf, |buf| self.0.socket().try_read(buf))
             }
 
             /// The address of this end.
@@ -38,8 +38,10 @@ macro_rules! stream {
 
             /// Splits the stream into halves that own it together.
             pub fn into_split(self) -> (OwnedReadHalf, OwnedWriteHalf) {
-                let stream = std::sync::Arc::new(self);
-                (OwnedReadHalf(stream.clone()), OwnedWriteHalf(stream, true))
+                // There is nobody to tell of a failure, and the reading half will see it.
+                let close = |stream: &Self| _ = stream.0.socket().close_write();
+                let (reader, writer) = wakeline_io::raw::OwnedWriter::split(self, close);
+                (OwnedReadHalf(reader), OwnedWriteHalf(writer))
             }
 
             pub(super) fn accepted(inner: layer::$stream) -> io::Result<Self> {
@@ -68,7 +70,7 @@ macro_rules! stream {
 
         /// The writing half of a stream. Dropping it ends the sending direction.
         #[derive(Debug)]
-        pub struct OwnedWriteHalf(std::sync::Arc<$stream>, bool);
+        pub struct OwnedWriteHalf(wakeline_io::raw::OwnedWriter<$stream>);
 
         /// The halves given to `reunite` came from different streams.
         #[derive(Debug)]
@@ -76,7 +78,7 @@ macro_rules! stream {
 
         impl std::fmt::Display for ReuniteError {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str("the halves come from different streams")
+                f.write_str("tried to reunite halves that are not from the same socket")
             }
         }
 
@@ -85,11 +87,9 @@ macro_rules! stream {
         impl OwnedReadHalf {
             /// Puts the stream together again, if both halves came from it.
             pub fn reunite(self, other: OwnedWriteHalf) -> Result<$stream, ReuniteError> {
-                if !std::sync::Arc::ptr_eq(&self.0, &other.0) {
-                    return Err(ReuniteError(self, other));
-                }
-                other.forget();
-                Ok(std::sync::Arc::into_inner(self.0).expect("only the two halves share the stream"))
+                other.0.reunite(self.0).map_err(|(reader, writer)| {
+                    ReuniteError(OwnedReadHalf(reader), OwnedWriteHalf(writer))
+                })
             }
         }
 
@@ -100,17 +100,8 @@ macro_rules! stream {
             }
 
             /// Drops this half and leaves the sending direction open until the other is dropped.
-            pub fn forget(mut self) {
-                self.1 = false;
-            }
-        }
-
-        impl Drop for OwnedWriteHalf {
-            fn drop(&mut self) {
-                if self.1 {
-                    // There is nobody to tell, and the reading half will see a broken connection.
-                    let _ = (*self.0).0.socket().close_write();
-                }
+            pub fn forget(self) {
+                self.0.forget();
             }
         }
 
@@ -177,8 +168,7 @@ macro_rules! stream {
                 cx: &mut Context<'_>,
                 buf: &mut crate::io::ReadBuf<'_>,
             ) -> Poll<io::Result<()>> {
-                let socket = (*self).as_ref().0.socket();
-                crate::net::read::fill(buf, |buf| socket.poll_read(cx, buf)).map_ok(drop)
+                (*self).as_ref().0.socket().poll_read(cx, buf).map_ok(drop)
             }
         }
     };

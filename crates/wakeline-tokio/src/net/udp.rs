@@ -4,9 +4,10 @@ use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::task::{Context, Poll};
 
+use wakeline_io::net as layer;
 use wakeline_io::raw::Receive::{self, Peek, Take};
 use wakeline_io::raw::Received;
-use wakeline_io::{net as layer, os_error};
+use wakeline_io::raw::os_error;
 
 use super::ToSocketAddrs;
 use crate::io::ReadBuf;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::process::{self, ExitStatus, Output, Stdio};
 
-use wakeline_io::os_error;
+use wakeline_io::raw::os_error;
 
 use super::Child;
 

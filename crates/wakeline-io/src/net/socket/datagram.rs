@@ -9,7 +9,7 @@ use wakeline_reactor::Direction::{Read, Write};
 use wakeline_reactor::Pollable;
 
 use super::Socket;
-use crate::buffer::Buffer;
+use crate::raw::ReadBuf;
 
 /// What a receive does with its datagram.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,7 +48,7 @@ impl Received {
 
 impl<T: Pollable> Socket<T> {
     /// Receives a datagram. What does not fit is lost.
-    pub async fn recv_from(&self, buf: &mut Buffer<'_>, mode: Receive) -> io::Result<Received> {
+    pub async fn recv_from(&self, buf: &mut ReadBuf<'_>, mode: Receive) -> io::Result<Received> {
         self.source
             .io(Read, self.label(Wait::SOCKET_READ), |_| {
                 self.receive(buf, mode)
@@ -60,7 +60,7 @@ impl<T: Pollable> Socket<T> {
     pub fn poll_recv_from(
         &self,
         cx: &mut Context<'_>,
-        buf: &mut Buffer<'_>,
+        buf: &mut ReadBuf<'_>,
         mode: Receive,
     ) -> Poll<io::Result<Received>> {
         self.source
@@ -70,11 +70,11 @@ impl<T: Pollable> Socket<T> {
     }
 
     /// Like [`recv_from`](Self::recv_from), but fails with `WouldBlock` and does not wait.
-    pub fn try_recv_from(&self, buf: &mut Buffer<'_>, mode: Receive) -> io::Result<Received> {
+    pub fn try_recv_from(&self, buf: &mut ReadBuf<'_>, mode: Receive) -> io::Result<Received> {
         self.source.try_io(Read, |_| self.receive(buf, mode))
     }
 
-    fn receive(&self, buf: &mut Buffer<'_>, mode: Receive) -> io::Result<Received> {
+    fn receive(&self, buf: &mut ReadBuf<'_>, mode: Receive) -> io::Result<Received> {
         let receive = || {
             let (len, sender) = self.raw().recv_from(buf, mode == Receive::Peek)?;
             Ok(Received {

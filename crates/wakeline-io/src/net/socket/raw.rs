@@ -8,7 +8,7 @@ use socket2::{Domain, SockAddr, SockRef, Type};
 use wakeline_reactor::Pollable;
 use wakeline_reactor::backend::{self, Endpoint};
 
-use crate::buffer::Buffer;
+use crate::raw::ReadBuf;
 
 /// `IOV_MAX` on Linux, macOS and the BSDs. A call with more buffers fails.
 const MAX_BUFFERS: usize = 1024;
@@ -114,22 +114,22 @@ impl<T: Pollable> RawSocket<T> {
     }
 
     #[inline]
-    pub(crate) fn recv(&self, buf: &mut Buffer<'_>, peek: bool) -> io::Result<usize> {
+    pub(crate) fn recv(&self, buf: &mut ReadBuf<'_>, peek: bool) -> io::Result<usize> {
         match self.endpoint() {
-            Some(endpoint) => Ok(buf.recv_simulated(endpoint, peek)?.0),
+            Some(endpoint) => Ok(recv_simulated(endpoint, buf, peek)?.0),
             None => buf.recv(&self.options(), peek),
         }
     }
 
     pub(crate) fn recv_from(
         &self,
-        buf: &mut Buffer<'_>,
+        buf: &mut ReadBuf<'_>,
         peek: bool,
     ) -> io::Result<(usize, SockAddr)> {
         let Some(endpoint) = self.endpoint() else {
             return buf.recv_from(&self.options(), peek);
         };
-        let (len, sender) = buf.recv_simulated(endpoint, peek)?;
+        let (len, sender) = recv_simulated(endpoint, buf, peek)?;
         Ok((len, sender.ok_or(ErrorKind::InvalidInput)?.into()))
     }
 
@@ -201,6 +201,16 @@ impl<T: Pollable> RawSocket<T> {
         }
         self.options().set_linger(duration)
     }
+}
+
+fn recv_simulated(
+    endpoint: &dyn Endpoint,
+    buf: &mut ReadBuf<'_>,
+    peek: bool,
+) -> io::Result<(usize, Option<SocketAddr>)> {
+    let room = buf.remaining();
+    let sender = endpoint.recv(room, peek, &mut |bytes| buf.put_slice(bytes))?;
+    Ok((room - buf.remaining(), sender))
 }
 
 /// Opens a non-blocking socket that child processes do not inherit.

@@ -10,7 +10,7 @@ use wakeline_reactor::Direction::{Read, Write};
 use wakeline_reactor::Pollable;
 
 use super::{RawSocket, Socket};
-use crate::buffer::Buffer;
+use crate::raw::ReadBuf;
 
 impl<T: Pollable> Socket<T> {
     /// Waits for the end of a handshake, as `connect(2)` says to: the socket turns writable, and
@@ -30,29 +30,37 @@ impl<T: Pollable> Socket<T> {
 
     /// Reads from a stream.
     #[inline]
-    pub fn poll_read(&self, cx: &mut Context<'_>, buf: &mut Buffer<'_>) -> Poll<io::Result<usize>> {
+    pub fn poll_read(
+        &self,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<usize>> {
         // No read is shorter than a capacity of zero.
         let drains = self.short_read_drains.load(Relaxed);
-        let capacity = if drains { buf.capacity() } else { 0 };
+        let capacity = if drains { buf.remaining() } else { 0 };
         let read = |raw: &RawSocket<T>| raw.recv(buf, false);
         self.source
             .poll_transfer(cx, Read, self.label(Wait::SOCKET_READ), capacity, read)
     }
 
     /// Reads from a stream, or fails with `WouldBlock`.
-    pub fn try_read(&self, buf: &mut Buffer<'_>) -> io::Result<usize> {
+    pub fn try_read(&self, buf: &mut ReadBuf<'_>) -> io::Result<usize> {
         self.source.try_io(Read, |raw| raw.recv(buf, false))
     }
 
     /// Reads from a stream, and leaves the bytes in it.
-    pub fn poll_peek(&self, cx: &mut Context<'_>, buf: &mut Buffer<'_>) -> Poll<io::Result<usize>> {
+    pub fn poll_peek(
+        &self,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<usize>> {
         self.source
             .poll_io(cx, Read, self.label(Wait::SOCKET_READ), |raw| {
                 raw.recv(buf, true)
             })
     }
 
-    pub(in crate::net) async fn peek(&self, buf: &mut Buffer<'_>) -> io::Result<usize> {
+    pub(in crate::net) async fn peek(&self, buf: &mut ReadBuf<'_>) -> io::Result<usize> {
         self.source
             .io(Read, self.label(Wait::SOCKET_READ), |raw| {
                 raw.recv(buf, true)

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use wakeline_core::wait;
 use wakeline_reactor::{Alarm, clock};
 
@@ -50,7 +50,7 @@ impl Race {
                 return Poll::Ready(None);
             }
             if let Some(head_start) = &mut self.head_start
-                && head_start.poll_unpin(cx).is_pending()
+                && Pin::new(head_start).poll(cx).is_pending()
             {
                 return Poll::Pending;
             }

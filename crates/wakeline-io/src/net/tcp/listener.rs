@@ -78,7 +78,7 @@ impl TcpListener {
         self.0.raw().take_error()
     }
 
-    #[doc(hidden)]
+    /// The socket under this type, for offering it through other I/O traits.
     #[inline]
     pub fn socket(&self) -> &Socket<net::TcpListener> {
         &self.0

@@ -10,12 +10,12 @@ use std::time::Duration;
 use wakeline_reactor::{Direction, backend};
 
 use super::plain::is_plain_tcp;
-use crate::buffer::Buffer;
 use crate::descriptor::lend_descriptor;
 use crate::io::{Interest, Ready};
 use crate::net::ToSocketAddrs;
 use crate::net::socket::Socket;
 use crate::net::socket::raw::{RawSocket, not_simulated};
+use crate::raw::ReadBuf;
 
 /// A TCP connection.
 ///
@@ -74,7 +74,7 @@ impl TcpStream {
         self.0.raw().take_error()
     }
 
-    #[doc(hidden)]
+    /// The socket under this type, for offering it through other I/O traits.
     #[inline]
     pub fn socket(&self) -> &Socket<net::TcpStream> {
         &self.0
@@ -129,7 +129,7 @@ impl TcpStream {
 
     /// Reads what has arrived, or fails with `WouldBlock`. `Ok(0)` is the end of the stream.
     pub fn try_read(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.0.try_read(&mut buf.into())
+        self.0.try_read(&mut ReadBuf::new(buf))
     }
 
     /// Like [`try_read`](Self::try_read), into several buffers.
@@ -143,7 +143,7 @@ impl TcpStream {
         cx: &mut Context<'_>,
         buf: &'a mut [MaybeUninit<u8>],
     ) -> Poll<io::Result<&'a mut [u8]>> {
-        let mut buf = Buffer::from(buf);
+        let mut buf = ReadBuf::uninit(buf);
         self.0.poll_read(cx, &mut buf).map_ok(|_| buf.into_filled())
     }
 
@@ -159,12 +159,12 @@ impl TcpStream {
 
     /// Like a read, but leaves the bytes in the stream. Cancel safe.
     pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.0.peek(&mut buf.into()).await
+        self.0.peek(&mut ReadBuf::new(buf)).await
     }
 
     /// Polls [`peek`](Self::peek).
     pub fn poll_peek(&self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
-        self.0.poll_peek(cx, &mut buf.into())
+        self.0.poll_peek(cx, &mut ReadBuf::new(buf))
     }
 
     /// Whether small writes are sent at once, without Nagle's algorithm (`TCP_NODELAY`).

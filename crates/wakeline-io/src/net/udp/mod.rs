@@ -15,9 +15,9 @@ use super::address::{ToSocketAddrs, first_that_works, no_addresses};
 use super::socket::Receive::{Peek, Take};
 use super::socket::Socket;
 use super::socket::raw::{self, RawSocket};
-use crate::buffer::Buffer;
 use crate::descriptor::lend_descriptor;
 use crate::io::{Interest, Ready};
+use crate::raw::ReadBuf;
 
 /// A UDP socket. Share it in an `Arc` to send and receive from several tasks.
 ///
@@ -94,7 +94,7 @@ impl UdpSocket {
         self.0.raw().take_error()
     }
 
-    #[doc(hidden)]
+    /// The socket under this type, for offering it through other I/O traits.
     #[inline]
     pub fn socket(&self) -> &Socket<net::UdpSocket> {
         &self.0
@@ -194,19 +194,19 @@ impl UdpSocket {
     ///
     /// Cancel safe: if the future is dropped, no datagram was taken.
     pub async fn recv(&self, buf: &mut [u8]) -> io::Result<usize> {
-        Ok(self.0.recv_from(&mut buf.into(), Take).await?.len)
+        Ok(self.0.recv_from(&mut ReadBuf::new(buf), Take).await?.len)
     }
 
     /// Polls [`recv`](Self::recv).
     pub fn poll_recv(&self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
         self.0
-            .poll_recv_from(cx, &mut buf.into(), Take)
+            .poll_recv_from(cx, &mut ReadBuf::new(buf), Take)
             .map_ok(|received| received.len)
     }
 
     /// Like [`recv`](Self::recv), but fails with `WouldBlock` and does not wait.
     pub fn try_recv(&self, buf: &mut [u8]) -> io::Result<usize> {
-        Ok(self.0.try_recv_from(&mut buf.into(), Take)?.len)
+        Ok(self.0.try_recv_from(&mut ReadBuf::new(buf), Take)?.len)
     }
 
     /// Receives one datagram, and says who sent it. What does not fit in `buf` is lost.
@@ -214,7 +214,7 @@ impl UdpSocket {
     /// Cancel safe: if the future is dropped, no datagram was taken.
     pub async fn recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
         self.0
-            .recv_from(&mut buf.into(), Take)
+            .recv_from(&mut ReadBuf::new(buf), Take)
             .await?
             .with_ip_sender()
     }
@@ -225,13 +225,15 @@ impl UdpSocket {
         cx: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<(usize, SocketAddr)>> {
-        Poll::Ready(ready!(self.0.poll_recv_from(cx, &mut buf.into(), Take))?.with_ip_sender())
+        Poll::Ready(
+            ready!(self.0.poll_recv_from(cx, &mut ReadBuf::new(buf), Take))?.with_ip_sender(),
+        )
     }
 
     /// Like [`recv_from`](Self::recv_from), but fails with `WouldBlock` and does not wait.
     pub fn try_recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
         self.0
-            .try_recv_from(&mut buf.into(), Take)?
+            .try_recv_from(&mut ReadBuf::new(buf), Take)?
             .with_ip_sender()
     }
 
@@ -240,7 +242,7 @@ impl UdpSocket {
         &self,
         buf: &'a mut [MaybeUninit<u8>],
     ) -> io::Result<(&'a mut [u8], SocketAddr)> {
-        let mut buf = Buffer::from(buf);
+        let mut buf = ReadBuf::uninit(buf);
         let (_, sender) = self.0.recv_from(&mut buf, Take).await?.with_ip_sender()?;
         Ok((buf.into_filled(), sender))
     }
@@ -249,19 +251,19 @@ impl UdpSocket {
     ///
     /// Cancel safe: if the future is dropped, no datagram was taken.
     pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
-        Ok(self.0.recv_from(&mut buf.into(), Peek).await?.len)
+        Ok(self.0.recv_from(&mut ReadBuf::new(buf), Peek).await?.len)
     }
 
     /// Polls [`peek`](Self::peek).
     pub fn poll_peek(&self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
         self.0
-            .poll_recv_from(cx, &mut buf.into(), Peek)
+            .poll_recv_from(cx, &mut ReadBuf::new(buf), Peek)
             .map_ok(|received| received.len)
     }
 
     /// Like [`peek`](Self::peek), but fails with `WouldBlock` and does not wait.
     pub fn try_peek(&self, buf: &mut [u8]) -> io::Result<usize> {
-        Ok(self.0.try_recv_from(&mut buf.into(), Peek)?.len)
+        Ok(self.0.try_recv_from(&mut ReadBuf::new(buf), Peek)?.len)
     }
 
     /// Like [`recv_from`](Self::recv_from), but leaves the datagram in the queue.
@@ -269,7 +271,7 @@ impl UdpSocket {
     /// Cancel safe: if the future is dropped, no datagram was taken.
     pub async fn peek_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
         self.0
-            .recv_from(&mut buf.into(), Peek)
+            .recv_from(&mut ReadBuf::new(buf), Peek)
             .await?
             .with_ip_sender()
     }
@@ -280,13 +282,15 @@ impl UdpSocket {
         cx: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<(usize, SocketAddr)>> {
-        Poll::Ready(ready!(self.0.poll_recv_from(cx, &mut buf.into(), Peek))?.with_ip_sender())
+        Poll::Ready(
+            ready!(self.0.poll_recv_from(cx, &mut ReadBuf::new(buf), Peek))?.with_ip_sender(),
+        )
     }
 
     /// Like [`peek_from`](Self::peek_from), but fails with `WouldBlock` and does not wait.
     pub fn try_peek_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
         self.0
-            .try_recv_from(&mut buf.into(), Peek)?
+            .try_recv_from(&mut ReadBuf::new(buf), Peek)?
             .with_ip_sender()
     }
 }

@@ -15,13 +15,13 @@ use wakeline_reactor::Direction;
 
 use super::address::from_path;
 use super::retry::{Backoff, is_full, until_there_is_room};
-use crate::buffer::Buffer;
 use crate::descriptor::lend_descriptor;
 use crate::error::during;
 use crate::io::{Interest, Ready};
 use crate::net::UnixSocket;
 use crate::net::socket::Receive::Take;
 use crate::net::socket::Socket;
+use crate::raw::ReadBuf;
 
 /// A Unix datagram socket. Share it in an `Arc` to send and receive from several tasks.
 pub struct UnixDatagram {
@@ -91,7 +91,7 @@ impl UnixDatagram {
         self.socket.raw().take_error()
     }
 
-    #[doc(hidden)]
+    /// The socket under this type, for offering it through other I/O traits.
     #[inline]
     pub fn socket(&self) -> &Socket<net::UnixDatagram> {
         &self.socket
@@ -201,19 +201,23 @@ impl UnixDatagram {
     ///
     /// Cancel safe: if the future is dropped, no datagram was taken.
     pub async fn recv(&self, buf: &mut [u8]) -> io::Result<usize> {
-        Ok(self.socket.recv_from(&mut buf.into(), Take).await?.len)
+        Ok(self
+            .socket
+            .recv_from(&mut ReadBuf::new(buf), Take)
+            .await?
+            .len)
     }
 
     /// Polls [`recv`](Self::recv).
     pub fn poll_recv(&self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
         self.socket
-            .poll_recv_from(cx, &mut buf.into(), Take)
+            .poll_recv_from(cx, &mut ReadBuf::new(buf), Take)
             .map_ok(|received| received.len)
     }
 
     /// Like [`recv`](Self::recv), but fails with `WouldBlock` and does not wait.
     pub fn try_recv(&self, buf: &mut [u8]) -> io::Result<usize> {
-        Ok(self.socket.try_recv_from(&mut buf.into(), Take)?.len)
+        Ok(self.socket.try_recv_from(&mut ReadBuf::new(buf), Take)?.len)
     }
 
     /// Receives one datagram, and says who sent it. What does not fit in `buf` is lost.
@@ -221,7 +225,7 @@ impl UnixDatagram {
     /// Cancel safe: if the future is dropped, no datagram was taken.
     pub async fn recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
         self.socket
-            .recv_from(&mut buf.into(), Take)
+            .recv_from(&mut ReadBuf::new(buf), Take)
             .await?
             .with_unix_sender()
     }
@@ -233,14 +237,15 @@ impl UnixDatagram {
         buf: &mut [u8],
     ) -> Poll<io::Result<(usize, SocketAddr)>> {
         Poll::Ready(
-            ready!(self.socket.poll_recv_from(cx, &mut buf.into(), Take))?.with_unix_sender(),
+            ready!(self.socket.poll_recv_from(cx, &mut ReadBuf::new(buf), Take))?
+                .with_unix_sender(),
         )
     }
 
     /// Like [`recv_from`](Self::recv_from), but fails with `WouldBlock` and does not wait.
     pub fn try_recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
         self.socket
-            .try_recv_from(&mut buf.into(), Take)?
+            .try_recv_from(&mut ReadBuf::new(buf), Take)?
             .with_unix_sender()
     }
 
@@ -249,7 +254,7 @@ impl UnixDatagram {
         &self,
         buf: &'a mut [MaybeUninit<u8>],
     ) -> io::Result<(&'a mut [u8], SocketAddr)> {
-        let mut buf = Buffer::from(buf);
+        let mut buf = ReadBuf::uninit(buf);
         let (_, sender) = self
             .socket
             .recv_from(&mut buf, Take)

@@ -74,7 +74,7 @@ impl UnixListener {
         self.0.raw().take_error()
     }
 
-    #[doc(hidden)]
+    /// The socket under this type, for offering it through other I/O traits.
     #[inline]
     pub fn socket(&self) -> &Socket<net::UnixListener> {
         &self.0

@@ -10,11 +10,11 @@ use std::task::{Context, Poll};
 use wakeline_reactor::Direction;
 
 use super::{UCred, address};
-use crate::buffer::Buffer;
 use crate::descriptor::lend_descriptor;
 use crate::io::{Interest, Ready};
 use crate::net::UnixSocket;
 use crate::net::socket::Socket;
+use crate::raw::ReadBuf;
 
 /// A connection over a Unix stream socket.
 ///
@@ -72,7 +72,7 @@ impl UnixStream {
         self.0.raw().take_error()
     }
 
-    #[doc(hidden)]
+    /// The socket under this type, for offering it through other I/O traits.
     #[inline]
     pub fn socket(&self) -> &Socket<net::UnixStream> {
         &self.0
@@ -127,7 +127,7 @@ impl UnixStream {
 
     /// Reads what has arrived, or fails with `WouldBlock`. `Ok(0)` is the end of the stream.
     pub fn try_read(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.0.try_read(&mut buf.into())
+        self.0.try_read(&mut ReadBuf::new(buf))
     }
 
     /// Like [`try_read`](Self::try_read), into several buffers.
@@ -141,7 +141,7 @@ impl UnixStream {
         cx: &mut Context<'_>,
         buf: &'a mut [MaybeUninit<u8>],
     ) -> Poll<io::Result<&'a mut [u8]>> {
-        let mut buf = Buffer::from(buf);
+        let mut buf = ReadBuf::uninit(buf);
         self.0.poll_read(cx, &mut buf).map_ok(|_| buf.into_filled())
     }
 

@@ -1,14 +1,15 @@
 //! [`BufReader`].
 
 use std::io::{self, SeekFrom};
-use std::ops::Range;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::{fmt, mem};
 
 use pin_project_lite::pin_project;
+use wakeline_io::raw::{DEFAULT_CAPACITY, ReadBuffer};
 
-use super::{DEFAULT_CAPACITY, inner_accessors};
+use super::{ToLayer, inner_accessors};
+use crate::io::traits::put_prefix;
 use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, ReadBuf, forward};
 
 pin_project! {
@@ -21,8 +22,7 @@ pin_project! {
 }
 
 pub(super) struct ReadState {
-    bytes: Box<[u8]>,
-    unread: Range<usize>,
+    buffer: ReadBuffer,
     seek: SeekState,
 }
 
@@ -52,11 +52,10 @@ impl<R: AsyncRead> BufReader<R> {
     pub fn with_capacity(capacity: usize, inner: R) -> Self {
         assert!(
             capacity > 0,
-            "an empty read buffer would look like the end of the stream"
+            "capacity must be greater than zero: an empty buffer would look like the end of the stream"
         );
         let state = ReadState {
-            bytes: vec![0; capacity].into(),
-            unread: 0..0,
+            buffer: ReadBuffer::new(capacity),
             seek: SeekState::Idle,
         };
         Self { inner, state }
@@ -66,7 +65,7 @@ impl<R: AsyncRead> BufReader<R> {
 
     /// The bytes that are buffered. It reads nothing.
     pub fn buffer(&self) -> &[u8] {
-        &self.state.bytes[self.state.unread.clone()]
+        self.state.buffer.unread()
     }
 }
 
@@ -76,10 +75,10 @@ impl<R: AsyncRead> AsyncRead for BufReader<R> {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        if self.state.unread.is_empty() && buf.remaining() >= self.state.bytes.len() {
+        if self.state.buffer.is_bypassed_by(buf.remaining()) {
             return self.project().inner.poll_read(cx, buf);
         }
-        let len = buf.put_prefix(ready!(self.as_mut().poll_fill_buf(cx))?);
+        let len = put_prefix(buf, ready!(self.as_mut().poll_fill_buf(cx))?);
         self.consume(len);
         Poll::Ready(Ok(()))
     }
@@ -88,17 +87,13 @@ impl<R: AsyncRead> AsyncRead for BufReader<R> {
 impl<R: AsyncRead> AsyncBufRead for BufReader<R> {
     fn poll_fill_buf(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<&[u8]>> {
         let this = self.project();
-        if this.state.unread.is_empty() {
-            let mut buf = ReadBuf::new(&mut this.state.bytes);
-            ready!(this.inner.poll_read(cx, &mut buf))?;
-            this.state.unread = 0..buf.filled().len();
-        }
-        Poll::Ready(Ok(&this.state.bytes[this.state.unread.clone()]))
+        let mut inner = ToLayer(this.inner);
+        let read = |buf: &mut [u8]| futures_io::AsyncRead::poll_read(Pin::new(&mut inner), cx, buf);
+        this.state.buffer.poll_fill(read)
     }
 
     fn consume(self: Pin<&mut Self>, amt: usize) {
-        let unread = &mut self.project().state.unread;
-        unread.start += amt.min(unread.len());
+        self.project().state.buffer.consume(amt);
     }
 }
 
@@ -111,17 +106,20 @@ impl<R: AsyncRead + AsyncSeek> AsyncSeek for BufReader<R> {
 
     fn poll_complete(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<u64>> {
         let this = self.project();
-        let (mut inner, state) = (this.inner, this.state);
+        let mut inner = this.inner;
+        let state = this.state;
         loop {
             let completed = ready!(inner.as_mut().poll_complete(cx));
-            let (seek, position) = (mem::take(&mut state.seek), completed?);
+            let seek = mem::take(&mut state.seek);
+            let position = completed?;
             let (next, then) = match seek {
                 SeekState::Idle => {
-                    return Poll::Ready(Ok(position.saturating_sub(state.unread.len() as u64)));
+                    let ahead = state.buffer.unread().len() as u64;
+                    return Poll::Ready(Ok(position.saturating_sub(ahead)));
                 }
-                SeekState::Requested(target) => without_buffered(target, state.unread.len()),
+                SeekState::Requested(target) => state.buffer.moves_to(target),
                 SeekState::Started { then } => {
-                    state.unread = 0..0;
+                    state.buffer.clear();
                     let Some(next) = then else {
                         return Poll::Ready(Ok(position));
                     };
@@ -134,28 +132,19 @@ impl<R: AsyncRead + AsyncSeek> AsyncSeek for BufReader<R> {
     }
 }
 
-/// The inner stream's way to `target`, given that it is `buffered` bytes ahead. It takes two moves
-/// if one offset would overflow.
-fn without_buffered(target: SeekFrom, buffered: usize) -> (SeekFrom, Option<SeekFrom>) {
-    let (SeekFrom::Current(offset), back) = (target, -(buffered as i64)) else {
-        return (target, None);
-    };
-    match offset.checked_add(back) {
-        Some(offset) => (SeekFrom::Current(offset), None),
-        None => (SeekFrom::Current(back), Some(target)),
-    }
-}
-
 impl<R: AsyncRead + AsyncWrite> AsyncWrite for BufReader<R> {
-    forward!(AsyncWrite, |this| this.project().inner, this.inner);
+    forward!(
+        AsyncWrite,
+        |this| this.project().inner,
+        this.inner.is_write_vectored()
+    );
 }
 
 impl<R: fmt::Debug> fmt::Debug for BufReader<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("BufReader")
             .field("reader", &self.inner)
-            .field("buffered", &self.state.unread.len())
-            .field("capacity", &self.state.bytes.len())
+            .field("buffer", &self.state.buffer)
             .finish()
     }
 }

@@ -84,7 +84,11 @@ impl<RW: AsyncRead + AsyncWrite> AsyncBufRead for BufStream<RW> {
 }
 
 impl<RW: AsyncRead + AsyncWrite> AsyncWrite for BufStream<RW> {
-    forward!(AsyncWrite, |this| this.project().both, this.both);
+    forward!(
+        AsyncWrite,
+        |this| this.project().both,
+        this.both.is_write_vectored()
+    );
 }
 
 impl<RW: AsyncRead + AsyncWrite + AsyncSeek> AsyncSeek for BufStream<RW> {

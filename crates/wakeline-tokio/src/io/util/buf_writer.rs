@@ -6,8 +6,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
+use wakeline_io::raw::{DEFAULT_CAPACITY, WriteBuffer};
 
-use super::{DEFAULT_CAPACITY, inner_accessors, write_some};
+use super::{ToLayer, inner_accessors};
 use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, forward};
 
 pin_project! {
@@ -20,10 +21,7 @@ pin_project! {
 }
 
 pub(super) struct WriteState {
-    /// It never grows past the capacity that it was made with.
-    bytes: Vec<u8>,
-    /// How many of them the inner stream has taken.
-    written: usize,
+    buffer: WriteBuffer,
     /// A seek that waits for the buffer to drain.
     seek: Option<SeekFrom>,
 }
@@ -37,8 +35,7 @@ impl<W: AsyncWrite> BufWriter<W> {
     /// Wraps `inner` with a buffer of `cap` bytes.
     pub fn with_capacity(cap: usize, inner: W) -> Self {
         let state = WriteState {
-            bytes: Vec::with_capacity(cap),
-            written: 0,
+            buffer: WriteBuffer::new(cap),
             seek: None,
         };
         Self { inner, state }
@@ -48,80 +45,39 @@ impl<W: AsyncWrite> BufWriter<W> {
 
     /// The bytes that the inner stream has yet to take.
     pub fn buffer(&self) -> &[u8] {
-        &self.state.bytes[self.state.written..]
+        self.state.buffer.unwritten()
     }
 
     /// Writes the buffer to the inner stream, without flushing that.
     fn poll_drain(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let this = self.project();
-        let (mut inner, state) = (this.inner, this.state);
-        while let rest @ [_, ..] = &state.bytes[state.written..] {
-            state.written += ready!(write_some(cx, |cx| inner.as_mut().poll_write(cx, rest)))?;
-        }
-        state.bytes.clear();
-        state.written = 0;
-        Poll::Ready(Ok(()))
-    }
-
-    /// Drains the buffer if `len` more bytes don't fit. Returns whether they should then bypass it.
-    fn poll_make_room(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        len: usize,
-    ) -> Poll<io::Result<bool>> {
-        if len > self.state.room() {
-            ready!(self.as_mut().poll_drain(cx))?;
-        }
-        Poll::Ready(Ok(len >= self.state.bytes.capacity()))
-    }
-}
-
-impl WriteState {
-    fn room(&self) -> usize {
-        self.bytes.capacity() - self.bytes.len()
-    }
-
-    /// Buffers whole slices for as long as they fit, and returns how many bytes that was.
-    fn push(&mut self, slices: &[IoSlice<'_>]) -> usize {
-        let before = self.bytes.len();
-        for slice in slices {
-            if slice.len() > self.room() {
-                break;
-            }
-            self.bytes.extend_from_slice(slice);
-        }
-        self.bytes.len() - before
+        this.state.buffer.poll_drain(cx, &mut ToLayer(this.inner))
     }
 }
 
 impl<W: AsyncWrite> AsyncWrite for BufWriter<W> {
     fn poll_write(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         buf: &[u8],
     ) -> Poll<io::Result<usize>> {
-        if ready!(self.as_mut().poll_make_room(cx, buf.len()))? {
-            return self.project().inner.poll_write(cx, buf);
-        }
-        self.project().state.bytes.extend_from_slice(buf);
-        Poll::Ready(Ok(buf.len()))
+        let this = self.project();
+        this.state
+            .buffer
+            .poll_write(cx, &mut ToLayer(this.inner), buf)
     }
 
     fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let mut lens = bufs.iter().map(|slice| slice.len());
-        // An inner stream that takes one slice at a time is worth bypassing only for a large one.
-        let len = match self.inner.is_write_vectored() {
-            true => lens.fold(0, usize::saturating_add),
-            false => lens.find(|&len| len > 0).unwrap_or(0),
-        };
-        if ready!(self.as_mut().poll_make_room(cx, len))? {
-            return self.project().inner.poll_write_vectored(cx, bufs);
-        }
-        Poll::Ready(Ok(self.project().state.push(bufs)))
+        let this = self.project();
+        let vectored = this.inner.is_write_vectored();
+        let inner = &mut ToLayer(this.inner);
+        this.state
+            .buffer
+            .poll_write_vectored(cx, inner, bufs, vectored)
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -158,8 +114,8 @@ impl<W: AsyncWrite + AsyncSeek> AsyncSeek for BufWriter<W> {
             this.inner.start_seek(position)?;
         }
         let buffered = self.buffer().len() as u64;
-        (self.project().inner.poll_complete(cx))
-            .map_ok(|position| position.saturating_add(buffered))
+        let completed = self.project().inner.poll_complete(cx);
+        completed.map_ok(|position| position.saturating_add(buffered))
     }
 }
 
@@ -175,8 +131,7 @@ impl<W: fmt::Debug> fmt::Debug for BufWriter<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("BufWriter")
             .field("writer", &self.inner)
-            .field("buffered", &(self.state.bytes.len() - self.state.written))
-            .field("capacity", &self.state.bytes.capacity())
+            .field("buffer", &self.state.buffer)
             .finish()
     }
 }

@@ -85,9 +85,10 @@ impl<T: AsyncBufRead, U: AsyncBufRead> AsyncBufRead for Chain<T, U> {
 
     fn consume(self: Pin<&mut Self>, amt: usize) {
         let this = self.project();
-        match this.first_ended {
-            true => this.second.consume(amt),
-            false => this.first.consume(amt),
+        if *this.first_ended {
+            this.second.consume(amt);
+        } else {
+            this.first.consume(amt);
         }
     }
 }

@@ -5,8 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::BufMut;
+use wakeline_core::budget;
 
-use super::spend_budget;
 use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
 
 /// A stream that is at its end, and discards what is written to it.
@@ -37,7 +37,7 @@ pub struct Repeat(u8);
 pub struct Sink(());
 
 fn succeed<T>(cx: &mut Context<'_>, result: impl FnOnce() -> T) -> Poll<io::Result<T>> {
-    spend_budget(cx).map(|()| Ok(result()))
+    budget::poll_with(cx, |_| Poll::Ready(Ok(result())))
 }
 
 impl AsyncRead for Empty {

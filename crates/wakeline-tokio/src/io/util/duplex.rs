@@ -51,8 +51,7 @@ macro_rules! translate {
                 cx: &mut Context<'_>,
                 buf: &mut ReadBuf<'_>,
             ) -> Poll<io::Result<()>> {
-                let read = (self.0).poll_read_with(cx, buf.remaining(), |part| buf.put_slice(part));
-                read.map(|_| Ok(()))
+                self.0.poll_read_buf(cx, buf).map(|_| Ok(()))
             }
         }
 

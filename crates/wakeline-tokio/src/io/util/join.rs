@@ -68,5 +68,9 @@ impl<R: AsyncBufRead, W> AsyncBufRead for Join<R, W> {
 }
 
 impl<R, W: AsyncWrite> AsyncWrite for Join<R, W> {
-    forward!(AsyncWrite, |this| this.project().writer, this.writer);
+    forward!(
+        AsyncWrite,
+        |this| this.project().writer,
+        this.writer.is_write_vectored()
+    );
 }

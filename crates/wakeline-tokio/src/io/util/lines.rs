@@ -1,14 +1,14 @@
 //! [`Lines`] and [`Split`].
 
 use std::future::poll_fn;
+use std::io;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
-use std::{io, mem};
+use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
+use wakeline_io::raw::{poll_line, poll_segment};
 
-use super::buf_read_ext::poll_until;
-use super::invalid_data;
+use super::ToLayer;
 use crate::io::AsyncBufRead;
 
 pin_project! {
@@ -48,23 +48,8 @@ impl<R: AsyncBufRead> Split<R> {
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<Option<Vec<u8>>>> {
-        let delimiter = self.delimiter;
-        let mut segment = ready!(self.poll_with_delimiter(cx))?;
-        if let Some(bytes) = &mut segment {
-            bytes.pop_if(|last| *last == delimiter);
-        }
-        Poll::Ready(Ok(segment))
-    }
-
-    fn poll_with_delimiter(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-    ) -> Poll<io::Result<Option<Vec<u8>>>> {
         let this = self.project();
-        ready!(poll_until(this.reader, cx, *this.delimiter, this.partial))?;
-        Poll::Ready(Ok(
-            Some(mem::take(this.partial)).filter(|bytes| !bytes.is_empty())
-        ))
+        poll_segment(ToLayer(this.reader), cx, *this.delimiter, this.partial)
     }
 }
 
@@ -115,12 +100,7 @@ impl<R: AsyncBufRead> Lines<R> {
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<Option<String>>> {
-        let Some(mut bytes) = ready!(self.project().segments.poll_with_delimiter(cx))? else {
-            return Poll::Ready(Ok(None));
-        };
-        if bytes.pop_if(|last| *last == b'\n').is_some() {
-            bytes.pop_if(|last| *last == b'\r');
-        }
-        Poll::Ready(String::from_utf8(bytes).map(Some).map_err(invalid_data))
+        let this = self.project().segments.project();
+        poll_line(ToLayer(this.reader), cx, this.partial)
     }
 }

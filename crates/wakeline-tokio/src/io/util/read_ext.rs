@@ -2,23 +2,23 @@
 
 use std::io;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use bytes::BufMut;
+use wakeline_io::raw::{Read, ReadExact, ReadToEnd, ReadToString, read_into_chunk};
 
-use super::uninit::{Appender, Exclusive, read_into_chunk};
-use super::{Chain, Take, append_utf8, futures, retry_interrupted, scratch_for};
+use super::{Chain, Take, ToLayer};
 use crate::io::{AsyncRead, ReadBuf};
 
 macro_rules! read_numbers {
     ($convert:ident, $order:literal; $($method:ident: $number:ident,)*) => {$(
         #[doc = concat!("Reads a ", $order, "-endian `", stringify!($number), "`, as")]
         /// [`read_exact`](Self::read_exact) reads its bytes.
-        fn $method(&mut self) -> ReadNumber<&mut Self, $number, { size_of::<$number>() }>
+        fn $method(&mut self) -> ReadExact<ToLayer<&mut Self>, [u8; size_of::<$number>()], $number>
         where
             Self: Unpin,
         {
-            ReadNumber { reader: self, bytes: [0; size_of::<$number>()], filled: 0, convert: $number::$convert }
+            ReadExact::new(ToLayer(self), [0; size_of::<$number>()], |bytes| $number::$convert(*bytes))
         }
     )*};
 }
@@ -47,11 +47,11 @@ pub trait AsyncReadExt: AsyncRead {
     }
 
     /// Reads once, and returns how many bytes came. Zero is the end, unless `buf` is empty.
-    fn read<'a>(&'a mut self, buf: &'a mut [u8]) -> Read<'a, Self>
+    fn read<'a>(&'a mut self, buf: &'a mut [u8]) -> Read<'a, ToLayer<&'a mut Self>>
     where
         Self: Unpin,
     {
-        Read { reader: self, buf }
+        Read::new(ToLayer(self), buf)
     }
 
     /// [`read`](Self::read) into the free space of `buf`, which it advances.
@@ -64,15 +64,14 @@ pub trait AsyncReadExt: AsyncRead {
 
     /// Fills `buf` and returns its length, or fails with
     /// [`UnexpectedEof`](io::ErrorKind::UnexpectedEof).
-    fn read_exact<'a>(&'a mut self, buf: &'a mut [u8]) -> ReadExact<'a, Self>
+    fn read_exact<'a>(
+        &'a mut self,
+        buf: &'a mut [u8],
+    ) -> ReadExact<ToLayer<&'a mut Self>, &'a mut [u8], usize>
     where
         Self: Unpin,
     {
-        ReadExact {
-            reader: self,
-            buf,
-            filled: 0,
-        }
+        ReadExact::new(ToLayer(self), buf, |buf| buf.len())
     }
 
     read_numbers! {
@@ -95,11 +94,7 @@ pub trait AsyncReadExt: AsyncRead {
     where
         Self: Unpin,
     {
-        ReadToEnd {
-            reader: self,
-            bytes: Appender::new(buf),
-            total: 0,
-        }
+        ReadToEnd::new(self, read_uninit, buf)
     }
 
     /// Appends the rest of the stream to `dst`, and returns its length. After an error, which it
@@ -108,110 +103,38 @@ pub trait AsyncReadExt: AsyncRead {
     where
         Self: Unpin,
     {
-        ReadToString {
-            reader: self,
-            bytes: Appender::new(scratch_for(dst)),
-            total: 0,
-            text: dst,
-        }
+        ReadToString::new(self, read_uninit, dst)
     }
 }
 
 impl<R: AsyncRead + ?Sized> AsyncReadExt for R {}
 
-futures! {
-    Read['a, R: ?Sized]['a, R] { reader: &'a mut R, buf: &'a mut [u8] }
-    where [R: AsyncRead + Unpin] -> usize = |this, cx| {
-        poll_read_slice(this.reader, cx, this.buf)
-    }
-
-    ReadIntoBuf['a, R: ?Sized, B: ?Sized]['a, R, B] { reader: &'a mut R, buf: &'a mut B }
-    where [R: AsyncRead + Unpin, B: BufMut] -> usize = |this, cx| {
-        match this.buf.has_remaining_mut() {
-            true => read_into_chunk(Pin::new(&mut *this.reader), cx, this.buf),
-            false => Poll::Ready(Ok(0)),
-        }
-    }
-
-    ReadExact['a, R: ?Sized]['a, R] { reader: &'a mut R, buf: &'a mut [u8], filled: usize }
-    where [R: AsyncRead + Unpin] -> usize = |this, cx| {
-        poll_fill(this.reader, cx, this.buf, &mut this.filled).map_ok(|()| this.filled)
-    }
-
-    ReadNumber[R, N, const LEN: usize][R, N, LEN] {
-        reader: R,
-        bytes: [u8; LEN],
-        filled: usize,
-        convert: fn([u8; LEN]) -> N,
-    }
-    where [R: AsyncRead + Unpin] -> N = |this, cx| {
-        ready!(poll_fill(&mut this.reader, cx, &mut this.bytes, &mut this.filled))?;
-        Poll::Ready(Ok((this.convert)(this.bytes)))
-    }
-
-    ReadToEnd['a, R: ?Sized]['a, R] {
-        reader: &'a mut R,
-        bytes: Appender<&'a mut Vec<u8>>,
-        total: usize,
-    }
-    where [R: AsyncRead + Unpin] -> usize = |this, cx| {
-        poll_to_end(this.reader, cx, &mut this.bytes, &mut this.total).map_ok(|()| this.total)
-    }
-
-    ReadToString['a, R: ?Sized]['a, R] {
-        reader: &'a mut R,
-        bytes: Appender<Vec<u8>>,
-        total: usize,
-        text: &'a mut String,
-    }
-    where [R: AsyncRead + Unpin] -> usize = |this, cx| {
-        ready!(poll_to_end(this.reader, cx, &mut this.bytes, &mut this.total))?;
-        Poll::Ready(append_utf8(this.text, this.bytes.take()).map(|()| this.total))
-    }
-}
-
-/// Reads once into `buf`, and returns how many bytes came.
-pub(super) fn poll_read_slice<R: AsyncRead + Unpin + ?Sized>(
+fn read_uninit<R: AsyncRead + Unpin + ?Sized>(
     reader: &mut R,
     cx: &mut Context<'_>,
-    buf: &mut [u8],
-) -> Poll<io::Result<usize>> {
-    let mut buf = ReadBuf::new(buf);
-    (Pin::new(reader).poll_read(cx, &mut buf)).map_ok(|()| buf.filled().len())
-}
-
-fn poll_fill<R: AsyncRead + Unpin + ?Sized>(
-    reader: &mut R,
-    cx: &mut Context<'_>,
-    buf: &mut [u8],
-    filled: &mut usize,
+    buf: &mut ReadBuf<'_>,
+    _so_far: usize,
 ) -> Poll<io::Result<()>> {
-    while *filled < buf.len() {
-        let rest = &mut buf[*filled..];
-        match ready!(retry_interrupted(cx, |cx| poll_read_slice(
-            reader, cx, rest
-        )))? {
-            0 => {
-                let message = format!("the stream ended after {filled} of {} bytes", buf.len());
-                return Poll::Ready(Err(io::Error::new(io::ErrorKind::UnexpectedEof, message)));
-            }
-            len => *filled += len,
-        }
-    }
-    Poll::Ready(Ok(()))
+    Pin::new(reader).poll_read(cx, buf)
 }
 
-fn poll_to_end<R: AsyncRead + Unpin + ?Sized>(
-    reader: &mut R,
-    cx: &mut Context<'_>,
-    bytes: &mut Appender<impl Exclusive>,
-    total: &mut usize,
-) -> Poll<io::Result<()>> {
-    loop {
-        let append = |cx: &mut Context<'_>| bytes.poll_append(Pin::new(&mut *reader), cx);
-        match ready!(retry_interrupted(cx, append))? {
-            0 => return Poll::Ready(Ok(())),
-            len => *total += len,
+/// The future of [`AsyncReadExt::read_buf`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless awaited"]
+pub struct ReadIntoBuf<'a, R: ?Sized, B: ?Sized> {
+    reader: &'a mut R,
+    buf: &'a mut B,
+}
+
+impl<R: AsyncRead + Unpin + ?Sized, B: BufMut + ?Sized> Future for ReadIntoBuf<'_, R, B> {
+    type Output = io::Result<usize>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<usize>> {
+        let Self { reader, buf } = self.get_mut();
+        if !buf.has_remaining_mut() {
+            return Poll::Ready(Ok(0));
         }
+        read_into_chunk(buf, |chunk| Pin::new(reader).poll_read(cx, chunk)).map_ok(|(len, ())| len)
     }
 }

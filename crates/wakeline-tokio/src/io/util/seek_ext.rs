@@ -1,10 +1,9 @@
 //! [`AsyncSeekExt`] and its future.
 
-use std::io::SeekFrom;
+use std::io::{self, SeekFrom};
 use std::pin::Pin;
-use std::task::ready;
+use std::task::{Context, Poll, ready};
 
-use super::futures;
 use crate::io::AsyncSeek;
 
 /// Async methods for every [`AsyncSeek`]. Each returns the new position.
@@ -39,9 +38,19 @@ pub trait AsyncSeekExt: AsyncSeek {
 
 impl<S: AsyncSeek + ?Sized> AsyncSeekExt for S {}
 
-futures! {
-    Seek['a, S: ?Sized]['a, S] { stream: &'a mut S, unstarted: Option<SeekFrom> }
-    where [S: AsyncSeek + Unpin] -> u64 = |this, cx| {
+/// The future of [`AsyncSeekExt`]'s methods.
+#[derive(Debug)]
+#[must_use = "futures do nothing unless awaited"]
+pub struct Seek<'a, S: ?Sized> {
+    stream: &'a mut S,
+    unstarted: Option<SeekFrom>,
+}
+
+impl<S: AsyncSeek + Unpin + ?Sized> Future for Seek<'_, S> {
+    type Output = io::Result<u64>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<u64>> {
+        let this = self.get_mut();
         let mut stream = Pin::new(&mut *this.stream);
         if let Some(position) = this.unstarted {
             ready!(stream.as_mut().poll_complete(cx))?;

@@ -1,48 +1,32 @@
 //! [`split`] and its halves.
 
 use std::fmt;
-use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use wakeline_core::util::lock;
+use wakeline_io::raw::Half;
 
 use crate::io::{AsyncRead, AsyncWrite, forward};
 
 /// Splits `stream` into halves that can go to different tasks. Each poll of either takes a lock.
 pub fn split<T: AsyncRead + AsyncWrite>(stream: T) -> (ReadHalf<T>, WriteHalf<T>) {
-    let shared = Arc::new(Shared {
-        is_write_vectored: stream.is_write_vectored(),
-        stream: Mutex::new(Box::pin(stream)),
-    });
-    (ReadHalf(shared.clone()), WriteHalf(shared))
-}
-
-struct Shared<T> {
-    stream: Mutex<Pin<Box<T>>>,
-    /// Kept here, so that asking takes no lock.
-    is_write_vectored: bool,
-}
-
-impl<T> Shared<T> {
-    fn lock(&self) -> MutexGuard<'_, Pin<Box<T>>> {
-        lock(&self.stream)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.is_write_vectored
-    }
+    let is_vectored = stream.is_write_vectored();
+    let (reader, half) = Half::pair(stream);
+    (ReadHalf(reader), WriteHalf { half, is_vectored })
 }
 
 /// The reading half of a stream, from [`split()`].
-pub struct ReadHalf<T>(Arc<Shared<T>>);
+pub struct ReadHalf<T>(Half<T>);
 
 /// The writing half of a stream, from [`split()`].
-pub struct WriteHalf<T>(Arc<Shared<T>>);
+pub struct WriteHalf<T> {
+    half: Half<T>,
+    /// Kept here, so that asking takes no lock.
+    is_vectored: bool,
+}
 
 impl<T> ReadHalf<T> {
     /// Whether both are halves of one stream.
     pub fn is_pair_of(&self, other: &WriteHalf<T>) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        self.0.is_pair_of(&other.half)
     }
 
     /// Gives the stream back.
@@ -55,13 +39,7 @@ impl<T> ReadHalf<T> {
     where
         T: Unpin,
     {
-        assert!(
-            self.is_pair_of(&wr),
-            "cannot unsplit halves of two different streams"
-        );
-        drop(wr);
-        let shared = Arc::into_inner(self.0).expect("a stream has two halves");
-        *Pin::into_inner((shared.stream.into_inner()).unwrap_or_else(PoisonError::into_inner))
+        self.0.unsplit(wr.half)
     }
 }
 
@@ -77,7 +55,11 @@ impl<T: AsyncRead> AsyncRead for ReadHalf<T> {
 }
 
 impl<T: AsyncWrite> AsyncWrite for WriteHalf<T> {
-    forward!(AsyncWrite, |this| this.0.lock().as_mut(), this.0);
+    forward!(
+        AsyncWrite,
+        |this| this.half.lock().as_mut(),
+        this.is_vectored
+    );
 }
 
 impl<T> fmt::Debug for ReadHalf<T> {

@@ -5,9 +5,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
+use wakeline_io::raw::read_at_most;
 
 use super::inner_accessors;
-use super::uninit::read_at_most;
 use crate::io::{AsyncBufRead, AsyncRead, ReadBuf};
 
 pin_project! {
@@ -51,9 +51,8 @@ impl<R: AsyncRead> AsyncRead for Take<R> {
     ) -> Poll<io::Result<()>> {
         match (self.max_len(), self.project()) {
             (0, _) => Poll::Ready(Ok(())),
-            (max, this) => {
-                read_at_most(this.inner, cx, buf, max).map_ok(|len| *this.limit -= len as u64)
-            }
+            (max, this) => read_at_most(buf, max, |part| this.inner.poll_read(cx, part))
+                .map_ok(|len| *this.limit -= len as u64),
         }
     }
 }
@@ -62,14 +61,16 @@ impl<R: AsyncBufRead> AsyncBufRead for Take<R> {
     fn poll_fill_buf(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<&[u8]>> {
         match (self.max_len(), self.project()) {
             (0, _) => Poll::Ready(Ok(&[])),
-            (max, this) => {
-                (this.inner.poll_fill_buf(cx)).map_ok(|bytes| &bytes[..max.min(bytes.len())])
-            }
+            (max, this) => this
+                .inner
+                .poll_fill_buf(cx)
+                .map_ok(|bytes| &bytes[..max.min(bytes.len())]),
         }
     }
 
     fn consume(self: Pin<&mut Self>, amt: usize) {
-        let (amt, this) = (amt.min(self.max_len()), self.project());
+        let amt = amt.min(self.max_len());
+        let this = self.project();
         *this.limit -= amt as u64;
         this.inner.consume(amt);
     }

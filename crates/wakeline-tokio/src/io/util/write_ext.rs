@@ -5,8 +5,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use bytes::Buf;
+use wakeline_io::raw::{Close, Flush, Write, WriteAll, WriteVectored, poll_write_some};
 
-use super::{futures, write_some};
+use super::ToLayer;
 use crate::io::AsyncWrite;
 
 /// The most chunks of a [`Buf`] that one write offers.
@@ -16,11 +17,11 @@ macro_rules! write_numbers {
     ($convert:ident, $order:literal; $($method:ident: $number:ident,)*) => {$(
         #[doc = concat!("Writes a ", $order, "-endian `", stringify!($number), "`, as")]
         /// [`write_all`](Self::write_all) writes its bytes.
-        fn $method(&mut self, n: $number) -> WriteAll<&mut Self, [u8; size_of::<$number>()]>
+        fn $method(&mut self, n: $number) -> WriteAll<ToLayer<&mut Self>, [u8; size_of::<$number>()]>
         where
             Self: Unpin,
         {
-            WriteAll { writer: self, bytes: n.$convert(), written: 0 }
+            WriteAll::new(ToLayer(self), n.$convert())
         }
     )*};
 }
@@ -33,25 +34,22 @@ macro_rules! write_numbers {
 /// whose buffer shows how far it got. The others may have written a part when they are dropped.
 pub trait AsyncWriteExt: AsyncWrite {
     /// Writes once, and returns how much of `src` was taken.
-    fn write<'a>(&'a mut self, src: &'a [u8]) -> Write<'a, Self>
+    fn write<'a>(&'a mut self, src: &'a [u8]) -> Write<'a, ToLayer<&'a mut Self>>
     where
         Self: Unpin,
     {
-        Write {
-            writer: self,
-            bytes: src,
-        }
+        Write::new(ToLayer(self), src)
     }
 
     /// [`write`](Self::write) of the concatenation of `bufs`.
-    fn write_vectored<'a, 'b>(&'a mut self, bufs: &'a [IoSlice<'b>]) -> WriteVectored<'a, 'b, Self>
+    fn write_vectored<'a, 'b>(
+        &'a mut self,
+        bufs: &'a [IoSlice<'b>],
+    ) -> WriteVectored<'a, 'b, ToLayer<&'a mut Self>>
     where
         Self: Unpin,
     {
-        WriteVectored {
-            writer: self,
-            slices: bufs,
-        }
+        WriteVectored::new(ToLayer(self), bufs)
     }
 
     /// [`write`](Self::write) from `src`, which it advances.
@@ -78,15 +76,11 @@ pub trait AsyncWriteExt: AsyncWrite {
 
     /// Writes all of `src`. It fails with [`WriteZero`](io::ErrorKind::WriteZero) if the writer
     /// takes no more.
-    fn write_all<'a>(&'a mut self, src: &'a [u8]) -> WriteAll<&'a mut Self, &'a [u8]>
+    fn write_all<'a>(&'a mut self, src: &'a [u8]) -> WriteAll<ToLayer<&'a mut Self>, &'a [u8]>
     where
         Self: Unpin,
     {
-        WriteAll {
-            writer: self,
-            bytes: src,
-            written: 0,
-        }
+        WriteAll::new(ToLayer(self), src)
     }
 
     write_numbers! {
@@ -104,68 +98,61 @@ pub trait AsyncWriteExt: AsyncWrite {
     }
 
     /// Waits until every byte written so far has been passed on.
-    fn flush(&mut self) -> Flush<'_, Self>
+    fn flush(&mut self) -> Flush<ToLayer<&mut Self>>
     where
         Self: Unpin,
     {
-        Flush { writer: self }
+        Flush::new(ToLayer(self))
     }
 
     /// Flushes, and then tells the other end that no more bytes will come.
-    fn shutdown(&mut self) -> Shutdown<'_, Self>
+    fn shutdown(&mut self) -> Close<ToLayer<&mut Self>>
     where
         Self: Unpin,
     {
-        Shutdown { writer: self }
+        Close::new(ToLayer(self))
     }
 }
 
 impl<W: AsyncWrite + ?Sized> AsyncWriteExt for W {}
 
-futures! {
-    Write['a, W: ?Sized]['a, W] { writer: &'a mut W, bytes: &'a [u8] }
-    where [W: AsyncWrite + Unpin] -> usize = |this, cx| {
-        Pin::new(&mut *this.writer).poll_write(cx, this.bytes)
-    }
+/// The future of [`AsyncWriteExt::write_buf`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless awaited"]
+pub struct WriteBuf<'a, W, B> {
+    writer: &'a mut W,
+    buf: &'a mut B,
+}
 
-    WriteVectored['a, 'b, W: ?Sized]['a, 'b, W] { writer: &'a mut W, slices: &'a [IoSlice<'b>] }
-    where [W: AsyncWrite + Unpin] -> usize = |this, cx| {
-        Pin::new(&mut *this.writer).poll_write_vectored(cx, this.slices)
-    }
+impl<W: AsyncWrite + Unpin, B: Buf> Future for WriteBuf<'_, W, B> {
+    type Output = io::Result<usize>;
 
-    WriteBuf['a, W, B]['a, W, B] { writer: &'a mut W, buf: &'a mut B }
-    where [W: AsyncWrite + Unpin, B: Buf] -> usize = |this, cx| {
-        match this.buf.has_remaining() {
-            true => poll_write_buf(this.writer, cx, this.buf),
-            false => Poll::Ready(Ok(0)),
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<usize>> {
+        let Self { writer, buf } = self.get_mut();
+        if !buf.has_remaining() {
+            return Poll::Ready(Ok(0));
         }
+        poll_write_buf(writer, cx, buf)
     }
+}
 
-    WriteAllBuf['a, W, B]['a, W, B] { writer: &'a mut W, buf: &'a mut B }
-    where [W: AsyncWrite + Unpin, B: Buf] -> () = |this, cx| {
-        while this.buf.has_remaining() {
-            ready!(write_some(cx, |cx| poll_write_buf(this.writer, cx, this.buf)))?;
+/// The future of [`AsyncWriteExt::write_all_buf`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless awaited"]
+pub struct WriteAllBuf<'a, W, B> {
+    writer: &'a mut W,
+    buf: &'a mut B,
+}
+
+impl<W: AsyncWrite + Unpin, B: Buf> Future for WriteAllBuf<'_, W, B> {
+    type Output = io::Result<()>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let Self { writer, buf } = self.get_mut();
+        while buf.has_remaining() {
+            ready!(poll_write_some(cx, |cx| poll_write_buf(writer, cx, buf)))?;
         }
         Poll::Ready(Ok(()))
-    }
-
-    WriteAll[W, B][W, B] { writer: W, bytes: B, written: usize }
-    where [W: AsyncWrite + Unpin, B: AsRef<[u8]>] -> () = |this, cx| {
-        while let rest @ [_, ..] = &this.bytes.as_ref()[this.written..] {
-            let mut writer = Pin::new(&mut this.writer);
-            this.written += ready!(write_some(cx, |cx| writer.as_mut().poll_write(cx, rest)))?;
-        }
-        Poll::Ready(Ok(()))
-    }
-
-    Flush['a, W: ?Sized]['a, W] { writer: &'a mut W }
-    where [W: AsyncWrite + Unpin] -> () = |this, cx| {
-        Pin::new(&mut *this.writer).poll_flush(cx)
-    }
-
-    Shutdown['a, W: ?Sized]['a, W] { writer: &'a mut W }
-    where [W: AsyncWrite + Unpin] -> () = |this, cx| {
-        Pin::new(&mut *this.writer).poll_shutdown(cx)
     }
 }
 

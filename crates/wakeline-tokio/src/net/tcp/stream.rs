@@ -28,7 +28,7 @@ impl TcpStream {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<usize>> {
-        crate::net::read::fill(buf, |buf| self.0.socket().poll_peek(cx, buf))
+        self.0.socket().poll_peek(cx, buf)
     }
 
     forward! { layer::TcpStream;

@@ -5,9 +5,10 @@ use std::net::Shutdown;
 use std::path::Path;
 use std::task::{Context, Poll};
 
+use wakeline_io::net as layer;
 use wakeline_io::raw::Receive::{self, Take};
 use wakeline_io::raw::Received;
-use wakeline_io::{net as layer, os_error};
+use wakeline_io::raw::os_error;
 
 use super::SocketAddr;
 use crate::io::ReadBuf;

@@ -8,10 +8,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use wakeline_io::net::unix::pipe as layer;
-use wakeline_io::os_error;
+use wakeline_io::raw::os_error;
 
 use crate::io::{AsyncRead, AsyncWrite, Interest, ReadBuf, Ready};
-use crate::net::{read, readiness};
+use crate::net::readiness;
 
 /// Creates an anonymous pipe.
 pub fn pipe() -> io::Result<(Sender, Receiver)> {
@@ -167,7 +167,7 @@ impl Receiver {
     /// Like [`try_read`](Self::try_read), and advances `buf`.
     #[cfg(feature = "io-util")]
     pub fn try_read_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
-        read::fill_buf(buf, |buf| self.0.try_read_with(|file| buf.read(file)))
+        crate::net::try_fill(buf, |buf| self.0.try_read_buf(buf))
     }
 }
 
@@ -177,6 +177,6 @@ impl AsyncRead for Receiver {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        read::fill(buf, |buf| self.0.poll_read_with(cx, |file| buf.read(file))).map_ok(drop)
+        self.0.poll_read_buf(cx, buf).map_ok(drop)
     }
 }

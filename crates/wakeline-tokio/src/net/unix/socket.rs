@@ -4,7 +4,8 @@ use std::io;
 use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd, RawFd};
 use std::path::Path;
 
-use wakeline_io::{net as layer, os_error};
+use wakeline_io::net as layer;
+use wakeline_io::raw::os_error;
 
 use super::mode_t;
 use crate::net::{UnixDatagram, UnixListener, UnixStream};

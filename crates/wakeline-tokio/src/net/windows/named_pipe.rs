@@ -11,7 +11,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use wakeline_io::net::windows::named_pipe as layer;
-use wakeline_io::os_error;
+use wakeline_io::raw::os_error;
 
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
 pub use layer::{PipeEnd, PipeInfo, PipeMode};

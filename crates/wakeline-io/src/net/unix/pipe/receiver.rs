@@ -11,10 +11,10 @@ use wakeline_core::wait::Wait;
 use wakeline_reactor::{Direction, Source};
 
 use super::{prepare, set_nonblocking};
-use crate::buffer::Buffer;
 use crate::descriptor::lend_descriptor;
 use crate::io::{Interest, Ready};
 use crate::net::socket::raw::window;
+use crate::raw::ReadBuf;
 
 /// The reading end of a pipe.
 ///
@@ -83,7 +83,7 @@ impl Receiver {
         self.0.try_io(Direction::Read, |_| operation())
     }
 
-    #[doc(hidden)]
+    /// The pipe's readiness, and its place in a reactor.
     pub fn source(&self) -> &Source<File> {
         &self.0
     }
@@ -106,27 +106,35 @@ impl Receiver {
         cx: &mut Context<'_>,
         buf: &'a mut [MaybeUninit<u8>],
     ) -> Poll<io::Result<&'a mut [u8]>> {
-        let mut buf = Buffer::from(buf);
-        self.poll_read_with(cx, |file| buf.read(file))
+        let mut buf = ReadBuf::uninit(buf);
+        self.poll_read_buf(cx, &mut buf)
             .map_ok(|_| buf.into_filled())
     }
 
-    /// Like a waiting read, it is not tried before the first event.
-    #[doc(hidden)]
-    pub fn try_read_with<R>(&self, read: impl FnOnce(&File) -> io::Result<R>) -> io::Result<R> {
-        match self
-            .0
-            .snapshot()
-            .events()
-            .intersects(Direction::Read.into())
-        {
-            true => self.0.try_io(Direction::Read, read),
-            false => Err(io::ErrorKind::WouldBlock.into()),
-        }
+    /// Like [`try_read`](Self::try_read), and advances `buf`.
+    pub fn try_read_buf(&self, buf: &mut ReadBuf<'_>) -> io::Result<usize> {
+        self.try_read_with(|file| buf.read(file))
     }
 
-    #[doc(hidden)]
-    pub fn poll_read_with(
+    /// Polls a read that advances `buf`, and returns how many bytes came.
+    pub fn poll_read_buf(
+        &self,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<usize>> {
+        self.poll_read_with(cx, |file| buf.read(file))
+    }
+
+    /// Like a waiting read, it is not tried before the first event.
+    fn try_read_with<R>(&self, read: impl FnOnce(&File) -> io::Result<R>) -> io::Result<R> {
+        let events = self.0.snapshot().events();
+        if !events.intersects(Direction::Read.into()) {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
+        self.0.try_io(Direction::Read, read)
+    }
+
+    fn poll_read_with(
         &self,
         cx: &mut Context<'_>,
         read: impl FnMut(&File) -> io::Result<usize>,

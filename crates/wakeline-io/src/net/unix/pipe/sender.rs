@@ -86,7 +86,7 @@ impl Sender {
         self.source.try_io(Direction::Write, |_| operation())
     }
 
-    #[doc(hidden)]
+    /// The pipe's readiness, and its place in a reactor.
     pub fn source(&self) -> &Source<File> {
         &self.source
     }

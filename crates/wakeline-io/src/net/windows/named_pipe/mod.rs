@@ -151,7 +151,7 @@ macro_rules! pipe_end {
                 self.0.try_io(Direction::Write, |mut pipe| pipe.write_vectored(bufs))
             }
 
-            #[doc(hidden)]
+            /// The pipe's readiness, and its place in a reactor.
             pub fn source(&self) -> &Source<NamedPipe> {
                 &self.0
             }

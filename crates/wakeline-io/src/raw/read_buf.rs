@@ -166,7 +166,7 @@ impl<'a> ReadBuf<'a> {
         let initialized = self.initialized;
         assert!(
             n <= initialized,
-            "cannot fill {n} bytes of a ReadBuf with {initialized} initialized"
+            "filled must not become larger than initialized: {n} bytes, with {initialized} initialized"
         );
         self.filled = n;
     }
@@ -197,12 +197,11 @@ impl<'a> ReadBuf<'a> {
         self.filled = end;
     }
 
-    /// Appends as much of `source` as fits, and returns how much that was.
+    /// The data read so far, for as long as the memory is borrowed.
     #[inline]
-    pub(crate) fn put_prefix(&mut self, source: &[u8]) -> usize {
-        let len = source.len().min(self.remaining());
-        self.put_slice(&source[..len]);
-        len
+    pub(crate) fn into_filled(self) -> &'a mut [u8] {
+        // SAFETY: invariants 1 and 2.
+        unsafe { &mut *(ptr::from_mut(&mut self.bytes[..self.filled]) as *mut [u8]) }
     }
 
     /// Where the first `n` unfilled bytes end.
@@ -220,7 +219,7 @@ impl<'a> ReadBuf<'a> {
 
 // SAFETY: `chunk_mut` is the unfilled part, whose length `remaining_mut` gives. An `UninitSlice`
 // cannot write uninitialised bytes, which keeps invariant 3.
-#[cfg(feature = "io-util")]
+#[cfg(feature = "bytes")]
 unsafe impl bytes::BufMut for ReadBuf<'_> {
     fn remaining_mut(&self) -> usize {
         self.remaining()

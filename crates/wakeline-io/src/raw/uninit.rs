@@ -1,4 +1,4 @@
-//! The unsafe code of the utilities: mostly reads into memory that was not initialised first.
+//! The unsafe code of the helpers: mostly reads into memory that was not initialised first.
 //!
 //! Invariants:
 //!
@@ -10,52 +10,56 @@
 
 use std::io;
 use std::mem::MaybeUninit;
-use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use bytes::BufMut;
+use super::{FillFn, ReadBuf};
 
-use crate::io::{AsyncBufRead, AsyncRead, ReadBuf};
-
-fn read_checked<R: AsyncRead + ?Sized>(
-    reader: Pin<&mut R>,
-    cx: &mut Context<'_>,
-    buf: &mut ReadBuf<'_>,
-) -> Poll<io::Result<()>> {
-    let (start, capacity) = (buf.filled().as_ptr(), buf.capacity());
-    let poll = reader.poll_read(cx, buf);
+#[inline]
+fn read_checked<T>(buf: &mut ReadBuf<'_>, read: impl FnOnce(&mut ReadBuf<'_>) -> T) -> T {
+    let start = buf.filled().as_ptr();
+    let capacity = buf.capacity();
+    let result = read(buf);
     let same = buf.filled().as_ptr() == start && buf.capacity() <= capacity;
     assert!(same, "a reader replaced the ReadBuf that it was given");
-    poll
+    result
 }
 
-/// Reads into the next chunk of `buf`, and advances it.
-pub(super) fn read_into_chunk<R: AsyncRead + ?Sized>(
-    reader: Pin<&mut R>,
-    cx: &mut Context<'_>,
-    buf: &mut (impl BufMut + ?Sized),
-) -> Poll<io::Result<usize>> {
+/// Lets `read` fill the next chunk of `buf`. If it succeeds, advances `buf` and returns by how much.
+///
+/// # Panics
+///
+/// If `read` exchanges its buffer for another.
+#[cfg(feature = "bytes")]
+#[inline]
+pub fn read_into_chunk<T>(
+    buf: &mut (impl bytes::BufMut + ?Sized),
+    read: impl FnOnce(&mut ReadBuf<'_>) -> Poll<io::Result<T>>,
+) -> Poll<io::Result<(usize, T)>> {
     // SAFETY: invariant 2.
     let mut chunk = ReadBuf::uninit(unsafe { buf.chunk_mut().as_uninit_slice_mut() });
-    let poll = read_checked(reader, cx, &mut chunk);
+    let poll = read_checked(&mut chunk, read);
     let len = chunk.filled().len();
-    poll.map_ok(|()| {
+    poll.map_ok(|output| {
         // SAFETY: invariant 1: the first `len` bytes of the chunk are filled, and so initialised.
         unsafe { buf.advance_mut(len) };
-        len
+        (len, output)
     })
 }
 
-/// Reads at most `limit` bytes into `buf`.
-pub(super) fn read_at_most<R: AsyncRead + ?Sized>(
-    reader: Pin<&mut R>,
-    cx: &mut Context<'_>,
+/// Lets `read` fill at most `limit` bytes of `buf`, and returns how many it did.
+///
+/// # Panics
+///
+/// If `read` exchanges its buffer for another.
+pub fn read_at_most(
     buf: &mut ReadBuf<'_>,
     limit: usize,
+    read: impl FnOnce(&mut ReadBuf<'_>) -> Poll<io::Result<()>>,
 ) -> Poll<io::Result<usize>> {
     let mut part = buf.take(limit);
-    let poll = read_checked(reader, cx, &mut part);
-    let (len, initialized) = (part.filled().len(), part.initialized().len());
+    let poll = read_checked(&mut part, read);
+    let len = part.filled().len();
+    let initialized = part.initialized().len();
     // SAFETY: invariant 1: `part` was the start of the unfilled bytes.
     unsafe { buf.assume_init(initialized) };
     poll.map_ok(|()| {
@@ -104,10 +108,9 @@ impl<V> Appender<V> {
     }
 
     /// Reads once, and returns how many bytes that appended.
-    pub(super) fn poll_append<R: AsyncRead + ?Sized>(
+    pub(super) fn poll_append(
         &mut self,
-        reader: Pin<&mut R>,
-        cx: &mut Context<'_>,
+        read: impl FnOnce(&mut ReadBuf<'_>) -> Poll<io::Result<()>>,
     ) -> Poll<io::Result<usize>>
     where
         V: Exclusive,
@@ -120,7 +123,7 @@ impl<V> Appender<V> {
                 // The caller may have reserved exactly enough, so look for the end before growing.
                 let mut probe = [MaybeUninit::uninit(); MIN_READ];
                 let mut probe = ReadBuf::uninit(&mut probe);
-                return read_checked(reader, cx, &mut probe).map_ok(|()| {
+                return read_checked(&mut probe, read).map_ok(|()| {
                     vec.extend_from_slice(probe.filled());
                     self.has_grown = vec.capacity() > capacity;
                     probe.filled().len()
@@ -132,7 +135,7 @@ impl<V> Appender<V> {
         // SAFETY: an earlier read initialised these. The vector has not moved since: the count is
         // zeroed before it grows.
         unsafe { spare.assume_init(self.spare_initialized) };
-        let poll = read_checked(reader, cx, &mut spare);
+        let poll = read_checked(&mut spare, read);
         let len = match poll {
             Poll::Ready(Ok(())) => spare.filled().len(),
             _ => 0,
@@ -150,19 +153,21 @@ impl Appender<Vec<u8>> {
     }
 }
 
-/// Polls for the buffered bytes, and gives up the reader once they come.
+/// Polls for the buffered bytes with `fill`, and gives up the reader once they come.
 ///
 /// The borrow checker cannot see that a pending poll borrows nothing. The safe way round, to ask a
 /// second time, would read again at the end of a stream, which blocks on a terminal.
-pub(super) fn poll_fill_buf_once<'a, R: AsyncBufRead + Unpin + ?Sized>(
+pub(super) fn poll_fill_buf_once<'a, R: ?Sized>(
     slot: &mut Option<&'a mut R>,
     cx: &mut Context<'_>,
+    fill: FillFn<R>,
 ) -> Poll<io::Result<&'a [u8]>> {
     let reader: *mut R = slot.take().expect("fill_buf was polled after it finished");
     // SAFETY: it was a `&'a mut R`, and this is the only reference made from it so far.
-    let poll = Pin::new(unsafe { &mut *reader }).poll_fill_buf(cx);
+    let poll = fill(unsafe { &mut *reader }, cx);
     if poll.is_pending() {
-        // SAFETY: a pending poll holds no borrow, so the reference above is dead.
+        // SAFETY: `fill` works for any lifetime, so it can keep the reference only in its result.
+        // A pending one holds none.
         *slot = Some(unsafe { &mut *reader });
     }
     poll
