@@ -24,6 +24,10 @@ pub trait Park: Send + Sync + 'static {
         Idle::Wait
     }
 
+    /// Says that the executor is shutting down, and that each worker has dropped the tasks that it
+    /// could. Any that are left are blocking a thread, perhaps for an event of this source's.
+    fn on_shutdown(&self) {}
+
     /// The time on the clock that this source's timers follow.
     fn now(&self) -> Instant {
         Instant::now()

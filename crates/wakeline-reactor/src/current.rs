@@ -1,17 +1,18 @@
 //! Which driver serves a thread: the one that it entered, or else the background driver.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::sync::{Arc, Mutex, Weak};
-use std::{io, thread};
 
 use once_cell::sync::OnceCell;
 use wakeline_core::context::scope::{self, Guard};
 use wakeline_core::util::lock;
+use wakeline_util::{PerProcess, threads};
 
-use crate::BlockingPool;
 use crate::driver::Driver;
+use crate::{BlockingPool, ShutDown};
 
-static BACKGROUND: OnceCell<Arc<Driver>> = OnceCell::new();
+static BACKGROUND: PerProcess<OnceCell<Arc<Driver>>> = PerProcess::new(OnceCell::new);
 
 /// The last id that was given out, and every driver by its id.
 static DRIVERS: Mutex<(u64, BTreeMap<u64, Weak<Driver>>)> = Mutex::new((0, BTreeMap::new()));
@@ -82,8 +83,22 @@ pub fn leave() -> Guard {
 pub(crate) fn with_driver<R>(mut access: impl FnMut(&Arc<Driver>) -> R) -> io::Result<R> {
     match with_entered(&mut access) {
         Some(result) => Ok(result),
-        None => background().map(access),
+        None => check_fallback().and_then(|()| background()).map(access),
     }
+}
+
+/// Whether this thread has entered a [self-contained](crate::Reactor::make_self_contained) reactor,
+/// open or closed.
+pub fn is_self_contained() -> bool {
+    scope::with(|Entered(driver)| driver.is_self_contained()) == Some(true)
+}
+
+/// Fails if this thread's reactor has closed, and its leaves may not go on in the background.
+pub(crate) fn check_fallback() -> io::Result<()> {
+    if is_self_contained() {
+        ShutDown::check()?;
+    }
+    Ok(())
 }
 
 /// Lends `access` the driver with this id, if it still exists. It must not call or drop a waker.
@@ -118,13 +133,11 @@ pub(crate) fn background() -> io::Result<&'static Arc<Driver>> {
     BACKGROUND.get_or_try_init(|| {
         let driver = Driver::new(BlockingPool::global().clone())?;
         let turned = driver.clone();
-        thread::Builder::new()
-            .name("wakeline-driver".into())
-            .spawn(move || {
-                loop {
-                    turned.turn(None);
-                }
-            })?;
+        threads::helper("wakeline-driver").start(move || {
+            loop {
+                turned.turn(None);
+            }
+        })?;
         Ok(driver)
     })
 }

@@ -32,6 +32,7 @@ pub(crate) struct Driver {
     jobs: AtomicUsize,
     /// Each [`ExternalWait`](crate::ExternalWait) holds a clone.
     pub(crate) external_waits: Arc<()>,
+    pub(crate) self_contained: AtomicBool,
     closed: AtomicBool,
     /// Set once [`close`](Self::close) has taken the sources' wakers. `closed` is set earlier, and a
     /// source that left on seeing that would leave its other waiters unwoken. Sources hold this, and
@@ -54,6 +55,7 @@ impl Driver {
             spare: Mutex::default(),
             jobs: AtomicUsize::new(0),
             external_waits: Arc::default(),
+            self_contained: AtomicBool::new(false),
             closed: AtomicBool::new(false),
             woke_sources: Arc::default(),
         }))
@@ -108,6 +110,10 @@ impl Driver {
                 if waits { Idle::Wait } else { Idle::Stalled }
             }
         }
+    }
+
+    pub(crate) fn is_self_contained(&self) -> bool {
+        self.self_contained.load(Acquire)
     }
 
     #[inline]

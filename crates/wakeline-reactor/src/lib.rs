@@ -37,7 +37,7 @@ mod source;
 mod time;
 
 pub use blocking::{BlockingPool, spawn_blocking, spawn_mandatory};
-pub use current::{EnterGuard, ExternalWait, is_entered};
+pub use current::{EnterGuard, ExternalWait, is_entered, is_self_contained};
 #[doc(hidden)]
 pub use current::{entered_id, leave};
 pub use poller::{Direction, Events, Pollable};

@@ -1,6 +1,7 @@
 //! The public face of a driver.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Release;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
@@ -48,6 +49,16 @@ impl Reactor {
         self.0.clock.allow_pausing();
     }
 
+    /// Ties this reactor's life to one executor's, and has its leaves do without the process's
+    /// helper threads.
+    ///
+    /// It closes when that executor [shuts down](Park::on_shutdown). From then on, on a thread that
+    /// has entered it, a wait for a descriptor fails with [`ShutDown`](crate::ShutDown) and a wait
+    /// for a timer panics.
+    pub fn make_self_contained(&self) {
+        self.0.self_contained.store(true, Release);
+    }
+
     /// Stops serving, and wakes every waiter so that it binds to another reactor, or fails
     /// if it is [attached](crate::Source::attach) to this one.
     pub fn close(&self) {
@@ -85,6 +96,12 @@ impl Park for Reactor {
 
     fn on_idle(&self) -> Idle {
         self.0.skip_ahead()
+    }
+
+    fn on_shutdown(&self) {
+        if self.0.is_self_contained() {
+            self.close();
+        }
     }
 
     fn now(&self) -> Instant {

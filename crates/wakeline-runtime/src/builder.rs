@@ -10,6 +10,7 @@ use wakeline_executor::{Config, Executor, Pool, WarningHook};
 #[cfg(all(unix, feature = "signal"))]
 use wakeline_io::signal::unix::SignalKind;
 use wakeline_reactor::{BlockingPool, Reactor, clock};
+use wakeline_util::env::switch;
 
 #[cfg(all(unix, feature = "signal"))]
 use crate::dump_signal::DumpOnSignal;
@@ -32,6 +33,7 @@ pub struct Builder {
     max_blocking_threads: usize,
     keep_alive: Duration,
     start_paused: bool,
+    is_self_contained: bool,
     config: Config,
     warning_hook: Option<WarningHook>,
     #[cfg(feature = "inspect")]
@@ -62,6 +64,7 @@ impl Builder {
             max_blocking_threads: BlockingPool::DEFAULT_MAX_THREADS,
             keep_alive: BlockingPool::DEFAULT_KEEP_ALIVE,
             start_paused: false,
+            is_self_contained: false,
             config: Config::new(),
             warning_hook: None,
             #[cfg(feature = "inspect")]
@@ -197,6 +200,16 @@ impl Builder {
         self
     }
 
+    /// Has the runtime do without helper threads where it can, at the price of their rescues.
+    ///
+    /// A current-thread runtime then has no watchdog, and prints warnings only if `WAKELINE_WARN`
+    /// asks. Once either flavour has shut down, a wait for a timer or a descriptor fails inside it,
+    /// where it would have moved to the background driver.
+    pub fn self_contained(&mut self) -> &mut Self {
+        self.is_self_contained = true;
+        self
+    }
+
     /// See [`Config::maintenance_interval`].
     #[doc(hidden)]
     pub fn maintenance_interval(&mut self, polls: u32) -> &mut Self {
@@ -312,6 +325,9 @@ impl Builder {
         let starter = self.threads.starter("wakeline-block", owner);
         let pool = BlockingPool::new(self.max_blocking_threads, self.keep_alive, starter);
         let reactor = Reactor::with_blocking_pool(pool)?;
+        if self.is_self_contained {
+            reactor.make_self_contained();
+        }
         if self.flavor == RuntimeFlavor::CurrentThread {
             reactor.allow_pausing();
         } else if self.start_paused {
@@ -325,15 +341,23 @@ impl Builder {
         Ok(reactor)
     }
 
+    fn is_threadless(&self) -> bool {
+        self.is_self_contained && self.flavor == RuntimeFlavor::CurrentThread
+    }
+
     /// Who hears of warnings, if they are on.
     fn warning_hook(&self) -> io::Result<Option<WarningHook>> {
-        if self.warning_hook.is_none() && environment::prints_warnings()? {
+        let by_default = cfg!(debug_assertions) && !self.is_threadless();
+        if self.warning_hook.is_none() && switch("WAKELINE_WARN")?.unwrap_or(by_default) {
             return Ok(Some(Arc::new(environment::print_warning)));
         }
         Ok(self.warning_hook.clone())
     }
 
     fn scheduler(&self, config: &Config, owner: &Owner) -> io::Result<Scheduler> {
+        if self.is_threadless() && config.clone().diagnosis().hook.is_none() {
+            return Ok(Scheduler::CurrentThread(Executor::unwatched(config)));
+        }
         if self.flavor == RuntimeFlavor::CurrentThread {
             return Executor::with_config(config).map(Scheduler::CurrentThread);
         }

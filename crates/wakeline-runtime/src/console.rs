@@ -8,13 +8,15 @@ pub(crate) use wakeline_inspect::console::Registration;
 #[cfg(unix)]
 use wakeline_inspect::console::{listen, register};
 
+use wakeline_util::PerProcess;
+
 use crate::Handle;
 use crate::environment::report;
 
 /// Shows a runtime to the console. The first call that finds the variable starts the endpoint, or
 /// says why it can't: a program does not fail for want of its console.
 pub(crate) fn show(runtime: &Handle) -> Option<Registration> {
-    static IS_LISTENING: OnceLock<bool> = OnceLock::new();
+    static IS_LISTENING: PerProcess<OnceLock<bool>> = PerProcess::new(OnceLock::new);
     let path = env::var_os("WAKELINE_CONSOLE").filter(|path| !path.is_empty())?;
     let is_listening = IS_LISTENING.get_or_init(|| {
         let tell = |error: &_| report(format_args!("WAKELINE_CONSOLE={path:?}: {error}"));

@@ -4,14 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 pub use wakeline_util::env::parse;
-use wakeline_util::env::switch;
 
 use crate::Warning;
-
-/// Whether warnings go to stderr when there is no hook.
-pub(crate) fn prints_warnings() -> io::Result<bool> {
-    Ok(switch("WAKELINE_WARN")?.unwrap_or(cfg!(debug_assertions)))
-}
 
 pub(crate) fn print_warning(warning: &Warning) {
     report(format_args!("warning: {warning}"));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wakeline_core::{TaskBuilder, ThreadStarter, context};
+use wakeline_core::{TaskBuilder, context};
 use wakeline_executor::Config;
 use wakeline_inspect::{Detector, Options, TracedDump};
 use wakeline_reactor::{BlockingPool, Reactor};
@@ -57,7 +57,11 @@ impl Handle {
         let executor = self.0.executor.clone();
         let dump = move || wakeline_inspect::dump(&executor, &Options::new());
         // A pool of its own: the runtime's may be full, and that may be why it hangs.
-        let pool = BlockingPool::new(1, Duration::ZERO, ThreadStarter::named("wakeline-dump"));
+        let pool = BlockingPool::new(
+            1,
+            Duration::ZERO,
+            wakeline_util::threads::helper("wakeline-dump"),
+        );
         match pool.spawn(TaskBuilder::new(), dump) {
             Ok(job) => job.await.expect("taking a dump does not panic"),
             Err(error) => panic!("`traced_dump` could not {error}"),

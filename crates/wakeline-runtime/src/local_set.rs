@@ -8,7 +8,7 @@ use std::thread;
 
 use wakeline_core::context::scope::{self, Guard, Scope};
 use wakeline_core::wait::{self, Wait};
-use wakeline_core::{JoinHandle, Runnable, Task, TaskBuilder, TaskId};
+use wakeline_core::{JoinHandle, Runnable, Task, TaskBuilder, TaskId, context};
 use wakeline_executor::{self as executor, External, ExternalQueue};
 
 use crate::RuntimeId;
@@ -31,6 +31,8 @@ struct State {
     id: RuntimeId,
     woken: ExternalQueue,
     live: RefCell<BTreeMap<TaskId, Task>>,
+    /// The tasks whose polls are on this thread's stack.
+    running: Cell<usize>,
     closed: Cell<bool>,
 }
 
@@ -49,6 +51,7 @@ impl LocalSet {
             id: RuntimeId::next(),
             woken: ExternalQueue::default(),
             live: RefCell::default(),
+            running: Cell::new(0),
             closed: Cell::new(false),
         })))
     }
@@ -128,7 +131,10 @@ impl State {
 
     fn run(&self, task: Runnable<External>) {
         let on_finish = |task: &Task| drop(self.live.borrow_mut().remove(&task.id()));
-        if let Some(woken) = External::run(task, |_| Poll::Ready(()), on_finish) {
+        self.running.set(self.running.get() + 1);
+        let woken = External::run(task, |_| Poll::Ready(()), on_finish);
+        self.running.set(self.running.get() - 1);
+        if let Some(woken) = woken {
             self.woken.send(woken);
         }
     }
@@ -149,8 +155,9 @@ impl Drop for LocalSet {
         loop {
             // The last call also takes the poller's waker out of the queue.
             match state.woken.poll_recv(&Context::from_waker(Waker::noop())) {
-                Poll::Ready(Some(task)) => state.run(task),
-                _ if state.live.borrow().is_empty() => break,
+                Poll::Ready(Some(task)) => context::cancel_here(|| state.run(task)),
+                // A task that calls `process::exit` drops its thread's locals, and never returns.
+                _ if state.live.borrow().len() <= state.running.get() => break,
                 // Another thread has woken a task, and is about to queue it.
                 _ => thread::yield_now(),
             }

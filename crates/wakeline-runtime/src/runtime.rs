@@ -178,15 +178,19 @@ impl Runtime {
         let time_left = || timeout.map(|timeout| timeout.saturating_sub(start.elapsed()));
         let parts = &self.handle.0;
 
-        // 1. Cancel the tasks. Their destructors may still use the runtime.
-        let current = self.handle.enter_scope();
+        // The destructors of tasks and jobs may still use the runtime.
+        let _current = self.handle.enter_scope();
+        // 1. Cancel the tasks.
+        let has_workers = matches!(scheduler, Scheduler::MultiThread(_));
         match scheduler {
-            Scheduler::CurrentThread(executor) => drop(executor),
+            Scheduler::CurrentThread(executor) => context::cancel_here(|| drop(executor)),
             Scheduler::MultiThread(pool) => pool.shutdown(time_left()),
         }
-        drop(current);
-        // 2. No worker polls the reactor any more, so wake whatever still waits in it.
-        parts.reactor.close();
+        // 2. Wake whatever still waits in the reactor. Those waits fail if it is self-contained, so
+        // then the last worker does this, once no task is in a poll that could see it.
+        if !(has_workers && wakeline_reactor::is_self_contained()) {
+            parts.reactor.close();
+        }
         // 3. Wait for the blocking jobs, and for the writes that they or the tasks started.
         parts.reactor.blocking_pool().shutdown(time_left());
         parts.hook.iter().for_each(|hook| hook.on_shutdown());

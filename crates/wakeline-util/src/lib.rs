@@ -5,6 +5,7 @@
 mod block_on;
 pub mod deque;
 pub mod env;
+mod fork;
 #[cfg(all(test, wakeline_loom))]
 #[path = "../tests/unit/loom_models.rs"]
 mod loom_models;
@@ -20,6 +21,7 @@ pub mod thread_pool;
 pub mod threads;
 
 pub use block_on::block_on;
+pub use fork::PerProcess;
 pub use poll_fn::poll_fn;
 #[cfg(wakeline_loom)]
 pub use primitives::StandIn as SpinLock;

@@ -12,7 +12,7 @@ use std::{fmt, iter, mem};
 use wakeline_core::util::lock;
 use wakeline_core::{ThreadStarter, contain_panic};
 
-use crate::{Shrink, threads};
+use crate::{Shrink, fork, threads};
 
 /// What a [shutdown](ThreadPool::shutdown) does about a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +63,8 @@ struct State {
     idle: usize,
     handles: Vec<JoinHandle<()>>,
     closed: bool,
+    /// Which of a line of forked processes the threads are in.
+    generation: usize,
 }
 
 impl State {
@@ -84,10 +86,25 @@ impl ThreadPool {
         })
     }
 
+    /// In a forked child the parent's threads are gone, and its jobs are not to be run twice.
+    fn state(&self) -> MutexGuard<'_, State> {
+        let mut state = lock(&self.state);
+        let generation = fork::generation();
+        if state.generation != generation {
+            let fresh = State {
+                closed: state.closed,
+                generation,
+                ..State::default()
+            };
+            mem::forget(mem::replace(&mut *state, fresh));
+        }
+        state
+    }
+
     /// Runs `job` on an idle thread or a new one. At the pool's limit, or the system's, the job
     /// waits for a busy thread.
     pub fn submit(self: &Arc<Self>, job: Job) -> Result<(), Refused> {
-        let state = lock(&self.state);
+        let state = self.state();
         let cancelled = state.closed && job.at_shutdown == AtShutdown::Cancel;
         if cancelled || state.queue.len() < state.idle || state.threads() >= self.max_threads {
             self.enqueue(state, job);
@@ -101,7 +118,7 @@ impl ThreadPool {
     /// The caller's own does not count, since it may go on to wait for the job.
     fn adopt(&self, refused: Refused) -> Result<(), Refused> {
         let caller = thread::current().id();
-        let state = lock(&self.state);
+        let state = self.state();
         if state.threads() == usize::from(state.running.contains_key(&caller)) {
             return Err(refused);
         }
@@ -112,7 +129,7 @@ impl ThreadPool {
     /// Runs `job` at once, on an idle thread or a new one. At the pool's limit, or the system's, it
     /// gives the job back.
     pub fn try_run(self: &Arc<Self>, job: Job) -> Result<(), Refused> {
-        let state = lock(&self.state);
+        let state = self.state();
         if state.closed && job.at_shutdown == AtShutdown::Cancel {
             return Err(Refused(job, io::Error::other("the pool has shut down")));
         }
@@ -128,7 +145,7 @@ impl ThreadPool {
 
     /// Runs `job` on a new thread, or not at all.
     pub fn start(self: &Arc<Self>, job: Job) -> Result<(), Refused> {
-        self.start_with(lock(&self.state), job)
+        self.start_with(self.state(), job)
     }
 
     fn enqueue(&self, mut state: MutexGuard<'_, State>, job: Job) {
@@ -153,7 +170,7 @@ impl ThreadPool {
         let (starting, handed) = (Starting(Some(self.clone())), first.clone());
         match threads::as_program(|| self.starter.start(move || starting.serve(&handed))) {
             Ok(handle) => {
-                let mut state = lock(&self.state);
+                let mut state = self.state();
                 state.handles.retain(|handle| !handle.is_finished());
                 state.handles.push(handle);
                 Ok(())
@@ -167,7 +184,7 @@ impl ThreadPool {
     /// Waits for a job. If none comes, the thread leaves under the same lock, so that no job is
     /// queued for a thread that has decided to go.
     fn next_job(&self, thread: ThreadId) -> Option<Job> {
-        let mut state = lock(&self.state);
+        let mut state = self.state();
         state.idle += 1;
         state.running.insert(thread, AtShutdown::Wait);
         let nothing = |state: &mut State| state.queue.is_empty() && !state.closed;
@@ -191,7 +208,7 @@ impl ThreadPool {
     /// Treats each job as its [`AtShutdown`] says, waits up to `timeout`, and retires the threads.
     /// Returns whether it has nothing left to wait for. It never waits for the calling thread.
     pub fn shutdown(&self, timeout: Option<Duration>) -> bool {
-        let mut state = lock(&self.state);
+        let mut state = self.state();
         state.closed = true;
         let cancelled: VecDeque<_>;
         (cancelled, state.queue) = mem::take(&mut state.queue)
@@ -211,7 +228,7 @@ impl ThreadPool {
         let timeout = timeout.unwrap_or(Duration::MAX);
         let waited = self
             .progress
-            .wait_timeout_while(lock(&self.state), timeout, busy);
+            .wait_timeout_while(self.state(), timeout, busy);
         let (mut state, outcome) = waited.unwrap_or_else(PoisonError::into_inner);
         if outcome.timed_out() {
             return false;
@@ -229,22 +246,22 @@ impl ThreadPool {
     /// Whether the calling thread is one of the pool's.
     pub fn is_current(&self) -> bool {
         let caller = thread::current().id();
-        lock(&self.state).running.contains_key(&caller)
+        self.state().running.contains_key(&caller)
     }
 
     /// The threads that exist.
     pub fn threads(&self) -> usize {
-        lock(&self.state).threads()
+        self.state().threads()
     }
 
     /// The threads that wait for a job.
     pub fn idle_threads(&self) -> usize {
-        lock(&self.state).idle
+        self.state().idle
     }
 
     /// The jobs that wait for a thread.
     pub fn queued(&self) -> usize {
-        lock(&self.state).queue.len()
+        self.state().queue.len()
     }
 }
 
@@ -258,7 +275,7 @@ impl Starting {
         };
         let Some(pool) = self.0.take() else { return };
         let thread = thread::current().id();
-        let mut state = lock(&pool.state);
+        let mut state = pool.state();
         state.starting -= 1;
         state.running.insert(thread, first.at_shutdown);
         drop(state);
@@ -273,7 +290,7 @@ impl Drop for Starting {
     /// Jobs that were queued for this thread alone are dropped, since nobody would run them.
     fn drop(&mut self) {
         let Some(pool) = self.0.take() else { return };
-        let mut state = lock(&pool.state);
+        let mut state = pool.state();
         state.starting -= 1;
         let orphans = (state.threads() == 0).then(|| mem::take(&mut state.queue));
         drop(state);

@@ -43,6 +43,13 @@ pub fn allow_blocking<R>(code: impl FnOnce() -> R) -> R {
     budget::unconstrained(code)
 }
 
+/// Runs `code`, which cancels tasks on a thread that has no others to run. Their destructors
+/// [may block](may_block) if the caller may.
+pub fn cancel_here<R>(code: impl FnOnce() -> R) -> R {
+    let _allowed = Restore::set(|frame| &frame.blocking_allowed, Some(may_block()));
+    code()
+}
+
 /// The index of the worker that this thread runs, or else 0. Other layers pick a shard
 /// by it, so that workers don't meet at a lock.
 #[doc(hidden)]

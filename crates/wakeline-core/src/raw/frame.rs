@@ -115,6 +115,13 @@ impl Entered {
             budget: Cell::new(frame.budget.replace(budget::PER_POLL)),
         }))
     }
+
+    /// For the destructor of the task's future, which keeps what the caller has said of blocking.
+    pub(super) fn to_cancel(raw: RawTask) -> Self {
+        let entered = Self::new(raw);
+        with(|frame| frame.blocking_allowed.set(entered.0.blocking_allowed.get()));
+        entered
+    }
 }
 
 impl Drop for Entered {

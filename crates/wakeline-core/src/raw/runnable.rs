@@ -197,7 +197,7 @@ impl<S> Runnable<S> {
         let raw = self.task.raw;
         // If the future's destructor unwinds, as it can without `std`, ours must not run again.
         let this = ManuallyDrop::new(self);
-        let frame = Entered::new(raw);
+        let frame = Entered::to_cancel(raw);
         // SAFETY: invariant 2: we have the claim, and a task that has one is not yet `DONE`.
         let outcome = unsafe { (raw.header().vtable.cancel)(raw) };
         drop(frame);

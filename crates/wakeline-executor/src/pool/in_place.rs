@@ -29,6 +29,10 @@ fn hand_over() -> Option<HandedOver> {
         let worker = &active?.worker;
         Some((worker.is_in_pool(), worker.remote.polling.read()))
     })?;
+    // A destructor that the drop of the executor runs has no other task to hold up.
+    if !in_pool && context::may_block() {
+        return None;
+    }
     assert!(
         in_pool,
         "`block_in_place` needs a multi-thread runtime. On this one, use `spawn_blocking`"

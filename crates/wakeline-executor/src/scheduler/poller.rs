@@ -5,7 +5,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::thread;
 use std::time::Instant;
 
@@ -22,6 +22,7 @@ pub(crate) struct PollerLock {
     owner: AtomicUsize,
     /// A worker has tried to take it since the watchdog last asked.
     wanted: AtomicBool,
+    drained: AtomicUsize,
 }
 
 /// Gives the poller up when dropped.
@@ -36,6 +37,7 @@ impl PollerLock {
             park,
             owner: AtomicUsize::new(NOBODY),
             wanted: AtomicBool::new(false),
+            drained: AtomicUsize::new(0),
         }
     }
 
@@ -43,6 +45,13 @@ impl PollerLock {
     pub(super) fn now(&self) -> Instant {
         let park = self.park.as_ref();
         park.map_or_else(Instant::now, |park| park.now())
+    }
+
+    /// Counts a worker that has no more tasks to cancel, and tells the park of the last.
+    pub(super) fn on_worker_drained(&self, workers: usize) {
+        if self.drained.fetch_add(1, AcqRel) + 1 == workers {
+            self.park.iter().for_each(|park| park.on_shutdown());
+        }
     }
 
     pub(super) fn maintain(&self) {

@@ -18,9 +18,12 @@ pub(crate) fn cancel_all(shared: &Shared) -> bool {
     shared.pending.for_each(|task| task.abort());
     // A pool may have to wait for a task in `block_in_place`, which may be waiting for a timer.
     let may_take_poller = matches!(shared.threads, Threads::Pool(..));
-    loop {
+    for round in 0.. {
         while let Some(task) = active(ActiveWorker::search).flatten() {
             shared.cancel(task);
+        }
+        if round == 0 {
+            shared.poller.on_worker_drained(shared.workers.len());
         }
         if shared.pending.is_empty() {
             break;

@@ -6,8 +6,6 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
-use wakeline_core::ThreadStarter;
-
 use super::run::LARGEST_THEFT;
 use super::shared::{Shared, SharedRef};
 
@@ -28,7 +26,7 @@ impl WatchdogThread {
                 watchdog.wait(timeout);
             }
         };
-        let thread = ThreadStarter::named("wakeline-watch").start(watch)?;
+        let thread = wakeline_util::threads::helper("wakeline-watch").start(watch)?;
         Ok(Self(Some(thread)))
     }
 

@@ -32,7 +32,7 @@ pub fn listen(path: &Path) -> io::Result<()> {
     }?;
     socket.listen(BACKLOG)?;
     let listener = UnixListener::from(OwnedFd::from(socket));
-    let starter = ThreadStarter::named("wakeline-console");
+    let starter = wakeline_util::threads::helper("wakeline-console");
     (starter.clone()).start(move || accept(&listener, &starter))?;
     Ok(())
 }

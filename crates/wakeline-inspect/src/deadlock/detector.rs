@@ -8,7 +8,7 @@ use std::{fmt, mem};
 
 use wakeline_core::util::lock;
 use wakeline_core::wait::handover::Recording;
-use wakeline_core::{Task, TaskId, ThreadStarter, contain_panic, context};
+use wakeline_core::{Task, TaskId, contain_panic, context};
 use wakeline_executor::{Config, Search, Warning, WarningKind};
 
 use super::DeadlockSearch;
@@ -108,7 +108,7 @@ impl Search for Searcher {
         }
         if !state.jobs.is_empty() && state.thread.is_none() {
             let shared = self.0.clone();
-            let starter = ThreadStarter::named("wakeline-inspect");
+            let starter = wakeline_util::threads::helper("wakeline-inspect");
             // If the system refuses a thread, the next search asks again.
             state.thread = starter.start(move || shared.work()).ok();
         }

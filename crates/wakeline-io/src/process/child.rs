@@ -116,7 +116,7 @@ impl Child {
                     Some(watch) => watch,
                     none => none.insert(ExitWatch::new(child)?),
                 };
-                ready!(watch.poll_exit(cx, child));
+                ready!(watch.poll_exit(cx, child))?;
             }
         }
     }

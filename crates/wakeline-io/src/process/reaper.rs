@@ -22,6 +22,7 @@ use std::time::Duration;
 use std::{io, mem, ptr};
 
 use wakeline_core::util::lock;
+use wakeline_util::{PerProcess, threads};
 
 use crate::event::Event;
 
@@ -42,19 +43,21 @@ enum Interest {
     Orphan(Child),
 }
 
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
-    children: BTreeMap::new(),
-    pause: SHORTEST_PAUSE,
-    thread: None,
+static REGISTRY: PerProcess<Mutex<Registry>> = PerProcess::new(|| {
+    Mutex::new(Registry {
+        children: BTreeMap::new(),
+        pause: SHORTEST_PAUSE,
+        thread: None,
+    })
 });
 
 /// Reaps `child` when it ends. If no thread can be created, the next call tries again.
 pub(super) fn adopt(child: Child) {
-    register(child.id(), Interest::Orphan(child));
+    let _ = register(child.id(), Interest::Orphan(child));
 }
 
-/// Notifies `exited` when the child ends. Returns false if no thread can be created.
-pub(super) fn watch(pid: u32, exited: &Event) -> bool {
+/// Notifies `exited` when the child ends. Fails if no thread can be created.
+pub(super) fn watch(pid: u32, exited: &Event) -> io::Result<()> {
     register(pid, Interest::Awaited(exited.clone()))
 }
 
@@ -69,26 +72,24 @@ pub(super) fn unwatch(pid: u32, exited: &Event) {
     registry.thread.iter().for_each(Thread::unpark);
 }
 
-fn register(pid: u32, interest: Interest) -> bool {
+fn register(pid: u32, interest: Interest) -> io::Result<()> {
     let mut registry = lock(&REGISTRY);
     registry.children.insert(pid, interest);
     registry.pause = SHORTEST_PAUSE;
     if registry.thread.is_none() {
-        let builder = thread::Builder::new().name("wakeline-reaper".into());
-        registry.thread = builder
-            .spawn(run)
-            .ok()
-            .map(|handle| handle.thread().clone());
+        let started = threads::helper("wakeline-reaper").start(run)?;
+        registry.thread = Some(started.thread().clone());
     }
-    registry.thread.is_some()
+    Ok(())
 }
 
 fn run() {
     let mut last_zombie = None;
     while let Some(pause) = next_pause() {
-        let zombie = match sigchld_is_ignored() {
-            true => None,
-            false => waitid(libc::P_ALL, 0, 0).ok().flatten(),
+        let zombie = if sigchld_is_ignored() {
+            None
+        } else {
+            waitid(libc::P_ALL, 0, 0).ok().flatten()
         };
         match zombie {
             Some(pid) if handle_exit(pid) => {}

@@ -11,11 +11,21 @@ use wakeline_core::wait::Wait;
 use wakeline_reactor::{Direction, Source};
 
 use super::reaper;
-pub(super) use super::reaper::adopt as abandon;
 use crate::event::Event;
 use crate::external::ExternalWaiter;
 
 pub(super) const NULL_DEVICE: &str = "/dev/null";
+
+/// Sees to it that a child whose `Child` was dropped leaves no zombie.
+pub(super) fn abandon(child: Child) {
+    #[cfg(target_os = "linux")]
+    if wakeline_reactor::is_self_contained()
+        && let Some(pidfd) = super::pidfd::Pidfd::open(&child)
+    {
+        return pidfd.reap(child);
+    }
+    reaper::adopt(child);
+}
 
 /// Says when a child has ended.
 #[derive(Debug)]
@@ -51,22 +61,29 @@ impl ExitWatch {
     }
 
     /// Ready when it is worth asking for the child's status again.
-    pub(super) fn poll_exit(&mut self, cx: &mut Context<'_>, child: &Child) -> Poll<()> {
+    pub(super) fn poll_exit(
+        &mut self,
+        cx: &mut Context<'_>,
+        child: &Child,
+    ) -> Poll<io::Result<()>> {
         let label = Wait::process(child.id());
         match self {
             #[cfg(target_os = "linux")]
             ExitWatch::Pidfd(pidfd) => pidfd.poll_exit(cx, label).map(|result| {
-                // The reactor has refused the descriptor, or could not be started.
-                if result.is_err() {
-                    *self = ExitWatch::by_reaper(child);
+                let Err(error) = result else { return Ok(()) };
+                if wakeline_reactor::ShutDown::is_cause_of(&error) {
+                    return Err(error);
                 }
+                // The reactor has refused the descriptor, or could not be started.
+                *self = ExitWatch::by_reaper(child);
+                Ok(())
             }),
             ExitWatch::Reaper(ReaperWatch {
                 pid,
                 exited,
                 waiter,
             }) => {
-                let watch = || reaper::watch(*pid, exited);
+                let watch = |_: &mut Context<'_>| reaper::watch(*pid, exited);
                 waiter.poll_until(cx, label, watch, || reaper::has_ended(*pid))
             }
         }

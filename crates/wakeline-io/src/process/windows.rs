@@ -75,10 +75,14 @@ impl ExitWatch {
     }
 
     /// Ready when it is worth asking for the child's status again.
-    pub(super) fn poll_exit(&mut self, cx: &mut Context<'_>, child: &Child) -> Poll<()> {
+    pub(super) fn poll_exit(
+        &mut self,
+        cx: &mut Context<'_>,
+        child: &Child,
+    ) -> Poll<io::Result<()>> {
         let exited = || !lock(&WATCHES).contains_key(&self.key);
         self.waiter
-            .poll_until(cx, Wait::process(child.id()), || true, exited)
+            .poll_until(cx, Wait::process(child.id()), |_| Ok(()), exited)
     }
 }
 

@@ -30,9 +30,14 @@ pub(super) fn listen_for_ctrl_c() -> io::Result<Listener> {
     listen(CTRL_C_EVENT)
 }
 
-/// The system provides the thread.
-pub(super) fn start_dispatcher() -> bool {
-    true
+/// The handler wakes the listeners itself.
+#[derive(Debug, Default)]
+pub(super) struct Relay(());
+
+impl Relay {
+    pub(super) fn watch(&mut self, _: &mut std::task::Context<'_>) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 #[allow(unsafe_code)]

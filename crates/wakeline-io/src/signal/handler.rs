@@ -1,8 +1,8 @@
-//! The signal handler on Unix, and the thread that wakes the listeners.
+//! The signal handler on Unix, and how its listeners are woken.
 //!
-//! A handler may not call a waker. It counts the signal and writes to a socket, which one thread
-//! reads. That thread belongs to no executor, so one that has stopped holds up no other's
-//! listeners. If no descriptor is free for the socket, the thread polls the counts until one is.
+//! A handler may not call a waker. It counts the signal and writes to a socket. Each listener waits
+//! for that socket on its own reactor, so one that has stopped holds up no other's listeners.
+//! Whichever empties the socket wakes the rest.
 //!
 //! # Invariants
 //!
@@ -13,25 +13,33 @@ use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::io::{self, Read};
 use std::os::unix::net::UnixStream;
+use std::panic::AssertUnwindSafe;
+use std::pin::Pin;
 use std::sync::atomic::{Ordering::SeqCst, fence};
-use std::sync::{Arc, Mutex, OnceLock};
-use std::thread;
-use std::time::Duration;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::task::{Context, Poll};
 
 use signal_hook_registry::FORBIDDEN;
 use wakeline_core::util::lock;
+use wakeline_core::wait::{self, Wait};
+use wakeline_reactor::{Direction, Source};
+use wakeline_util::PerProcess;
 
 use super::listener::{Arrivals, Listener};
 use crate::error::during;
 
-/// How often the thread looks at the counts while there is no socket.
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
-
 /// The signals that have our handler, which is never removed.
 static HANDLED: Mutex<BTreeMap<c_int, &'static Arc<Arrivals>>> = Mutex::new(BTreeMap::new());
 
-/// The thread's end, and the handler's.
-static SOCKET: OnceLock<(UnixStream, UnixStream)> = OnceLock::new();
+/// A forked child has a socket of its own, or it and its parent would take each other's bytes.
+static SOCKET: PerProcess<OnceLock<Socket>> = PerProcess::new(OnceLock::new);
+
+struct Socket {
+    sender: UnixStream,
+    receiver: UnixStream,
+    /// A duplicate of `receiver`, which is in the reactors only while a listener needs it.
+    source: Mutex<Weak<Source<UnixStream>>>,
+}
 
 pub(super) fn listen(signal: c_int) -> io::Result<Listener> {
     install(signal)
@@ -57,10 +65,10 @@ fn install(signal: c_int) -> io::Result<&'static Arrivals> {
     let counted = arrivals.clone();
     let action = move || {
         counted.count.fetch_add(1, SeqCst);
-        // Pairs with the fence in `dispatch`: we see the socket, or the thread sees the count.
+        // Pairs with the fence in `socket`: we see the socket, or its maker sees the count.
         fence(SeqCst);
-        if let Some((_, sender)) = SOCKET.get() {
-            // It fails only if it is full of bytes that the thread has yet to read.
+        if let Some(Socket { sender, .. }) = SOCKET.made().filter_map(OnceLock::get).last() {
+            // It fails only if it is full of bytes that no listener has read yet.
             let _ = rustix::io::write(sender, &[0]);
         }
     };
@@ -71,45 +79,78 @@ fn install(signal: c_int) -> io::Result<&'static Arrivals> {
     Ok(arrivals)
 }
 
-/// Returns whether the thread runs. It starts with the first wait, and never ends.
-pub(super) fn start_dispatcher() -> bool {
-    static RUNNING: Mutex<bool> = Mutex::new(false);
-
-    let mut running = lock(&RUNNING);
-    if !*running {
-        let _thread_tries_again = socket();
-        let builder = thread::Builder::new().name("wakeline-signal".into());
-        *running = builder.spawn(dispatch).is_ok();
-    }
-    *running
-}
-
-fn socket() -> io::Result<&'static UnixStream> {
-    if let Some((receiver, _)) = SOCKET.get() {
-        return Ok(receiver);
+fn socket() -> io::Result<&'static Socket> {
+    if let Some(socket) = SOCKET.get() {
+        return Ok(socket);
     }
     let (receiver, sender) = UnixStream::pair()?;
     sender.set_nonblocking(true)?;
-    Ok(&SOCKET.get_or_init(|| (receiver, sender)).0)
+    receiver.set_nonblocking(true)?;
+    let socket = SOCKET.get_or_init(|| Socket {
+        sender,
+        receiver,
+        source: Mutex::default(),
+    });
+    fence(SeqCst);
+    // A signal may have come before there was a socket, or a listener may wait for the parent's.
+    notify_listeners();
+    Ok(socket)
 }
 
-fn dispatch() {
-    let mut dispatched = BTreeMap::new();
-    loop {
-        let socket = socket();
-        fence(SeqCst);
-        let handled = lock(&HANDLED).clone();
-        for (signal, arrivals) in handled {
-            let count = arrivals.count.load(SeqCst);
-            if dispatched.insert(signal, count).unwrap_or(0) != count {
-                arrivals.event.notify_all();
-            }
+impl Socket {
+    fn source(&self) -> io::Result<Arc<Source<UnixStream>>> {
+        let mut shared = lock(&self.source);
+        if let Some(source) = shared.upgrade() {
+            return Ok(source);
         }
-        if !matches!(
-            socket.and_then(|mut socket| socket.read(&mut [0; 256])),
-            Ok(1..)
-        ) {
-            thread::sleep(POLL_INTERVAL);
+        let source = Arc::new(Source::new(self.receiver.try_clone()?));
+        *shared = Arc::downgrade(&source);
+        Ok(source)
+    }
+}
+
+fn notify_listeners() {
+    let handled: Vec<_> = lock(&HANDLED).values().copied().collect();
+    for arrivals in handled {
+        arrivals.event.notify_all();
+    }
+}
+
+type Relaying = Pin<Box<dyn Future<Output = io::Error> + Send + Sync>>;
+
+/// One listener's share in turning the socket's bytes into wakes.
+#[derive(Default)]
+pub(super) struct Relay(Option<(&'static Socket, AssertUnwindSafe<Relaying>)>);
+
+impl Relay {
+    /// Sees to it that the next signal wakes the task. Fails if there is no descriptor or reactor.
+    pub(super) fn watch(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
+        let socket = socket()?;
+        let mut relaying = match self.0.take() {
+            Some((known, relaying)) if std::ptr::eq(known, socket) => relaying.0,
+            _ => Box::pin(relay(socket.source()?)),
+        };
+        // The listener has noted the wait already.
+        let labels = wait::mark();
+        let polled = relaying.as_mut().poll(cx);
+        labels.rewind();
+        if let Poll::Ready(error) = polled {
+            return Err(error);
+        }
+        self.0 = Some((socket, AssertUnwindSafe(relaying)));
+        Ok(())
+    }
+}
+
+async fn relay(source: Arc<Source<UnixStream>>) -> io::Error {
+    let read = |mut socket: &UnixStream| socket.read(&mut [0; 256]);
+    loop {
+        match source.io(Direction::Read, Wait::SIGNAL, read).await {
+            Ok(0) => return io::ErrorKind::UnexpectedEof.into(),
+            Ok(_) => notify_listeners(),
+            Err(error) => return error,
         }
     }
 }
+
+wakeline_util::opaque_debug!(Relay);

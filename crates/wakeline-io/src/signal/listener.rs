@@ -1,5 +1,6 @@
 //! Any number of listeners for one signal, over one count of its arrivals.
 
+use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::task::{Context, Poll};
 
@@ -23,6 +24,7 @@ pub(super) struct Listener {
     arrivals: &'static Arrivals,
     seen: usize,
     waiter: ExternalWaiter,
+    relay: sys::Relay,
 }
 
 impl Listener {
@@ -32,18 +34,25 @@ impl Listener {
             arrivals,
             seen: arrivals.count.load(SeqCst),
             waiter: ExternalWaiter::new(&arrivals.event),
+            relay: sys::Relay::default(),
         }
     }
 
-    /// Ready if the signal has arrived since this was last ready, however many times.
-    pub(super) fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+    /// Ready if the signal has arrived since this was last ready, however many times. Fails
+    /// inside a self-contained reactor that has closed.
+    pub(super) fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let arrived = || {
             let count = self.arrivals.count.load(SeqCst);
             std::mem::replace(&mut self.seen, count) != count
         };
-        budget::poll_with(cx, |cx| {
-            (self.waiter).poll_until(cx, Wait::SIGNAL, sys::start_dispatcher, arrived)
-        })
+        let watch = |cx: &mut Context<'_>| self.relay.watch(cx);
+        let polled = budget::poll_with(cx, |cx| {
+            self.waiter.poll_until(cx, Wait::SIGNAL, watch, arrived)
+        });
+        if polled.is_ready() {
+            self.relay = sys::Relay::default();
+        }
+        polled
     }
 }
 

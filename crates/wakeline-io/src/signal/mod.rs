@@ -3,7 +3,7 @@
 //! Listening for a signal replaces its default action for the rest of the process's life, as in
 //! tokio: after the last listener is dropped, the signal is ignored.
 //!
-//! A listener holds no descriptor, so there may be any number of them.
+//! Listeners share their descriptors and need no thread, so there may be any number of them.
 
 mod listener;
 #[cfg_attr(unix, path = "handler.rs")]
@@ -31,6 +31,5 @@ use std::io;
 /// the loop, or a signal between two turns is missed.
 pub async fn ctrl_c() -> io::Result<()> {
     let mut listener = sys::listen_for_ctrl_c()?;
-    std::future::poll_fn(|cx| listener.poll_recv(cx)).await;
-    Ok(())
+    std::future::poll_fn(|cx| listener.poll_recv(cx)).await
 }

@@ -112,14 +112,14 @@ pub struct Signal(Listener);
 impl Signal {
     /// Waits for the next signal. Several that arrive before a call count as one.
     ///
-    /// It never returns `None`. Cancel safe.
+    /// It returns `None` only inside a runtime of the tokio drop-in that has shut down. Cancel safe.
     pub async fn recv(&mut self) -> Option<()> {
         poll_fn(|cx| self.poll_recv(cx)).await
     }
 
     /// Polls [`recv`](Self::recv).
     pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<()>> {
-        self.0.poll_recv(cx).map(Some)
+        self.0.poll_recv(cx).map(Result::ok)
     }
 }
 

@@ -36,7 +36,7 @@ macro_rules! console_event {
 
             /// Polls [`recv`](Self::recv).
             pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<()>> {
-                self.0.poll_recv(cx).map(Some)
+                self.0.poll_recv(cx).map(Result::ok)
             }
         }
 

@@ -15,7 +15,6 @@ use wakeline_testkit::peers::on_futures;
 use wakeline_testkit::{WakeCount, eventually, in_own_process};
 
 use crate::descriptors::open_descriptors;
-use crate::support::cancel;
 
 fn limit_descriptors(limit: u64) {
     let (current, maximum) = (Some(limit), getrlimit(Resource::Nofile).maximum);
@@ -63,7 +62,8 @@ fn ctrl_c_is_heard_with_no_descriptor_to_spare() {
 fn thousands_of_listeners_share_their_descriptors() {
     in_own_process(|| {
         on_futures(async {
-            cancel(ctrl_c()).await;
+            let mut first = pin!(ctrl_c());
+            assert!(poll!(&mut first).is_pending());
             let before = open_descriptors();
             let mut all = pin!(try_join_all((0..8000).map(|_| ctrl_c())));
             for _ in 0..3 {

@@ -25,6 +25,8 @@ mod file_errors;
 mod file_model;
 #[cfg(feature = "fs")]
 mod file_order;
+#[cfg(all(target_os = "linux", feature = "fs", feature = "process"))]
+mod fork;
 #[cfg(feature = "fs")]
 mod fs;
 #[cfg(feature = "fs")]

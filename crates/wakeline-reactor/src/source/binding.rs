@@ -22,6 +22,11 @@ impl ShutDown {
         io::Error::other(ShutDown)
     }
 
+    /// Whether `error` has this cause.
+    pub fn is_cause_of(error: &io::Error) -> bool {
+        error.get_ref().is_some_and(|cause| cause.is::<Self>())
+    }
+
     /// Fails if the reactor that this thread has entered is closed.
     pub fn check() -> io::Result<()> {
         match crate::current::entered().map(|driver| driver.is_closed()) {

@@ -14,7 +14,7 @@ use super::shard::Filed;
 use super::timers::ShardId;
 use super::wheel::Key;
 use super::{Offset, system_nanos};
-use crate::current::{background, with_entered, with_id};
+use crate::current::{background, check_fallback, with_entered, with_id};
 use crate::driver::Driver;
 
 /// A future that is ready from a deadline on, and never before.
@@ -119,7 +119,7 @@ impl Alarm {
         let mut look = |driver: &Driver| self.look(driver, cx.waker(), &mut stale);
         let suits = |driver: &Driver| !real_time || driver.clock.is_system_time();
         let found = with_entered(|driver| suits(driver).then(|| look(driver))).flatten();
-        match found.or_else(|| Some(look(background().ok()?))) {
+        match found.or_else(|| Some(look(fallback()?))) {
             Some(Found::Due) => {
                 self.shard = None;
                 return Poll::Ready(());
@@ -203,6 +203,15 @@ impl Alarm {
         cx.waker().wake_by_ref();
         Poll::Pending
     }
+}
+
+/// The driver for a timer whose thread has no open one, unless it can't be started.
+fn fallback() -> Option<&'static Arc<Driver>> {
+    assert!(
+        check_fallback().is_ok(),
+        "this timer will never fire: its runtime is being shutdown"
+    );
+    background().ok()
 }
 
 /// Unparks the poller if it would oversleep the timer. A paused clock moves when the executor finds

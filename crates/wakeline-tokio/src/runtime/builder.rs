@@ -223,7 +223,10 @@ impl Builder {
             // Code in the hooks can see which workers wake, and may wait for one that tokio would.
             builder.observer(hooks.clone()).wake_eagerly();
         }
-        let runtime = builder.extension(settings.clone()).build()?;
+        let runtime = builder
+            .self_contained()
+            .extension(settings.clone())
+            .build()?;
         #[cfg(feature = "test-util")]
         if self.starts_paused {
             let _clock = runtime.enter();

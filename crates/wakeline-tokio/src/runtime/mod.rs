@@ -25,5 +25,5 @@ pub fn worker_index() -> Option<usize> {
 
 /// Whether an I/O operation failed because its runtime has shut down.
 pub fn is_rt_shutdown_err(err: &std::io::Error) -> bool {
-    (err.get_ref()).is_some_and(|cause| cause.is::<wakeline_reactor::ShutDown>())
+    wakeline_reactor::ShutDown::is_cause_of(err)
 }

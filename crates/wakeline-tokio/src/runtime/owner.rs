@@ -1,12 +1,10 @@
 //! The runtime itself.
 
-use std::future::poll_fn;
 use std::io;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::park_hooks::HookPanic;
+use super::park_hooks::{HookPanic, WithHookPanic};
 use super::{Builder, EnterGuard, Handle, RuntimeMetrics};
 use crate::task::JoinHandle;
 use crate::task::start::{Root, boxed_if_large};
@@ -78,13 +76,10 @@ impl Runtime {
 
     #[track_caller]
     fn run<F: Future>(&self, root: F) -> F::Output {
-        let mut root = pin!(root);
-        self.inner.block_on(poll_fn(|cx| {
-            if let Some(hook_panic) = &self.hook_panic {
-                hook_panic.resume_or_wait(cx.waker());
-            }
-            root.as_mut().poll(cx)
-        }))
+        self.inner.block_on(WithHookPanic {
+            hook_panic: self.hook_panic.as_deref(),
+            root,
+        })
     }
 
     /// See [`Handle::enter`].

@@ -2,9 +2,11 @@
 
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
-use std::task::Waker;
+use std::task::{Context, Poll, Waker};
 
+use pin_project_lite::pin_project;
 use wakeline_core::util::{lock, refresh, wake_all};
 use wakeline_runtime::Observer;
 
@@ -25,9 +27,29 @@ pub(super) struct HookPanic {
     root: Mutex<Option<Waker>>,
 }
 
+pin_project! {
+    /// The future of a `block_on`, which goes on with a hook's panic.
+    pub(super) struct WithHookPanic<'a, F> {
+        pub(super) hook_panic: Option<&'a HookPanic>,
+        #[pin]
+        pub(super) root: F,
+    }
+}
+
+impl<F: Future> Future for WithHookPanic<'_, F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        if let Some(hook_panic) = self.hook_panic {
+            hook_panic.resume_or_wait(cx.waker());
+        }
+        self.project().root.poll(cx)
+    }
+}
+
 impl HookPanic {
     /// Goes on with a hook's panic, if there was one. Otherwise the next one wakes `root`.
-    pub(super) fn resume_or_wait(&self, root: &Waker) {
+    fn resume_or_wait(&self, root: &Waker) {
         let _stale = refresh(&mut lock(&self.root), root);
         let payload = lock(&self.payload).take();
         if let Some(payload) = payload {

@@ -49,6 +49,7 @@ fn waiting_forever_on_purpose_raises_no_warning() {
             yield_now().await;
             lost.id()
         });
+        drop(runtime);
         assert_eq!(*warned.lock().unwrap(), [lost]);
     });
 }
