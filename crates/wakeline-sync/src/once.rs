@@ -7,7 +7,7 @@ use once_cell::sync::OnceCell as Slot;
 use wakeline_core::wait::Wait;
 
 use crate::raw::primitives::const_fn;
-use crate::raw::{Event, RawSemaphore};
+use crate::raw::{Event, RawSemaphore, spend_budget};
 use crate::records::Kind;
 
 /// A value that is made once, by an async function, on first use.
@@ -111,7 +111,9 @@ impl<T> OnceCell<T> {
         F: FnOnce() -> Fut,
         Fut: Future<Output = Result<T, E>>,
     {
-        if !self.initialized() && self.waiters.acquire(1, Kind::OnceCell).await.is_ok() {
+        if self.initialized() {
+            spend_budget().await;
+        } else if self.waiters.acquire(1, Kind::OnceCell).await.is_ok() {
             let permit = InitPermit(self);
             return Ok(permit.finish(f().await?));
         }

@@ -12,7 +12,7 @@ mod loom_models;
 pub mod mailbox;
 mod parking;
 mod poll_fn;
-mod primitives;
+pub mod primitives;
 mod shrink;
 mod slab;
 #[cfg_attr(wakeline_loom, allow(dead_code, unreachable_pub))]

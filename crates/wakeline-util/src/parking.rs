@@ -48,6 +48,11 @@ impl Bucket {
         &BUCKETS[cache_line % BUCKETS.len()]
     }
 
+    #[inline]
+    pub(super) fn has_waiters(&self) -> bool {
+        self.has_waiters.load(Relaxed)
+    }
+
     /// Parks the thread if `locked` is set. It may return while that is still so.
     pub(super) fn park_while(&self, locked: &AtomicBool) {
         let guard = lock(&self.mutex);
@@ -62,7 +67,7 @@ impl Bucket {
     #[inline]
     pub(super) fn unpark_all(&self) {
         holder_fence();
-        if self.has_waiters.load(Relaxed) {
+        if self.has_waiters() {
             self.notify();
         }
     }

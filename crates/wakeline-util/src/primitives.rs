@@ -7,11 +7,11 @@ use std::{cell, sync};
 
 pub(crate) use self::cell::Cell;
 pub(crate) use self::sync::atomic::{AtomicBool, AtomicUsize, fence};
-pub(crate) use self::sync::{Condvar, Mutex};
+pub use self::sync::{Condvar, Mutex};
 
 /// Locks, and ignores poisoning.
 #[inline]
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> sync::MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> sync::MutexGuard<'_, T> {
     (mutex.lock()).unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 

@@ -21,16 +21,20 @@ use crate::const_fn;
 use crate::parking::Bucket;
 use crate::primitives::AtomicBool;
 
-/// The pauses before each look at a held lock, after which the thread parks: about 100 µs in all.
-///
-/// The first few are short, for a holder that is about to leave. A lock that is held at all of them
-/// is in constant use, and the long pauses let the other thread take it many times from its own
-/// cache. On two workers, tower's buffer is about 10% quicker for the short ones, and a busy channel
-/// 1.5 times as quick for the long ones.
-const PAUSES: &[u32] = if cfg!(wakeline_loom) {
+/// The pauses before the first looks at a held lock, for a holder that is about to leave. On two
+/// workers, tower's buffer is about 10% quicker for them.
+const SHORT_PAUSES: &[u32] = if cfg!(wakeline_loom) {
     &[]
 } else {
-    &[1, 2, 4, 8, 16, 512, 1024, 2048, 2048]
+    &[1, 2, 4, 8, 16]
+};
+
+/// A lock that is still held is in constant use. These pauses, about 100 µs in all, let the other
+/// thread take it many times from its own cache, which makes a busy channel 1.5 times as quick.
+const LONG_PAUSES: &[u32] = if cfg!(wakeline_loom) {
+    &[]
+} else {
+    &[512, 1024, 2048, 2048]
 };
 
 pub struct SpinLock<T> {
@@ -124,20 +128,28 @@ impl Drop for FlagGuard<'_> {
 
 #[inline]
 fn try_lock(locked: &AtomicBool) -> bool {
-    (locked.compare_exchange(false, true, Acquire, Relaxed)).is_ok()
+    locked
+        .compare_exchange(false, true, Acquire, Relaxed)
+        .is_ok()
 }
 
 #[cold]
 fn lock_contended(locked: &AtomicBool) {
-    let mut pauses = PAUSES.iter();
+    let bucket = Bucket::of(locked);
     // Reading first leaves the cache line with the holder.
-    while locked.load(Relaxed) || !try_lock(locked) {
-        if let Some(&count) = pauses.next() {
-            (0..count).for_each(|_| std::hint::spin_loop());
-        } else {
-            Bucket::of(locked).park_while(locked);
-            pauses = PAUSES.iter();
-        }
+    let take = || !locked.load(Relaxed) && try_lock(locked);
+    let take_after = |&pause: &u32| {
+        (0..pause).for_each(|_| std::hint::spin_loop());
+        take()
+    };
+    // Once a thread has had to park, the holder has probably lost its core. Every long spin would
+    // then keep it off that core for longer, so nobody starts one, and no thread makes a second.
+    let mut long_pauses = LONG_PAUSES.iter().take_while(|_| !bucket.has_waiters());
+    if SHORT_PAUSES.iter().any(take_after) || long_pauses.any(take_after) {
+        return;
+    }
+    while !take() && !SHORT_PAUSES.iter().any(take_after) {
+        bucket.park_while(locked);
     }
 }
 

@@ -10,7 +10,7 @@ use futures_core::Stream;
 use wakeline_core::wait::Wait;
 
 use super::Channel;
-use super::block::{Block, Slot};
+use super::block::Block;
 use super::error::{RecvError, TryRecvError};
 use super::log::Log;
 use crate::raw::{Ticket, block_on, poll_leaf};
@@ -28,7 +28,7 @@ pub struct Receiver<T> {
     /// The number of the next message to read.
     next: u64,
     /// The block that it last read from.
-    block: Option<Arc<Block<T>>>,
+    block: Option<Block<T>>,
     /// From its last wait. It is here because a `Stream` has no future to keep it in.
     ticket: Option<Ticket>,
 }
@@ -141,14 +141,14 @@ impl<T: Clone> Receiver<T> {
         }
         // First, so that a message whose clone panics is not read again.
         self.next += 1;
-        let value = slot.read();
+        let value = slot.read(self.next - 1);
         // It has just been pushed out, and `find_block` will count it as missed.
         self.next -= u64::from(value.is_none());
         value
     }
 
     #[inline(never)]
-    fn find_block(&mut self, waker: Option<&Waker>) -> Result<Arc<Block<T>>, TryRecvError> {
+    fn find_block(&mut self, waker: Option<&Waker>) -> Result<Block<T>, TryRecvError> {
         let Channel { log, senders, .. } = &*self.channel;
         let (found, _freed) = log.with(|log, deferred| {
             let found = match log.find(&mut self.next) {
@@ -183,8 +183,11 @@ impl<T> Drop for Receiver<T> {
             }
             (log.unsubscribe(self.next), log.receivers)
         });
-        let slots = blocks.iter().rev().flat_map(|it| it.slots(unread.clone()));
-        let _only_ours: Vec<T> = slots.filter_map(Slot::release).collect();
+        let released = blocks
+            .iter()
+            .rev()
+            .flat_map(|it| it.release(unread.clone()));
+        let _only_ours: Vec<T> = released.collect();
         let _freed = (!unread.is_empty()).then(|| self.channel.log.peek(Log::trim));
         if left == 0 {
             self.channel.receivers_gone.wake_all();

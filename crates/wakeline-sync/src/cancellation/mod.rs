@@ -81,6 +81,7 @@ impl CancellationToken {
     /// As cancel safe as `fut`.
     pub async fn run_until_cancelled<F: Future>(&self, fut: F) -> Option<F::Output> {
         if self.is_cancelled() {
+            crate::raw::spend_budget().await;
             return None;
         }
         let (mut work, mut cancelled) = (pin!(fut), self.cancelled());

@@ -16,12 +16,12 @@ use wakeline_util::Shrink;
 
 use super::error::{SendError, TryRecvError, TrySendError};
 use crate::raw::primitives::{AtomicBool, AtomicUsize};
-use crate::raw::{Deferred, Event, Lock, Permits, SenderCount, Ticket};
+use crate::raw::{BriefLock, Deferred, Event, Permits, SenderCount, Ticket};
 use crate::records::{self, Kind, Name, Record, Slot};
 use crate::{AcquireError, TryAcquireError};
 
 pub(super) struct Channel<T> {
-    state: Lock<State<T>>,
+    state: BriefLock<State<T>>,
     /// A summary of `state`, stored before each unlock. Threads that retry a `try_` method in a loop
     /// read only these, and so leave the lock to those that can make progress.
     len: AtomicUsize,
@@ -68,7 +68,7 @@ impl<T> Channel<T> {
     #[track_caller]
     pub(super) fn new(capacity: usize) -> Arc<Self> {
         let channel = Arc::new(Self {
-            state: Lock::new(State {
+            state: BriefLock::new(State {
                 queue: VecDeque::new(),
                 permits: Permits::new(capacity),
                 reserved: 0,

@@ -13,7 +13,7 @@ use wakeline_util::Shrink;
 
 use super::channel::Channel;
 use super::error::TryRecvError;
-use crate::raw::{Lock, block_on, poll_leaf};
+use crate::raw::{BriefLock, block_on, poll_leaf};
 
 /// Receives from a bounded channel. It is also a [`Stream`].
 pub struct Receiver<T> {
@@ -72,12 +72,12 @@ pub struct UnboundedReceiver<T> {
     channel: Arc<Channel<T>>,
     /// With no room to hand back, the receiver takes the whole queue at once and stays out of the
     /// senders' way. Receiving doesn't lock this; the lock makes it `Sync` for any `T: Send`.
-    batch: Lock<VecDeque<T>>,
+    batch: BriefLock<VecDeque<T>>,
 }
 
 impl<T> UnboundedReceiver<T> {
     pub(super) fn new(channel: Arc<Channel<T>>) -> Self {
-        let batch = Lock::new(VecDeque::new());
+        let batch = BriefLock::new(VecDeque::new());
         Self { channel, batch }
     }
 

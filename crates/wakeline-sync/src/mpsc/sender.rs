@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::channel::{Channel, Request};
 use super::error::{SendError, TrySendError};
 use super::{OwnedPermit, Permit, PermitIterator};
-use crate::raw::{block_on, sender_handles};
+use crate::raw::{block_on, sender_handles, spend_budget};
 
 /// Sends into a bounded channel. Clone it for each producer.
 pub struct Sender<T>(pub(super) Arc<Channel<T>>);
@@ -81,6 +81,7 @@ impl<T> Sender<T> {
     /// hold. It is as cancel safe as [`reserve`](Self::reserve).
     pub async fn reserve_many(&self, n: usize) -> Result<PermitIterator<'_, T>, SendError<()>> {
         if n > self.max_capacity() {
+            spend_budget().await;
             return Err(SendError(()));
         }
         self.reserve_slots(n).await?;

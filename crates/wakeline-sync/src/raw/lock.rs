@@ -6,33 +6,45 @@ use std::task::Waker;
 use wakeline_core::util;
 use wakeline_util::SpinLock;
 
-use super::primitives::const_fn;
+use super::primitives::{Mutex, const_fn, lock};
 
 /// A mutex that keeps wakers from being woken or dropped while it is held.
-pub(crate) struct Lock<S>(SpinLock<S>);
+///
+/// This one is std's. It is for state whose steps take time in proportion to the waiters.
+pub(crate) struct Lock<S>(Mutex<S>);
 
-impl<S> Lock<S> {
-    const_fn! {
-        pub(crate) fn new(state: S) -> Self {
-            Self(SpinLock::new(state))
+/// A [`Lock`] on the spin lock, for state whose usual steps are a few instructions.
+pub(crate) struct BriefLock<S>(SpinLock<S>);
+
+macro_rules! lock_methods {
+    ($lock:ident, $inner:ident, $acquire:path) => {
+        impl<S> $lock<S> {
+            const_fn! {
+                pub(crate) fn new(state: S) -> Self {
+                    Self($inner::new(state))
+                }
+            }
+
+            /// Runs `step` under the lock, and then what it deferred.
+            #[inline]
+            pub(crate) fn with<R>(&self, step: impl FnOnce(&mut S, &mut Deferred) -> R) -> R {
+                let mut deferred = Deferred::default();
+                self.peek(|state| step(state, &mut deferred))
+            }
+
+            /// As [`with`](Self::with), for a step that touches no waker.
+            #[inline]
+            pub(crate) fn peek<R>(&self, step: impl FnOnce(&mut S) -> R) -> R {
+                step(&mut $acquire(&self.0))
+            }
         }
-    }
+    };
+}
 
-    /// Runs `step` under the lock, and then what it deferred.
-    ///
-    /// `step` returns any user value that it has no place for, so that the caller drops it.
-    #[inline]
-    pub(crate) fn with<R>(&self, step: impl FnOnce(&mut S, &mut Deferred) -> R) -> R {
-        let mut deferred = Deferred::default();
-        self.peek(|state| step(state, &mut deferred))
-    }
+lock_methods!(Lock, Mutex, lock);
+lock_methods!(BriefLock, SpinLock, SpinLock::lock);
 
-    /// Runs a `step` that has nothing to defer.
-    #[inline]
-    pub(crate) fn peek<R>(&self, step: impl FnOnce(&mut S) -> R) -> R {
-        step(&mut self.0.lock())
-    }
-
+impl<S> BriefLock<S> {
     #[inline]
     pub(crate) fn get_mut(&mut self) -> &mut S {
         self.0.get_mut()

@@ -16,7 +16,7 @@ mod wait_queue;
 
 pub(crate) use blocking::block_on;
 pub(crate) use event::Event;
-pub(crate) use lock::{Deferred, Lock};
+pub(crate) use lock::{BriefLock, Deferred, Lock};
 pub(crate) use pair::{End, pair};
 pub(crate) use permits::Permits;
 pub(crate) use semaphore::{Acquire, RawSemaphore};
@@ -42,4 +42,10 @@ pub(crate) fn poll_leaf<T>(
         }
         outcome
     })
+}
+
+/// Spends a unit of the budget, for an operation that ends without polling a leaf.
+#[inline]
+pub(crate) async fn spend_budget() {
+    std::future::poll_fn(|cx| budget::poll_with(cx, |_| Poll::Ready(()))).await;
 }

@@ -7,3 +7,4 @@ use std::sync;
 
 pub(crate) use self::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 pub(crate) use wakeline_util::const_fn;
+pub(crate) use wakeline_util::primitives::{Mutex, lock};

@@ -9,7 +9,7 @@ use wakeline_core::budget;
 use wakeline_core::wait::{self, Wait};
 
 use super::primitives::{AtomicU64, AtomicUsize, const_fn};
-use super::{Deferred, Lock, Permits, Ticket};
+use super::{BriefLock, Deferred, Permits, Ticket};
 use crate::records::{self, Kind, Name, Record, Slot};
 use crate::{AcquireError, TryAcquireError};
 
@@ -29,7 +29,7 @@ pub(crate) struct RawSemaphore {
     /// A copy of [`Permits::granted`], from which a woken waiter learns without the lock that it
     /// has its permits.
     granted: AtomicU64,
-    permits: Lock<Permits>,
+    permits: BriefLock<Permits>,
     record: Slot,
 }
 
@@ -44,7 +44,7 @@ impl RawSemaphore {
             Self {
                 state: AtomicUsize::new(permits),
                 granted: AtomicU64::new(Ticket::SERVED.number()),
-                permits: Lock::new(Permits::new(0)),
+                permits: BriefLock::new(Permits::new(0)),
                 record: Slot::new(),
             }
         }
@@ -195,11 +195,13 @@ impl<'a> Acquire<'a> {
         label: impl FnOnce(&Context<'_>),
     ) -> Poll<Result<(), AcquireError>> {
         let is_plain = budget::has_remaining() && !self.semaphore.record.is_recorded();
-        if !(is_plain && self.try_without_lock()) {
-            ready!(self.poll_with_lock(cx, kind, label))?;
-        }
+        let outcome = if is_plain && self.try_without_lock() {
+            Ok(())
+        } else {
+            ready!(self.poll_with_lock(cx, kind, label))
+        };
         budget::spend();
-        Poll::Ready(Ok(()))
+        Poll::Ready(outcome)
     }
 
     #[inline]

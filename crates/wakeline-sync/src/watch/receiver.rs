@@ -7,12 +7,11 @@ use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::task::{Context, Poll, ready};
 
 use futures_core::Stream;
-use wakeline_core::budget;
 use wakeline_core::wait::Wait;
 
 use super::error::RecvError;
 use super::{Channel, Ref};
-use crate::raw::Ticket;
+use crate::raw::{Ticket, spend_budget};
 use crate::records::{self, Kind};
 
 /// Reads the value of a watch channel, and remembers which one it has seen.
@@ -100,7 +99,7 @@ impl<T> Receiver<T> {
             seen,
             ticket,
         } = self;
-        poll_fn(|cx| budget::poll_with(cx, |_| Poll::Ready(()))).await;
+        spend_budget().await;
         loop {
             {
                 let (value, version) = channel.read(Some(*seen));

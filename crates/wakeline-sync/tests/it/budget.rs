@@ -5,7 +5,10 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use wakeline_core::{Runnable, Schedule, TaskBuilder, budget};
-use wakeline_sync::{Mutex, Notify, OnceCell, RwLock, Semaphore, mpsc};
+use wakeline_sync::{
+    CancellationToken, Mutex, Notify, OnceCell, RwLock, Semaphore, SetOnce, broadcast, mpsc,
+    oneshot, watch,
+};
 
 use crate::{Probe, now, waiting};
 
@@ -119,4 +122,55 @@ fn what_a_yielding_waiter_was_given_is_passed_on_when_it_is_dropped() {
         assert!(mutex.try_lock().is_ok() && sender.try_send(2).is_ok());
         assert!(budget::unconstrained(|| Probe::new(notify.notified()).poll()).is_ready());
     });
+}
+
+/// Checks that a task which awaits `step` over and over has to yield.
+macro_rules! assert_a_loop_yields {
+    ($($value:ident = $make:expr => $step:expr;)*) => {$(
+        #[allow(unused_mut)]
+        let mut $value = $make;
+        let repeat = async move {
+            for _ in 0..1000 {
+                let _ = $step.await;
+            }
+        };
+        let (task, handle) = TaskBuilder::new().build(repeat, Never);
+        let _woken = task.run_with(|_, _| {});
+        assert!(!handle.is_finished(), "{} never yields", stringify!($step));
+    )*};
+}
+
+#[test]
+fn a_loop_over_a_primitive_that_has_ended_yields() {
+    let closed = || {
+        let semaphore = Arc::new(Semaphore::new(1));
+        semaphore.close();
+        semaphore
+    };
+    let cancelled = || {
+        let token = CancellationToken::new();
+        token.cancel();
+        token
+    };
+    assert_a_loop_yields! {
+        semaphore = closed() => semaphore.acquire();
+        semaphore = closed() => semaphore.acquire_many(2);
+        semaphore = closed() => semaphore.clone().acquire_owned();
+        sender = mpsc::channel(1).0 => sender.send(1);
+        sender = mpsc::channel::<u8>(1).0 => sender.reserve();
+        sender = mpsc::channel::<u8>(1).0 => sender.reserve_many(2);
+        sender = mpsc::channel::<u8>(1).0 => sender.closed();
+        receiver = mpsc::channel::<u8>(1).1 => receiver.recv();
+        receiver = mpsc::unbounded_channel::<u8>().1 => receiver.recv_many(&mut Vec::new(), 1);
+        sender = oneshot::channel::<u8>().0 => sender.closed();
+        receiver = broadcast::channel::<u8>(1).1 => receiver.recv();
+        sender = broadcast::channel::<u8>(1).0 => sender.closed();
+        receiver = watch::channel(0).1 => receiver.changed();
+        receiver = watch::channel(0).1 => receiver.wait_for(|_| false);
+        sender = watch::channel(0).0 => sender.closed();
+        token = cancelled() => token.cancelled();
+        token = cancelled() => token.run_until_cancelled(async {});
+        cell = OnceCell::from(1) => cell.get_or_init(async || 2);
+        cell = SetOnce::from(1) => cell.wait();
+    }
 }

@@ -115,3 +115,27 @@ fn late_waiters_do_not_pin_the_memory_of_earlier_ones() {
     let sender = broadcast::Sender::<u8>::new(1);
     assert_survivors_pin_little(|| waiting(async { sender.subscribe().recv().await }));
 }
+
+#[test]
+fn stalled_broadcast_receivers_keep_no_more_than_the_capacity() {
+    const CAPACITY: u64 = 512;
+    let sender = broadcast::Sender::new(CAPACITY as usize);
+    let mut stalled = Vec::with_capacity(100);
+    let usage = measure(|| {
+        for round in 0..100 {
+            let mut receiver = sender.subscribe();
+            assert!((0..CAPACITY).all(|_| sender.send([round; 32]).is_ok()));
+            assert_eq!(receiver.try_recv(), Ok([round; 32]));
+            stalled.push(receiver);
+        }
+    });
+    let held = CAPACITY * size_of::<[u64; 32]>() as u64;
+    assert!(usage.bytes_max < 3 * held, "{usage:?}");
+    for receiver in &mut stalled[..98] {
+        assert!(matches!(
+            receiver.try_recv(),
+            Err(broadcast::error::TryRecvError::Lagged(_))
+        ));
+        assert_eq!(receiver.try_recv(), Ok([99; 32]));
+    }
+}

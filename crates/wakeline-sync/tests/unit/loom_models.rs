@@ -259,6 +259,22 @@ fn a_broadcast_that_is_pushed_out_while_it_is_read_is_received_or_missed() {
 }
 
 #[test]
+fn a_receiver_never_takes_a_later_message_from_a_slot_that_was_reused() {
+    use broadcast::error::TryRecvError::Lagged;
+    model(|| {
+        let (sender, mut receiver) = broadcast::channel(2);
+        let _slow = sender.subscribe();
+        (1..=2).for_each(|number| drop(sender.send(number)));
+        assert_eq!(receiver.try_recv(), Ok(1));
+        let (_, received) = race(
+            move || (3..=8).for_each(|number| drop(sender.send(number))),
+            || receiver.try_recv(),
+        );
+        assert!(matches!(received, Ok(2) | Err(Lagged(_))), "{received:?}");
+    });
+}
+
+#[test]
 fn the_last_watched_value_is_seen_before_the_close() {
     model(|| {
         let (sender, mut receiver) = watch::channel(0);
