@@ -9,6 +9,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use crate::current::with_entered;
+use crate::time::EXACT_UNTIL;
 use crate::{Notifier, Reactor};
 
 /// Whether a reactor can have a backend in this build.
@@ -30,9 +31,9 @@ impl Reactor {
         Ok(reactor)
     }
 
-    /// Moves the clock of a reactor with a backend forward, in nanoseconds.
+    /// Moves the clock of a reactor with a backend forward, in nanoseconds, up to 145 years.
     pub fn set_time(&self, nanos: u64) {
-        self.0.clock.jump_to(nanos);
+        self.0.clock.jump_to(nanos.min(EXACT_UNTIL));
     }
 
     /// Like [`set_time`](Self::set_time), and wakes the timers that are then due.
@@ -43,7 +44,8 @@ impl Reactor {
 
     /// No timer is due before this time.
     pub fn next_deadline(&self) -> Option<u64> {
-        self.0.timers.next_deadline()
+        let next = self.0.timers.next_deadline();
+        next.filter(|&deadline| deadline <= EXACT_UNTIL)
     }
 }
 

@@ -34,14 +34,12 @@ pub struct EnterGuard {
 }
 
 /// Whether this thread has entered a reactor that is still open.
-#[doc(hidden)]
 pub fn is_entered() -> bool {
     with_entered(|_| ()).is_some()
 }
 
 /// A wait that another thread will end, as for a signal. Like a wait on a socket, it lets a paused
 /// clock jump, and keeps the reactor from reporting that nothing can happen.
-#[doc(hidden)]
 #[derive(Debug)]
 pub struct ExternalWait {
     _counted: Option<Arc<()>>,

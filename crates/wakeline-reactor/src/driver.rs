@@ -106,7 +106,8 @@ impl Driver {
             }
             None => {
                 let mut waits = Arc::strong_count(&self.external_waits) > 1;
-                (self.poller).for_each(|source| waits = waits || source.has_waiters());
+                self.poller
+                    .for_each(|source| waits = waits || source.has_waiters());
                 if waits { Idle::Wait } else { Idle::Stalled }
             }
         }
@@ -126,7 +127,8 @@ impl Driver {
     pub(crate) fn close(&self) {
         self.closed.store(true, Release);
         let mut wakers = self.timers.take_wakers();
-        (self.poller).for_each(|source| source.record_driver_closed(&mut wakers));
+        self.poller
+            .for_each(|source| source.record_driver_closed(&mut wakers));
         self.woke_sources.store(true, Release);
         wake_all(wakers);
     }

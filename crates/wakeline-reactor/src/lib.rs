@@ -19,7 +19,6 @@
 
 #![cfg_attr(not(windows), forbid(unsafe_code))]
 
-#[doc(hidden)]
 pub mod backend;
 mod blocking;
 mod current;
@@ -37,12 +36,9 @@ mod source;
 mod time;
 
 pub use blocking::{BlockingPool, spawn_blocking, spawn_mandatory};
-pub use current::{EnterGuard, ExternalWait, is_entered, is_self_contained};
-#[doc(hidden)]
-pub use current::{entered_id, leave};
+pub use current::{EnterGuard, ExternalWait, entered_id, is_entered, is_self_contained, leave};
 pub use poller::{Direction, Events, Pollable};
 pub use reactor::Reactor;
-#[doc(hidden)]
 pub use source::{Notifier, ShutDown};
 pub use source::{Snapshot, Source};
 pub use time::alarm::Alarm;

@@ -38,7 +38,6 @@ impl Reactor {
     }
 
     /// Makes this the reactor of `scope`, for a runtime that enters several things at once.
-    #[doc(hidden)]
     pub fn add_to(&self, scope: Scope) -> Scope {
         scope.with(Entered(self.0.clone()))
     }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::time::Duration;
 
-/// Beyond the 146 years after which a timer never fires, and within every system's range.
-const FAR: Duration = Duration::from_secs(200 * 365 * 24 * 60 * 60);
+/// Beyond the 146 million years after which a timer never fires.
+const FAR: Duration = Duration::from_secs(200_000_000 * 365 * 24 * 60 * 60);
 
 /// Like [`std::time::Instant`], but [`now`](Self::now) follows a paused clock.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -7,11 +7,13 @@ use std::time::Duration;
 
 use futures_core::Stream;
 
-use crate::{Instant, TimerFuture, sleep_until};
+use crate::{Instant, TimerFuture, coarse, sleep_until};
 
 /// A tick that is taken no later than this is on time, and keeps the schedule under every
 /// [`MissedTickBehavior`]. Without it, ordinary jitter would make `Delay` drift.
 const GRACE: Duration = Duration::from_millis(5);
+
+const BILLION: u128 = 1_000_000_000;
 
 /// Ticks now, and then once every `period`.
 ///
@@ -30,12 +32,7 @@ pub fn interval(period: Duration) -> Interval {
 /// If `period` is zero.
 #[track_caller]
 pub fn interval_at(start: Instant, period: Duration) -> Interval {
-    assert!(!period.is_zero(), "an interval's period must not be zero");
-    Interval {
-        timer: sleep_until(start),
-        period,
-        missed: MissedTickBehavior::default(),
-    }
+    Interval::new(sleep_until(start), period)
 }
 
 /// What an [`Interval`] does after a tick was taken more than 5 ms late.
@@ -62,8 +59,8 @@ impl MissedTickBehavior {
         } else if self == Self::Delay {
             now + period
         } else {
-            // No more than `late`, which is the difference of two times on the clock.
-            let into_period = Duration::from_nanos((late.as_nanos() % period.as_nanos()) as u64);
+            let nanos = late.as_nanos() % period.as_nanos();
+            let into_period = Duration::new((nanos / BILLION) as u64, (nanos % BILLION) as u32);
             now + (period - into_period)
         }
     }
@@ -80,6 +77,26 @@ pub struct Interval {
 }
 
 impl Interval {
+    #[track_caller]
+    pub(crate) fn new(timer: TimerFuture, period: Duration) -> Self {
+        assert!(!period.is_zero(), "an interval's period must not be zero");
+        let missed = MissedTickBehavior::default();
+        Self {
+            timer,
+            period,
+            missed,
+        }
+    }
+
+    /// `duration`, as this interval's timer counts it.
+    fn counted(&self, duration: Duration) -> Duration {
+        if self.timer.0.is_coarse() {
+            coarse::reachable(duration)
+        } else {
+            duration
+        }
+    }
+
     /// Waits for the next tick, and returns the time for which it was scheduled.
     ///
     /// # Cancel safety
@@ -93,7 +110,7 @@ impl Interval {
     pub fn poll_tick(&mut self, cx: &mut Context<'_>) -> Poll<Instant> {
         ready!(Pin::new(&mut self.timer).poll(cx));
         let due = self.timer.deadline();
-        self.reset_at(self.missed.tick_after(due, self.period));
+        self.reset_at(self.missed.tick_after(due, self.counted(self.period)));
         Poll::Ready(due)
     }
 
@@ -109,7 +126,7 @@ impl Interval {
 
     /// Puts the next tick `after` from now.
     pub fn reset_after(&mut self, after: Duration) {
-        self.reset_at(Instant::now() + after);
+        self.reset_at(Instant::now() + self.counted(after));
     }
 
     /// Puts the next tick at `deadline`.

@@ -14,6 +14,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod coarse;
 pub mod error;
 mod instant;
 mod interval;

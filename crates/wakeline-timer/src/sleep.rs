@@ -36,7 +36,7 @@ pub type Sleep = TimerFuture;
 /// It is `Unpin`, and may move between tasks, threads and executors.
 #[derive(Debug)]
 #[must_use = "futures do nothing unless awaited"]
-pub struct TimerFuture(Alarm);
+pub struct TimerFuture(pub(crate) Alarm);
 
 impl TimerFuture {
     /// The same as [`sleep()`].
@@ -47,7 +47,6 @@ impl TimerFuture {
 
     /// A sleep in the system's time, which a paused clock neither fires nor jumps to. It is for
     /// default timeouts, which the author of a test never asked for.
-    #[doc(hidden)]
     pub fn real_time(duration: Duration) -> Self {
         Self(Alarm::after_real_time(duration))
     }
@@ -59,7 +58,7 @@ impl TimerFuture {
 
     /// Whether the deadline has passed.
     pub fn is_elapsed(&self) -> bool {
-        self.deadline() <= Instant::now()
+        self.0.is_due()
     }
 
     /// Moves the deadline, before or after it has passed, with no allocation. A task that is

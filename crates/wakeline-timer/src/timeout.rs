@@ -20,19 +20,13 @@ use crate::{Instant, TimerFuture, sleep, sleep_until};
 /// That of `future`, which is dropped with the `Timeout`.
 #[inline]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    Timeout {
-        future: future.into_future(),
-        timer: sleep(duration),
-    }
+    Timeout::new(future.into_future(), sleep(duration))
 }
 
 /// Gives `future` until `deadline`. Otherwise as [`timeout()`].
 #[inline]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
-    Timeout {
-        future: future.into_future(),
-        timer: sleep_until(deadline),
-    }
+    Timeout::new(future.into_future(), sleep_until(deadline))
 }
 
 pin_project! {
@@ -47,6 +41,11 @@ pin_project! {
 }
 
 impl<F> Timeout<F> {
+    #[inline]
+    pub(crate) fn new(future: F, timer: TimerFuture) -> Self {
+        Self { future, timer }
+    }
+
     /// The inner future.
     pub fn get_ref(&self) -> &F {
         &self.future

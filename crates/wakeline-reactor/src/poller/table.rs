@@ -65,7 +65,8 @@ impl<T> Table<T> {
         let value = shard.remove(&token)?;
         self.len.fetch_sub(1, Relaxed);
         // The policy is asked about the whole table, of which this shard is typical.
-        let (len, capacity) = (shard.len() * SHARDS, shard.capacity() * SHARDS);
+        let len = shard.len() * SHARDS;
+        let capacity = shard.capacity() * SHARDS;
         if let Some(capacity) = shrink_target::<(Token, T)>(len, capacity) {
             shard.shrink_to(capacity / SHARDS);
         }

@@ -51,7 +51,7 @@ impl PreciseWait {
         }
         let once = Itimerspec {
             it_interval: Timespec::default(),
-            it_value: Timespec::try_from(left).expect("deadlines are under 150 years away"),
+            it_value: Timespec::try_from(left).expect("a wait lasts a year at most"),
         };
         timerfd_settime(&self.timer, TimerfdTimerFlags::empty(), &once)
             .expect("the reactor's own timerfd accepts a valid time");

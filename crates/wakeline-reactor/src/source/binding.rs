@@ -99,8 +99,9 @@ impl Binding {
         interest: Events,
     ) -> io::Result<()> {
         if let Binding::Roaming(descriptor, registrations) = self {
-            let index =
-                (registrations.iter()).position(|(it, _)| Arc::ptr_eq(it, &driver.woke_sources));
+            let index = registrations
+                .iter()
+                .position(|(it, _)| Arc::ptr_eq(it, &driver.woke_sources));
             let known = index.map(|index| registrations.swap_remove(index).1);
             registrations.clear();
             let new =

@@ -46,12 +46,9 @@ impl<T: Pollable> Source<T> {
 impl Source<mio::windows::NamedPipe> {
     /// Wraps a named pipe. A handle can never leave its completion port, so it is given to the
     /// background driver, which outlives every runtime.
-    #[doc(hidden)]
     pub fn named_pipe(mut pipe: mio::windows::NamedPipe) -> io::Result<Self> {
-        let (poller, state) = (
-            &crate::current::background()?.poller,
-            Arc::new(Readiness::new()),
-        );
+        let poller = &crate::current::background()?.poller;
+        let state = Arc::new(Readiness::new());
         let entry = crate::poller::Registration::of_pipe(poller, state.clone(), &mut pipe)?;
         Ok(Self::with_binding(pipe, state, Binding::Attached(entry)))
     }

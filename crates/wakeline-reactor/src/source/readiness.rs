@@ -155,8 +155,12 @@ impl Readiness {
         let latest = [Direction::Read, Direction::Write]
             .into_iter()
             .filter(|&way| except != Slot::Latest(way) && waiters.latest[way as usize].is_some());
-        let futures = (waiters.futures.iter()).filter(|(key, _)| except != Slot::Own(Some(**key)));
-        (latest.map(Events::from))
+        let futures = waiters
+            .futures
+            .iter()
+            .filter(|(key, _)| except != Slot::Own(Some(**key)));
+        latest
+            .map(Events::from)
             .chain(futures.map(|(_, (interest, _))| *interest))
             .collect()
     }

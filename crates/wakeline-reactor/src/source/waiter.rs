@@ -69,7 +69,8 @@ impl Waiter<'_> {
     ) -> Poll<io::Result<Snapshot>> {
         let mut seen = self.readiness.snapshot();
         if !is_ready(seen) && !seen.is_shut_down() {
-            (self.readiness).store_waker(&mut self.slot, self.interest, cx.waker());
+            self.readiness
+                .store_waker(&mut self.slot, self.interest, cx.waker());
             self.watch()?;
             // An event that came before the waker was stored woke nobody.
             seen = self.readiness.snapshot();

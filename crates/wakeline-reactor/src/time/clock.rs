@@ -1,13 +1,14 @@
 //! The time that timers follow. It is the system's monotonic clock, unless a test pauses it.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use wakeline_core::util::lock;
 use wakeline_core::wait::epoch;
 
-use super::{END_OF_TIME, system_nanos};
+use super::{END_OF_TIME, later, since_epoch, system_nanos, whole_millisecond};
 use crate::current::with_entered;
 use crate::driver::Driver;
 
@@ -18,14 +19,14 @@ pub fn now() -> Instant {
 }
 
 /// The time that real-time alarms follow: the system's, except in a simulation.
-#[doc(hidden)]
 #[inline]
 pub fn real_now() -> Instant {
-    crate::backend::current().map_or_else(Instant::now, |_| now())
+    let real = |driver: &Arc<Driver>| driver.clock.is_real_time().then(|| driver.clock.instant());
+    with_entered(real).flatten().unwrap_or_else(Instant::now)
 }
 
-/// Stops this thread's clock. From then on it jumps to the next deadline whenever no task is ready
-/// and no blocking job is under way.
+/// Stops this thread's clock, at its next whole millisecond. From then on it jumps to the next
+/// deadline whenever no task is ready and no blocking job is under way.
 ///
 /// # Panics
 ///
@@ -34,7 +35,9 @@ pub fn real_now() -> Instant {
 pub fn pause() {
     let clock = &pausable().clock;
     assert!(!clock.is_paused(), "the clock is paused already");
-    clock.paused_at.store(clock.nanos(), Release);
+    let now = whole_millisecond(clock.time());
+    clock.was_paused.store(true, Relaxed);
+    clock.paused_at.store(now, Release);
 }
 
 /// Lets a paused clock run on from where it stands.
@@ -45,8 +48,7 @@ pub fn pause() {
 #[track_caller]
 pub fn resume() {
     let driver = paused();
-    let skew = driver.clock.nanos().wrapping_sub(system_nanos());
-    driver.clock.skew.store(skew, Relaxed);
+    *lock(&driver.clock.resumed) = (driver.clock.time(), system_nanos());
     driver.clock.paused_at.store(RUNNING, Release);
     driver.poller.unpark();
 }
@@ -59,26 +61,24 @@ pub fn resume() {
 #[track_caller]
 pub fn advance(duration: Duration) {
     let driver = paused();
-    let nanos = u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX);
-    driver
-        .clock
-        .jump_to(driver.clock.nanos().saturating_add(nanos));
+    driver.clock.jump_to(later(driver.clock.time(), duration));
     driver.timers.fire(&driver.clock);
 }
 
 #[track_caller]
 fn pausable() -> Arc<Driver> {
-    let is_simulated = crate::backend::current().is_some();
+    let driver = with_entered(Arc::clone);
     assert!(
-        !is_simulated,
+        !driver
+            .as_ref()
+            .is_some_and(|driver| driver.clock.is_driven()),
         "a simulation owns the clock: to let time pass, `sleep`"
     );
-    with_entered(Arc::clone)
-        .filter(|driver| driver.clock.pausable.load(Relaxed))
-        .expect(
-            "only a current-thread wakeline runtime can pause its clock: \
+    let pausable = driver.filter(|driver| driver.clock.pausable.load(Relaxed));
+    pausable.expect(
+        "only a current-thread wakeline runtime can pause its clock: \
          use `#[wakeline::test]` or `Builder::new_current_thread()`",
-        )
+    )
 }
 
 #[track_caller]
@@ -95,8 +95,9 @@ const RUNNING: u64 = u64::MAX;
 
 pub(crate) struct Clock {
     paused_at: AtomicU64,
-    /// What pauses have added to the system's time. It wraps if they have taken time away.
-    skew: AtomicU64,
+    was_paused: AtomicBool,
+    /// This clock's time and the system's, when it last resumed.
+    resumed: Mutex<(u64, u64)>,
     pausable: AtomicBool,
 }
 
@@ -106,13 +107,20 @@ impl Clock {
         epoch();
         Self {
             paused_at: AtomicU64::new(RUNNING),
-            skew: AtomicU64::new(0),
+            was_paused: AtomicBool::new(false),
+            resumed: Mutex::default(),
             pausable: AtomicBool::new(false),
         }
     }
 
+    /// Hands it to a backend: it stands at zero, and moves only when it is set.
     pub(crate) fn stop_at_zero(&self) {
         self.paused_at.store(0, Release);
+    }
+
+    /// Whether a backend moves it, which is the only way to stand still without a pause.
+    fn is_driven(&self) -> bool {
+        self.is_paused() && self.is_real_time()
     }
 
     pub(crate) fn allow_pausing(&self) {
@@ -125,29 +133,37 @@ impl Clock {
     }
 
     #[inline]
-    pub(super) fn nanos(&self) -> u64 {
+    pub(super) fn time(&self) -> u64 {
         match self.paused_at.load(Acquire) {
-            RUNNING => system_nanos().wrapping_add(self.skew.load(Relaxed)),
+            RUNNING if self.is_real_time() => system_nanos(),
+            RUNNING => self.time_after_resuming(),
             paused_at => paused_at,
         }
     }
 
-    /// Whether it has never been paused.
+    #[cold]
+    fn time_after_resuming(&self) -> u64 {
+        let (time, system) = *lock(&self.resumed);
+        let since = Duration::from_nanos(system_nanos() - system);
+        later(time, since).min(END_OF_TIME)
+    }
+
+    /// Whether no test has ever paused it. It then has the system's time, or its backend's.
     #[inline]
-    pub(super) fn is_system_time(&self) -> bool {
-        !self.is_paused() && self.skew.load(Relaxed) == 0
+    pub(super) fn is_real_time(&self) -> bool {
+        !self.was_paused.load(Relaxed)
     }
 
     #[inline]
     pub(crate) fn instant(&self) -> Instant {
-        if !self.is_system_time() {
-            return epoch() + Duration::from_nanos(self.nanos());
+        if !self.is_paused() && self.is_real_time() {
+            return Instant::now();
         }
-        Instant::now()
+        epoch() + since_epoch(self.time())
     }
 
     /// Moves a paused clock, and never backwards. `RUNNING` is the maximum, so that stays.
-    pub(crate) fn jump_to(&self, nanos: u64) {
-        self.paused_at.fetch_max(nanos.min(END_OF_TIME), Release);
+    pub(crate) fn jump_to(&self, time: u64) {
+        self.paused_at.fetch_max(time.min(END_OF_TIME), Release);
     }
 }

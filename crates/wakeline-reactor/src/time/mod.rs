@@ -1,8 +1,13 @@
 //! Deadlines. Inside the reactor a time is a `u64`: nanoseconds since the process's epoch.
+//!
+//! Those would run out within a few centuries, which a paused clock can skip in a moment. So from
+//! [`EXACT_UNTIL`] on, each step is a millisecond. Times compare as plain numbers, but adding to
+//! one goes through [`later`].
 
 pub(crate) mod alarm;
 pub mod clock;
 mod shard;
+mod slack;
 pub(crate) mod timers;
 mod wheel;
 
@@ -12,8 +17,42 @@ use wakeline_core::wait::epoch;
 
 /// The deadline of a timer that never fires.
 const NEVER: u64 = u64::MAX;
-/// About 146 years. No clock reads more, and a later deadline means never.
-const END_OF_TIME: u64 = 1 << 62;
+/// About 145 years, in whole milliseconds.
+pub(crate) const EXACT_UNTIL: u64 = 4_600_000_000_000_000_000;
+/// About 146 million years. No clock reads more, and a later deadline means never.
+const END_OF_TIME: u64 = i64::MAX as u64 - 1;
+const MILLISECOND: u64 = 1_000_000;
+
+/// The time from the epoch to `time`.
+#[inline]
+fn since_epoch(time: u64) -> Duration {
+    match time.checked_sub(EXACT_UNTIL) {
+        None => Duration::from_nanos(time),
+        Some(millis) => Duration::from_nanos(EXACT_UNTIL) + Duration::from_millis(millis),
+    }
+}
+
+/// The first time that is at least `duration` after `time`, or one just past the end of time.
+#[inline]
+fn later(time: u64, duration: Duration) -> u64 {
+    let nanos = u128::from(time) + duration.as_nanos();
+    if nanos <= EXACT_UNTIL.into() {
+        return nanos as u64;
+    }
+    let beyond = since_epoch(time).as_nanos() + duration.as_nanos() - u128::from(EXACT_UNTIL);
+    let millis = beyond.div_ceil(MILLISECOND.into());
+    (u128::from(EXACT_UNTIL) + millis).min(u128::from(END_OF_TIME) + 1) as u64
+}
+
+/// The first whole millisecond from `time` on.
+#[inline]
+fn whole_millisecond(time: u64) -> u64 {
+    if time < EXACT_UNTIL {
+        time.next_multiple_of(MILLISECOND)
+    } else {
+        time
+    }
+}
 
 /// The system's time.
 #[inline]
@@ -24,7 +63,7 @@ fn system_nanos() -> u64 {
     since.as_secs() * 1_000_000_000 + u64::from(since.subsec_nanos())
 }
 
-/// An `Instant` in half the space, and with cheap arithmetic: nanoseconds from the epoch.
+/// An `Instant` in half the space, and with cheap arithmetic: a time, or one before the epoch.
 #[derive(Clone, Copy)]
 struct Offset(i64);
 
@@ -37,12 +76,12 @@ impl Offset {
     }
 
     #[inline]
-    fn after(nanos: u64, duration: Duration) -> Self {
-        Self(i64::try_from(u128::from(nanos) + duration.as_nanos()).unwrap_or(i64::MAX))
+    fn after(time: u64, duration: Duration) -> Self {
+        Self(later(time, duration) as i64)
     }
 
     fn instant(self) -> Instant {
-        let distance = Duration::from_nanos(self.0.unsigned_abs());
+        let distance = since_epoch(self.0.unsigned_abs());
         if self.0 < 0 {
             epoch() - distance
         } else {
@@ -52,8 +91,8 @@ impl Offset {
 
     /// As a deadline for the wheel.
     #[inline]
-    fn nanos(self) -> u64 {
-        let nanos = self.0.max(0) as u64;
-        if nanos <= END_OF_TIME { nanos } else { NEVER }
+    fn time(self) -> u64 {
+        let time = self.0.max(0) as u64;
+        if time <= END_OF_TIME { time } else { NEVER }
     }
 }

@@ -11,9 +11,10 @@ use crossbeam_utils::CachePadded;
 use wakeline_core::util::wake_all;
 use wakeline_util::Shrink;
 
-use super::NEVER;
 use super::clock::Clock;
+use super::slack::Slack;
 use super::wheel::{Key, Wheel};
+use super::{NEVER, later};
 use crate::primitives::{AtomicU64, SpinLock};
 
 pub(crate) struct Shard {
@@ -23,6 +24,8 @@ pub(crate) struct Shard {
     earliest: AtomicU64,
     /// The wheel's time.
     fired_until: AtomicU64,
+    /// For each of [`Slack::TIGHT`], the last deadline of a timer that was filed with it.
+    tight_until: [AtomicU64; 2],
 }
 
 struct State {
@@ -34,17 +37,21 @@ struct State {
 /// A timer is in the wheel, at `key`.
 pub(super) struct Filed {
     pub(super) key: Key,
-    /// The poller may have planned its wait with a later deadline.
-    pub(super) is_earliest: bool,
+    /// The poller may have planned its wait with a later deadline, or with more slack.
+    pub(super) changes_plan: bool,
 }
 
 impl Shard {
     pub(super) fn new() -> Self {
-        let (wheel, spare) = (Wheel::new(), Vec::new());
+        let state = State {
+            wheel: Wheel::new(),
+            spare: Vec::new(),
+        };
         Self {
-            state: CachePadded::new(SpinLock::new(State { wheel, spare })),
+            state: CachePadded::new(SpinLock::new(state)),
             earliest: AtomicU64::new(NEVER),
             fired_until: AtomicU64::new(0),
+            tight_until: Slack::TIGHT.map(|_| AtomicU64::new(0)),
         }
     }
 
@@ -55,6 +62,18 @@ impl Shard {
     #[inline]
     pub(super) fn earliest(&self) -> u64 {
         self.earliest.load(Relaxed)
+    }
+
+    /// When the poller has to wake for this shard, if the last turn that fired was at `last_fired`.
+    pub(super) fn wakes_at(&self, last_fired: u64) -> Option<u64> {
+        let earliest = Some(self.earliest()).filter(|&earliest| earliest != NEVER)?;
+        let is_waiting =
+            |slack: &Slack| !self.has_passed(self.tight_until[*slack as usize].load(Relaxed));
+        let slack = Slack::TIGHT
+            .into_iter()
+            .find(is_waiting)
+            .unwrap_or(Slack::Full);
+        Some(earliest.max(later(last_fired, slack.duration())))
     }
 
     /// As [`earliest`](Self::earliest), less the timers that were cancelled.
@@ -70,21 +89,32 @@ impl Shard {
 
     /// Files a timer, unless it is due.
     #[inline(always)]
-    pub(super) fn insert(&self, deadline: u64, waker: &Waker, clock: &Clock) -> Option<Filed> {
+    pub(super) fn insert(
+        &self,
+        deadline: u64,
+        slack: Slack,
+        waker: &Waker,
+        clock: &Clock,
+    ) -> Option<Filed> {
         let wheel = &mut self.state.lock().wheel;
         if is_due(wheel, deadline, clock) {
             return None;
         }
-        Some(self.filed(wheel.insert(deadline, waker.clone()), deadline))
+        Some(self.filed(wheel.insert(deadline, waker.clone()), deadline, slack))
     }
 
     #[inline]
-    fn filed(&self, key: Key, deadline: u64) -> Filed {
-        let is_earliest = deadline < self.earliest();
-        if is_earliest {
+    fn filed(&self, key: Key, deadline: u64, slack: Slack) -> Filed {
+        let mut changes_plan = deadline < self.earliest();
+        if changes_plan {
             self.earliest.store(deadline, Relaxed);
         }
-        Filed { key, is_earliest }
+        if let Some(tight_until) = self.tight_until.get(slack as usize) {
+            let before = tight_until.load(Relaxed);
+            changes_plan |= self.has_passed(before);
+            tight_until.store(before.max(deadline), Relaxed);
+        }
+        Filed { key, changes_plan }
     }
 
     /// Makes `waker` the one to wake, and returns any that it displaced. `None` if the timer has fired.
@@ -100,6 +130,7 @@ impl Shard {
         key: Key,
         from: u64,
         to: u64,
+        slack: Slack,
         clock: &Clock,
     ) -> Result<Filed, Option<Waker>> {
         let wheel = &mut self.state.lock().wheel;
@@ -110,7 +141,7 @@ impl Shard {
             return Err(Some(wheel.remove(key)));
         }
         wheel.reschedule(key, to);
-        Ok(self.filed(key, to))
+        Ok(self.filed(key, to, slack))
     }
 
     /// Removes a timer and returns its waker, unless it has fired.
@@ -147,5 +178,5 @@ impl Shard {
 
 #[inline]
 fn is_due(wheel: &Wheel, deadline: u64, clock: &Clock) -> bool {
-    wheel.has_passed(deadline) || clock.is_paused() && deadline <= clock.nanos()
+    wheel.has_passed(deadline) || clock.is_paused() && deadline <= clock.time()
 }

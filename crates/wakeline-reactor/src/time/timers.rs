@@ -3,8 +3,8 @@
 //! No timer is overslept, because each side writes, fences and then reads what the other writes:
 //!
 //! ```text
-//! lower a shard's `earliest`;  fence;  read `wakes_at`, and unpark if that is later
-//! set `wakes_at` to never;     fence;  read each `earliest`, and wait for the first
+//! file in a shard;          fence;  read `wakes_at`, and unpark if that is later
+//! set `wakes_at` to never;  fence;  read each shard's `wakes_at`, and wait for the first
 //! ```
 
 use std::num::NonZeroU64;
@@ -18,17 +18,19 @@ use wakeline_core::context;
 
 use super::clock::Clock;
 use super::shard::Shard;
-use super::{END_OF_TIME, NEVER};
+use super::{NEVER, later, since_epoch};
 use crate::primitives::{AtomicU64, AtomicUsize, Mutex, fence, lock};
 
 /// Workers beyond this many share shards.
 const SHARDS: usize = 256;
 
-/// A wake-up costs some ten microseconds of CPU, so a wake-up for each of many close timers would
-/// keep a core busy. After a turn has fired `n` timers, the next wait lasts at least `n - 1` times
-/// this. A lone timer is never put off.
+/// Dense timers fire in batches, however short they are: after a turn has fired `n`, the next wait
+/// lasts at least `n - 1` times this, which is about what a wake-up costs.
 const PAUSE_PER_TIMER: u64 = 10_000;
 const LONGEST_PAUSE: u64 = 500_000;
+
+/// Every system's poller takes a timeout of this length.
+const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60 * 365);
 
 /// Names one shard of one driver.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,6 +59,8 @@ pub(crate) struct Timers {
 struct Plan {
     /// When the thread in the poller will look at the timers again; 0 if it is about to.
     wakes_at: AtomicU64,
+    /// The time of the last turn that fired a timer, and the end of the pause after it.
+    last_fired: AtomicU64,
     not_before: AtomicU64,
 }
 
@@ -84,7 +88,8 @@ impl Timers {
     #[inline]
     pub(super) fn shard(&self, id: ShardId) -> &Shard {
         let index = id.0.get() as usize % SHARDS;
-        (self.shards[index].get()).map_or_else(|| self.make(index), Box::as_ref)
+        let made = self.shards[index].get();
+        made.map_or_else(|| self.make(index), Box::as_ref)
     }
 
     #[cold]
@@ -107,29 +112,34 @@ impl Timers {
         self.all().filter_map(|shard| shard.next_deadline()).min()
     }
 
-    fn earliest(&self) -> Option<u64> {
-        let earliest = self.all().map(|shard| shard.earliest()).min();
-        earliest.filter(|&earliest| earliest != NEVER)
-    }
-
-    /// Whether the thread in the poller would oversleep a shard's new earliest deadline.
+    /// Whether the thread in the poller would oversleep a deadline that changes its plan.
     pub(super) fn needs_unpark(&self, deadline: u64) -> bool {
         fence(SeqCst);
         let wakes_at = &self.plan.wakes_at;
         deadline < wakes_at.load(Relaxed) && wakes_at.swap(0, Relaxed) > 0
     }
 
+    /// When to fire timers next.
+    fn next_turn(&self) -> Option<u64> {
+        let last_fired = self.plan.last_fired.load(Relaxed);
+        let shards = self.all().filter_map(|shard| shard.wakes_at(last_fired));
+        Some(shards.min()?.max(self.plan.not_before.load(Relaxed)))
+    }
+
     /// How long the poller may wait. A timer filed from now on that is due sooner unparks it.
     pub(crate) fn plan_wait(&self, clock: &Clock, timeout: Option<Duration>) -> Option<Duration> {
         self.plan.wakes_at.store(NEVER, Relaxed);
         fence(SeqCst);
-        let Some(next) = self.earliest().filter(|_| !clock.is_paused()) else {
-            return timeout.map(|timeout| timeout.min(Duration::from_nanos(END_OF_TIME)));
+        let Some(wakes_at) = self.next_turn().filter(|_| !clock.is_paused()) else {
+            return timeout.map(|timeout| timeout.min(LONGEST_WAIT));
         };
-        let wakes_at = next.max(self.plan.not_before.load(Relaxed));
         self.plan.wakes_at.store(wakes_at, Relaxed);
-        let left = Duration::from_nanos(wakes_at.saturating_sub(clock.nanos()));
-        Some(timeout.map_or(left, |timeout| timeout.min(left)))
+        let left = since_epoch(wakes_at).saturating_sub(since_epoch(clock.time()));
+        Some(
+            timeout
+                .map_or(left, |timeout| timeout.min(left))
+                .min(LONGEST_WAIT),
+        )
     }
 
     /// Wakes every timer that is due, whichever worker's it is.
@@ -137,11 +147,13 @@ impl Timers {
         if self.plan.wakes_at.load(Relaxed) > 0 {
             self.plan.wakes_at.store(0, Relaxed);
         }
-        if self.earliest().is_some() {
-            let now = clock.nanos();
+        if self.all().any(|shard| shard.earliest() != NEVER) {
+            let now = clock.time();
             if let fired @ 1.. = self.all().map(|shard| shard.fire(now) as u64).sum() {
                 let pause = LONGEST_PAUSE.min((fired - 1) * PAUSE_PER_TIMER);
-                self.plan.not_before.store(now + pause, Relaxed);
+                let not_before = later(now, Duration::from_nanos(pause));
+                self.plan.last_fired.store(now, Relaxed);
+                self.plan.not_before.store(not_before, Relaxed);
             }
         }
     }
@@ -150,7 +162,7 @@ impl Timers {
     pub(crate) fn fire_own(&self, clock: &Clock) {
         let own = self.shards[context::worker_index() % SHARDS].get();
         if let Some(shard) = own.filter(|shard| shard.earliest() != NEVER) {
-            shard.fire(clock.nanos());
+            shard.fire(clock.time());
         }
     }
 
@@ -161,25 +173,87 @@ impl Timers {
     }
 }
 
+#[cfg(all(test, not(wakeline_loom)))]
+mod tests {
+    use super::*;
+    use crate::time::slack::Slack;
+
+    const MICRO: u64 = 1_000;
+
+    /// Timers on a clock that the test moves. Times are in microseconds.
+    struct Bench(Timers, Clock);
+
+    impl Bench {
+        fn new() -> Self {
+            let clock = Clock::new();
+            clock.stop_at_zero();
+            Self(Timers::new(1), clock)
+        }
+
+        /// Returns whether the poller has to plan again.
+        fn sleep(&self, micros: u64) -> bool {
+            let deadline = self.1.time() + micros * MICRO;
+            let slack = Slack::for_length(Duration::from_micros(micros));
+            let shard = self.0.shard(self.0.own());
+            let filed = shard.insert(deadline, slack, Waker::noop(), &self.1);
+            filed.unwrap().changes_plan
+        }
+
+        fn turn(&self) -> Option<u64> {
+            let time = self.0.next_turn()?;
+            self.1.jump_to(time);
+            self.0.fire(&self.1);
+            Some(time / MICRO)
+        }
+
+        fn turns(&self) -> Vec<u64> {
+            std::iter::from_fn(|| self.turn()).collect()
+        }
+    }
+
+    #[test]
+    fn staggered_long_timers_share_wake_ups_and_a_lone_one_is_exact() {
+        let bench = Bench::new();
+        (0..30).for_each(|n| _ = bench.sleep(10_000 + n * 100));
+        bench.sleep(20_001);
+        assert_eq!(bench.turns(), [10_000, 11_250, 12_500, 13_750, 20_001]);
+    }
+
+    #[test]
+    fn a_short_timer_among_long_ones_is_exact() {
+        let bench = Bench::new();
+        for micros in [10_000, 10_100, 10_400] {
+            bench.sleep(micros);
+        }
+        assert_eq!(bench.turn(), Some(10_000));
+        assert!(bench.sleep(200), "the poller would sleep through it");
+        assert_eq!(bench.turns(), [10_100, 10_200, 11_450]);
+    }
+}
+
 #[cfg(all(test, wakeline_loom))]
 mod loom_models {
     use wakeline_testkit::models::{model, spawn};
 
     use super::*;
+    use crate::time::END_OF_TIME;
+    use crate::time::slack::Slack;
 
     #[test]
     fn a_timer_filed_while_the_poller_plans_is_in_the_plan_or_unparks_it() {
         let scenario = || {
-            let (timers, clock) = (std::sync::Arc::new(Timers::new(1)), Clock::new());
+            let timers = std::sync::Arc::new(Timers::new(1));
+            let clock = Clock::new();
             let filer = spawn({
                 let timers = timers.clone();
                 move || {
                     let filed = timers.shard(timers.own()).insert(
                         END_OF_TIME,
+                        Slack::Full,
                         Waker::noop(),
                         &Clock::new(),
                     );
-                    filed.unwrap().is_earliest && timers.needs_unpark(END_OF_TIME)
+                    filed.unwrap().changes_plan && timers.needs_unpark(END_OF_TIME)
                 }
             });
             let planned = timers.plan_wait(&clock, None).is_some();

@@ -294,10 +294,12 @@ mod tests {
             fn wake(self: Arc<Self>) {}
         }
 
-        let (mut wheel, mut rng) = (Wheel::new(), fastrand::Rng::with_seed(1));
+        let mut wheel = Wheel::new();
+        let mut rng = fastrand::Rng::with_seed(1);
         let mut filed = Vec::new();
         for _ in 0..500 {
-            let (deadline, waker) = (rng.u64(1..40) * 999_983, Waker::from(Arc::new(Named)));
+            let deadline = rng.u64(1..40) * 999_983;
+            let waker = Waker::from(Arc::new(Named));
             filed.push((deadline, waker.data()));
             wheel.insert(deadline, waker);
         }

@@ -214,8 +214,6 @@ impl Builder {
             has_io: self.has_io,
             has_time: self.has_time,
             is_local,
-            #[cfg(feature = "test-util")]
-            paused_at: Default::default(),
         });
         let (mut builder, mut hooks) = (self.translate()?, self.park_hooks.clone());
         if hooks.before.is_some() || hooks.after.is_some() {
@@ -223,15 +221,7 @@ impl Builder {
             // Code in the hooks can see which workers wake, and may wait for one that tokio would.
             builder.observer(hooks.clone()).wake_eagerly();
         }
-        let runtime = builder
-            .self_contained()
-            .extension(settings.clone())
-            .build()?;
-        #[cfg(feature = "test-util")]
-        if self.starts_paused {
-            let _clock = runtime.enter();
-            settings.paused_at.set_now();
-        }
+        let runtime = builder.self_contained().extension(settings).build()?;
         Ok(Runtime::wrap(runtime, hooks.panic))
     }
 

@@ -11,8 +11,6 @@ pub(crate) struct Settings {
     pub(crate) has_time: bool,
     /// Whether it is a `LocalRuntime`.
     pub(crate) is_local: bool,
-    #[cfg(feature = "test-util")]
-    pub(crate) paused_at: crate::time::PausedAt,
 }
 
 /// Reads the settings of this thread's runtime. One that the facade built has none.
@@ -49,7 +47,8 @@ fn require(is_enabled: Option<bool>, what: &str, method: &str) {
         ),
         None => assert!(
             wakeline_reactor::is_entered(),
-            "{what} needs a runtime, and this thread is in none: use `block_on` or `Handle::enter`"
+            "there is no reactor running: {what} needs a runtime, and this thread is in none. \
+             Use `block_on` or `Handle::enter`"
         ),
     }
 }

@@ -51,9 +51,9 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self.0 {
-            Kind::Shutdown => "the timer's runtime has shut down",
-            Kind::AtCapacity => "the timer has no room for another deadline",
-            Kind::Invalid => "the deadline is beyond the timer's range",
+            Kind::Shutdown => "the timer is shutdown: its runtime is gone",
+            Kind::AtCapacity => "timer is at capacity: it has no room for another deadline",
+            Kind::Invalid => "timer duration exceeds maximum duration",
         })
     }
 }

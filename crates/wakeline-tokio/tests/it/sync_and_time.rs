@@ -52,6 +52,56 @@ fn a_paused_clock_reaches_the_longest_duration() {
 }
 
 #[test]
+fn a_paused_clock_keeps_time_for_ages() {
+    paused(async || {
+        let year = Duration::from_secs(365 * 24 * 3600);
+        let milli = Duration::from_millis(1);
+        let start = Instant::now();
+        for _ in 0..30 {
+            time::sleep(Duration::MAX).await;
+        }
+        time::sleep(2_000 * year).await;
+        time::advance(100 * year).await;
+        time::sleep(milli).await;
+        assert_eq!(start.elapsed(), 3_000 * year + milli);
+
+        let mut ticks = time::interval(Duration::MAX);
+        let first = ticks.tick().await;
+        assert_eq!(ticks.tick().await - first, 30 * year);
+
+        time::resume();
+        let resumed = Instant::now();
+        time::sleep(milli).await;
+        time::sleep(10 * milli).await;
+        assert!((11 * milli..year).contains(&resumed.elapsed()));
+    });
+}
+
+#[test]
+fn an_interval_ticks_on_whole_milliseconds_and_keeps_its_schedule() {
+    paused(async || {
+        let start = Instant::now();
+        let mut ticks = time::interval(Duration::from_micros(1_500));
+        for expected in [(0, 0), (1_500, 2_000), (3_000, 3_000)] {
+            let scheduled = ticks.tick().await - start;
+            assert_eq!(
+                (scheduled.as_micros(), start.elapsed().as_micros()),
+                expected
+            );
+        }
+    });
+}
+
+#[tokio::test]
+async fn a_running_clock_ends_one_tiny_sleep_in_each_millisecond() {
+    let start = Instant::now();
+    for _ in 0..11 {
+        time::sleep(Duration::from_nanos(1)).await;
+    }
+    assert!(start.elapsed() >= Duration::from_millis(10));
+}
+
+#[test]
 fn timers_and_sockets_need_a_runtime_that_enables_them() {
     let timer = || drop(time::sleep(Duration::ZERO));
     let socket = || drop(block_on(tokio::net::UdpSocket::bind("127.0.0.1:0")).unwrap());
