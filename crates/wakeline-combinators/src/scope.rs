@@ -161,7 +161,8 @@ where
     Body: Future<Output = T>,
     Child: Future<Output = ()>,
 {
-    let (inbox, mut output) = (Consumer(Mailbox::default()), None);
+    let inbox = Consumer(Mailbox::default());
+    let mut output = None;
     {
         let body = pin!(async { output = Some(body(inbox.0.clone()).await) });
         let mut children = Children::from_iter([Either::Left(body)]);

@@ -6,6 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures_util::Stream;
+use wakeline_core::budget;
 
 use crate::children::Children;
 
@@ -78,8 +79,17 @@ impl<F: Future> Stream for Unordered<F> {
     type Item = F::Output;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<F::Output>> {
-        self.children
-            .poll(cx, |_, output| ControlFlow::Break(output))
+        let has_ended = self.is_empty();
+        let mut poll = |cx: &mut Context<'_>| {
+            self.children
+                .poll(cx, |_, output| ControlFlow::Break(output))
+        };
+        // Only a child that finishes spends budget there.
+        if has_ended {
+            budget::poll_with(cx, poll)
+        } else {
+            poll(cx)
+        }
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

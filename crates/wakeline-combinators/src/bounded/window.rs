@@ -65,7 +65,8 @@ pub(super) struct Window<F, T> {
 impl<F: Future<Output = T>, T> Window<F, T> {
     pub(super) fn new(limit: usize, in_order: bool) -> (Self, Outputs<T>) {
         let mailbox = Mailbox::default();
-        let (sender, receiver) = (Producer(mailbox.clone()), Consumer(mailbox));
+        let sender = Producer(mailbox.clone());
+        let receiver = Consumer(mailbox);
         let permits = Arc::new(Permits {
             free: AtomicUsize::new(limit),
             window: AtomicWaker::new(),

@@ -140,7 +140,11 @@ impl<F> Children<F> {
     /// Whether no child has a waker. A large collection is not searched, which would slow each poll.
     fn has_lost_every_waker(&mut self) -> bool {
         self.blocks.len() <= KEPT_BLOCKS
-            && (self.blocks.iter_mut().flatten()).all(|block| block.wakers.are_all_dropped())
+            && self
+                .blocks
+                .iter_mut()
+                .flatten()
+                .all(|block| block.wakers.are_all_dropped())
     }
 
     /// Keeps a waker that outlives its child from waking the parent's task or holding it alive.

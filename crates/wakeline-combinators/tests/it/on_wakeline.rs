@@ -143,3 +143,12 @@ fn a_dump_forgets_the_branches_that_lost() {
     };
     assert_eq!(labels(task), ["barrier"]);
 }
+
+#[test]
+fn a_loop_over_an_empty_set_yields() {
+    let mut set = Unordered::<std::future::Ready<()>>::new();
+    let yields = block_on(poll_fn(|cx| {
+        Poll::Ready((0..10_000).any(|_| set.poll_next_unpin(cx).is_pending()))
+    }));
+    assert!(yields);
+}

@@ -35,7 +35,8 @@ impl Handle {
     where
         F: FnOnce(&fs::File) -> io::Result<T>,
     {
-        let (std, ended) = (self.std.clone(), self.work_ended.clone());
+        let std = self.std.clone();
+        let ended = self.work_ended.clone();
         move || {
             let result = call(&std);
             drop(std);

@@ -118,7 +118,8 @@ impl OpenOptions {
     ///
     /// If the future is dropped the file may still be created, and is then closed.
     pub async fn open(&self, path: impl AsRef<Path>) -> io::Result<File> {
-        let (options, path) = (self.std.clone(), path.as_ref().to_owned());
+        let options = self.std.clone();
+        let path = path.as_ref().to_owned();
         let open = move || options.open(path).map(File::classified);
         if self.truncate || self.create || self.create_new {
             unblock_change(open).await

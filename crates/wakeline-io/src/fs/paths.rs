@@ -18,7 +18,8 @@ pub async fn canonicalize(path: impl AsRef<Path>) -> io::Result<PathBuf> {
 
 /// Copies a file's contents and permissions, and returns its length.
 pub async fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<u64> {
-    let (from, to) = (owned(from), owned(to));
+    let from = owned(from);
+    let to = owned(to);
     unblock_change(move || fs::copy(from, to)).await
 }
 
@@ -36,7 +37,8 @@ pub async fn create_dir_all(path: impl AsRef<Path>) -> io::Result<()> {
 
 /// Gives the file at `original` a second name.
 pub async fn hard_link(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
-    let (original, link) = (owned(original), owned(link));
+    let original = owned(original);
+    let link = owned(link);
     unblock_change(move || fs::hard_link(original, link)).await
 }
 
@@ -84,7 +86,8 @@ pub async fn remove_file(path: impl AsRef<Path>) -> io::Result<()> {
 
 /// Renames a file or directory, replacing `to` if it exists.
 pub async fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
-    let (from, to) = (owned(from), owned(to));
+    let from = owned(from);
+    let to = owned(to);
     unblock_change(move || fs::rename(from, to)).await
 }
 
@@ -103,21 +106,24 @@ pub async fn try_exists(path: impl AsRef<Path>) -> io::Result<bool> {
 /// Creates a symbolic link to `original`.
 #[cfg(unix)]
 pub async fn symlink(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
-    let (original, link) = (owned(original), owned(link));
+    let original = owned(original);
+    let link = owned(link);
     unblock_change(move || std::os::unix::fs::symlink(original, link)).await
 }
 
 /// Creates a symbolic link to the directory `original`.
 #[cfg(windows)]
 pub async fn symlink_dir(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
-    let (original, link) = (owned(original), owned(link));
+    let original = owned(original);
+    let link = owned(link);
     unblock_change(move || std::os::windows::fs::symlink_dir(original, link)).await
 }
 
 /// Creates a symbolic link to the file `original`.
 #[cfg(windows)]
 pub async fn symlink_file(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
-    let (original, link) = (owned(original), owned(link));
+    let original = owned(original);
+    let link = owned(link);
     unblock_change(move || std::os::windows::fs::symlink_file(original, link)).await
 }
 
@@ -129,6 +135,7 @@ pub async fn set_permissions(path: impl AsRef<Path>, perm: Permissions) -> io::R
 
 /// Creates or replaces a file, with a copy of `contents`.
 pub async fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<()> {
-    let (path, contents) = (owned(path), contents.as_ref().to_owned());
+    let path = owned(path);
+    let contents = contents.as_ref().to_owned();
     unblock_change(move || fs::write(path, contents)).await
 }

@@ -22,7 +22,8 @@ use crate::raw::ReadBuf;
 /// If `capacity` is zero.
 #[track_caller]
 pub fn duplex(capacity: usize) -> (DuplexStream, DuplexStream) {
-    let (forth, back) = (Pipe::new(capacity), Pipe::new(capacity));
+    let forth = Pipe::new(capacity);
+    let back = Pipe::new(capacity);
     let a = DuplexStream {
         incoming: back.clone(),
         outgoing: forth.clone(),

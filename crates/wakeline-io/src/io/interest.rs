@@ -140,9 +140,10 @@ impl Ready {
     pub const ERROR: Ready = Ready(Events::ERROR);
 
     /// Every state that this platform has a constant for.
-    pub const ALL: Ready = match cfg!(any(target_os = "linux", target_os = "android")) {
-        true => Ready(Events::all()),
-        false => Ready(Events::all().difference(Events::PRIORITY)),
+    pub const ALL: Ready = if cfg!(any(target_os = "linux", target_os = "android")) {
+        Ready(Events::all())
+    } else {
+        Ready(Events::all().difference(Events::PRIORITY))
     };
 
     /// Whether this is [`EMPTY`](Self::EMPTY).

@@ -56,6 +56,11 @@ impl<T: AsFd> AsyncFd<T> {
         self.0.get_ref()
     }
 
+    /// The descriptor's readiness, and its place in a reactor.
+    pub fn source(&self) -> &Source<T> {
+        &self.0
+    }
+
     /// Deregisters the descriptor and returns it.
     pub fn into_inner(self) -> T {
         self.0.into_inner()
@@ -68,7 +73,8 @@ impl<T: AsFd> AsyncFd<T> {
         interest: Interest,
         operation: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        let (events, label) = (interest.of_operation()?, label(interest.direction()));
+        let events = interest.of_operation()?;
+        let label = label(interest.direction());
         self.0.io(events, label, operation).await
     }
 
@@ -131,6 +137,7 @@ impl<T: AsFd> AsyncFd<T> {
         let ready = Ready::of(seen, interest);
         AsyncFdReadyGuard {
             fd: self,
+            seen,
             ready,
             awaited: interest.events(),
         }
@@ -174,9 +181,10 @@ fn poll_now(fd: &impl AsFd) -> io::Result<Events> {
 /// Asks the system whether `fd` is ready, and fails with `WouldBlock` if it is not.
 #[cfg(all(target_os = "linux", any(feature = "fs", feature = "process")))]
 pub(crate) fn probe(fd: &impl AsFd, direction: Direction) -> io::Result<()> {
-    match poll_now(fd)?.intersects(direction.into()) {
-        true => Ok(()),
-        false => Err(io::ErrorKind::WouldBlock.into()),
+    if poll_now(fd)?.intersects(direction.into()) {
+        Ok(())
+    } else {
+        Err(io::ErrorKind::WouldBlock.into())
     }
 }
 
@@ -276,6 +284,7 @@ where
 #[must_use = "the next wait returns at once unless `try_io` or `clear_ready` is called"]
 pub struct AsyncFdReadyGuard<'a, T: AsFd> {
     fd: &'a AsyncFd<T>,
+    seen: Snapshot,
     ready: Ready,
     awaited: Events,
 }
@@ -317,6 +326,11 @@ impl<'a, T: AsFd> AsyncFdReadyGuard<'a, T> {
     /// What the wait found.
     pub fn ready(&self) -> Ready {
         self.ready
+    }
+
+    /// The state in which the wait found the [`source`](AsyncFd::source).
+    pub fn snapshot(&self) -> Snapshot {
+        self.seen
     }
 
     /// Leaves the descriptor ready, as dropping the guard does.

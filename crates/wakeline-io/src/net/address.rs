@@ -1,8 +1,11 @@
 //! From what a caller names to socket addresses.
 
+use std::future::poll_fn;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
+use std::task::Poll;
 use std::{fmt, io};
 
+use wakeline_core::budget;
 use wakeline_reactor::backend;
 
 use self::sealed::{Sealed, Target};
@@ -46,7 +49,7 @@ pub(super) async fn first_that_works<T>(
 }
 
 pub(super) fn no_addresses() -> io::Error {
-    invalid("the list of addresses is empty")
+    invalid("could not resolve to any address: the list is empty")
 }
 
 fn invalid(why: &'static str) -> io::Error {
@@ -92,10 +95,17 @@ impl Target {
             Target::One(address) => Ok(vec![*address]),
             Target::Many(addresses) => Ok(addresses.clone()),
             Target::Name(host, port) => {
-                let (host, port) = (host.clone(), *port);
+                let host = host.clone();
+                let port = *port;
                 unblock(move || resolver(&host, port)).await
             }
-            Target::Malformed(_) => Err(invalid("expected host:port, with a port up to 65535")),
+            Target::Malformed(_) => {
+                // So that a loop which retries yields, as it does when a lookup fails.
+                poll_fn(|cx| budget::poll_with(cx, |_| Poll::Ready(()))).await;
+                Err(invalid(
+                    "invalid socket address: expected host:port, with a port up to 65535",
+                ))
+            }
         };
         resolved.map_err(|error| during(format_args!("resolve {self}"), error))
     }

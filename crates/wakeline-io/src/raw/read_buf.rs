@@ -130,7 +130,8 @@ impl<'a> ReadBuf<'a> {
     #[inline]
     #[track_caller]
     pub fn initialize_unfilled_to(&mut self, n: usize) -> &mut [u8] {
-        let (start, end) = (self.filled, self.end_of_next(n));
+        let start = self.filled;
+        let end = self.end_of_next(n);
         if self.initialized < end {
             self.bytes[self.initialized..end].fill(MaybeUninit::new(0));
             self.initialized = end;

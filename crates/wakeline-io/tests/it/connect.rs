@@ -60,10 +60,13 @@ fn what_is_no_address_is_refused_with_the_reason() {
     for text in ["localhost", "localhost:", "localhost:65536", ""] {
         let error = on_futures(TcpStream::connect(text)).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::InvalidInput);
-        let expected = format!("resolve {text:?}: expected host:port");
+        let expected = format!("resolve {text:?}: invalid socket address: expected host:port");
         assert!(error.to_string().starts_with(&expected), "{error}");
     }
     let nowhere: &[SocketAddr] = &[];
     let error = on_futures(TcpStream::connect(nowhere)).unwrap_err();
-    assert_eq!(error.to_string(), "the list of addresses is empty");
+    assert_eq!(
+        error.to_string(),
+        "could not resolve to any address: the list is empty"
+    );
 }

@@ -335,3 +335,20 @@ fn halves_work_apart_and_join_again() {
     on_futures(reader.unsplit(writer).read_exact(&mut byte)).unwrap();
     assert_eq!(&byte, b"b");
 }
+
+#[test]
+fn calls_that_fail_at_once_still_yield() {
+    use wakeline_io::net::TcpStream;
+
+    watchdog(|| {
+        let nowhere: &[std::net::SocketAddr] = &[];
+        assert_yields("no address", async || TcpStream::connect(nowhere).await);
+        assert_yields("no port", async || TcpStream::connect_in_order("").await);
+        #[cfg(unix)]
+        {
+            let (mut sender, _receiver) = wakeline_io::net::unix::pipe::pipe().unwrap();
+            on_futures(sender.close()).unwrap();
+            assert_yields("a closed pipe", async || sender.write(b"x").await);
+        }
+    });
+}

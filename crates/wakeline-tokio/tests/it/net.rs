@@ -185,3 +185,51 @@ async fn shutting_a_pipe_down_ends_it() {
         ErrorKind::BrokenPipe
     );
 }
+
+/// Linux drops the SYN while a listener's queue is full, so an attempt there never ends.
+#[cfg(target_os = "linux")]
+#[test]
+fn addresses_are_tried_strictly_in_order() {
+    run(async || {
+        let port = || {
+            let socket = TcpSocket::new_v4().unwrap();
+            socket.bind(ANY_PORT.parse().unwrap()).unwrap();
+            (socket.local_addr().unwrap(), socket)
+        };
+        let (dead, _held) = port();
+        let (live, socket) = port();
+        let _listener = socket.listen(8).unwrap();
+        let (silent, socket) = port();
+        let _full = socket.listen(0).unwrap();
+        let _filler = TcpStream::connect(silent).await.unwrap();
+
+        if let Ok(ipv6) = TcpListener::bind("[::1]:0").await {
+            let list = [dead, live, ipv6.local_addr().unwrap()];
+            let stream = TcpStream::connect(&list[..]).await.unwrap();
+            assert_eq!(stream.peer_addr().unwrap(), live);
+        }
+
+        tokio::time::pause();
+        let list = [silent, live];
+        let patience = std::time::Duration::from_secs(60);
+        let connect = tokio::time::timeout(patience, TcpStream::connect(&list[..]));
+        connect
+            .await
+            .expect_err("the second address overtook the first");
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_unix_listener_refuses_at_once() {
+    run(async || {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("socket");
+        let socket = tokio::net::UnixSocket::new_stream().unwrap();
+        socket.bind(&path).unwrap();
+        let _listener = socket.listen(0).unwrap();
+        let _queued = tokio::net::UnixStream::connect(&path).await.unwrap();
+        let error = tokio::net::UnixStream::connect(&path).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::WouldBlock);
+    });
+}

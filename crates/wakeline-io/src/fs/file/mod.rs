@@ -119,7 +119,8 @@ impl File {
         if self.wait_for_position().await.is_err() {
             self.writer.finish();
         }
-        let (std, work_ended) = (self.handle.std.clone(), self.handle.work_ended.clone());
+        let std = self.handle.std.clone();
+        let work_ended = self.handle.work_ended.clone();
         drop(self);
         Handle::unshare(std, &work_ended).await
     }

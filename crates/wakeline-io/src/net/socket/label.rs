@@ -21,7 +21,9 @@ pub(super) fn number<T: Pollable>(socket: &RawSocket<T>) -> u64 {
     let descriptor = std::os::fd::AsRawFd::as_raw_fd(&socket.as_fd()) as u64;
     #[cfg(windows)]
     let descriptor = std::os::windows::io::AsRawSocket::as_raw_socket(&socket.as_socket());
-    (socket.endpoint()).map_or(descriptor, |endpoint| SIMULATED | endpoint.id())
+    socket
+        .endpoint()
+        .map_or(descriptor, |endpoint| SIMULATED | endpoint.id())
 }
 
 impl<T> Socket<T> {

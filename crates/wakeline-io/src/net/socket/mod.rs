@@ -47,7 +47,8 @@ impl<T: Pollable> Socket<T> {
         }
     }
 
-    /// Takes over a socket of the operating system's.
+    /// Takes over a Unix socket.
+    #[cfg(unix)]
     pub(super) fn from_std(socket: T) -> io::Result<Self> {
         Ok(Self::new(RawSocket::new(raw::prepare(socket)?, None)))
     }
@@ -104,10 +105,8 @@ impl<T: Pollable> Socket<T> {
         interest: Interest,
         mut operation: impl FnMut() -> io::Result<R>,
     ) -> io::Result<R> {
-        let (events, label) = (
-            interest.of_operation()?,
-            self.label(kind(interest.direction())),
-        );
+        let events = interest.of_operation()?;
+        let label = self.label(kind(interest.direction()));
         self.source.io(events, label, |_| operation()).await
     }
 
@@ -129,7 +128,12 @@ impl<T: Pollable> Socket<T> {
         operation: impl FnOnce() -> io::Result<R>,
         at_end: impl FnOnce() -> io::Result<R>,
     ) -> io::Result<R> {
-        let closed = cfg!(unix) && (self.source.snapshot().events()).contains(Events::READ_CLOSED);
+        let closed = cfg!(unix)
+            && self
+                .source
+                .snapshot()
+                .events()
+                .contains(Events::READ_CLOSED);
         match operation() {
             Err(error) if closed && error.kind() == io::ErrorKind::WouldBlock => at_end(),
             result => result,

@@ -1,4 +1,6 @@
 //! A socket's non-blocking calls, made on the operating system or on the driver's backend.
+//!
+//! The socket types above this one never ask which it is.
 
 use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read};
 use std::net::{Shutdown, SocketAddr};
@@ -59,8 +61,60 @@ impl<T> RawSocket<T> {
     }
 
     pub(crate) fn convert<U: From<T>>(self) -> RawSocket<U> {
-        let (os, endpoint) = (self.os.into(), self.endpoint);
+        let os = self.os.into();
+        let endpoint = self.endpoint;
         RawSocket { os, endpoint }
+    }
+}
+
+/// What an IP socket is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Connection,
+    Listener,
+    Datagrams,
+}
+
+impl<T: Pollable + From<socket2::Socket>> RawSocket<T> {
+    /// Puts `os`, a new IP socket of that `kind`, on this thread's network.
+    pub(crate) fn on_current_network(os: socket2::Socket, kind: Type) -> Self {
+        let endpoint = backend::current().map(|backend| {
+            if kind == Type::STREAM {
+                return backend.open_tcp();
+            }
+            // Keeps code that borrows the descriptor from sending real datagrams through it. Linux
+            // does it even as it reports that the socket is not connected.
+            let _ = os.shutdown(Shutdown::Both);
+            backend.open_udp()
+        });
+        Self::new(os.into(), endpoint)
+    }
+
+    /// Takes over an IP socket of the operating system's. On a backend's network it is closed, so
+    /// that it receives nothing and holds no port, and a new one takes its addresses.
+    pub(crate) fn adopt(socket: T, role: Role) -> io::Result<Self> {
+        if backend::current().is_none() {
+            return Ok(Self::new(prepare(socket)?, None));
+        }
+        let kind = match role {
+            Role::Connection => {
+                return Err(not_simulated(
+                    "taking over a connection of the operating system's",
+                ));
+            }
+            Role::Listener => Type::STREAM,
+            Role::Datagrams => Type::DGRAM,
+        };
+        let real = SockRef::from(&socket);
+        let local = real.local_addr()?;
+        let simulated = Self::on_current_network(open(local.domain(), kind)?, kind);
+        simulated.bind(&local)?;
+        if role == Role::Listener {
+            simulated.listen(super::BACKLOG)?;
+        } else if let Ok(peer) = real.peer_addr() {
+            simulated.connect(&peer)?;
+        }
+        Ok(simulated)
     }
 }
 
@@ -80,7 +134,9 @@ impl<T: Pollable> RawSocket<T> {
     pub(crate) fn listen(&self, backlog: u32) -> io::Result<()> {
         match self.endpoint() {
             Some(endpoint) => endpoint.listen(backlog),
-            None => (self.options()).listen(backlog.try_into().unwrap_or(i32::MAX)),
+            None => self
+                .options()
+                .listen(backlog.try_into().unwrap_or(i32::MAX)),
         }
     }
 
@@ -106,10 +162,14 @@ impl<T: Pollable> RawSocket<T> {
             return Ok((RawSocket::new(os, Some(endpoint)), peer.into()));
         }
         #[cfg(any(target_os = "linux", target_os = "android"))]
-        let (os, peer) = (self.options()).accept4(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC)?;
+        let (os, peer) = self
+            .options()
+            .accept4(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC)?;
         #[cfg(not(any(target_os = "linux", target_os = "android")))]
-        let (os, peer) =
-            (self.options().accept()).and_then(|(os, peer)| Ok((prepare(os)?, peer)))?;
+        let (os, peer) = self
+            .options()
+            .accept()
+            .and_then(|(os, peer)| Ok((prepare(os)?, peer)))?;
         Ok((RawSocket::new(os, None), peer))
     }
 
@@ -139,7 +199,8 @@ impl<T: Pollable> RawSocket<T> {
         let Some(endpoint) = self.endpoint() else {
             return (&*self.options()).read_vectored(bufs);
         };
-        let (capacity, mut bytes) = (bufs.iter().map(|buf| buf.len()).sum(), Vec::new());
+        let capacity = bufs.iter().map(|buf| buf.len()).sum();
+        let mut bytes = Vec::new();
         endpoint.recv(capacity, false, &mut |piece| bytes.extend_from_slice(piece))?;
         bytes.as_slice().read_vectored(bufs)
     }
@@ -236,7 +297,7 @@ pub(crate) fn ip_address(address: &SockAddr) -> io::Result<SocketAddr> {
     address.as_socket().ok_or_else(not_ip)
 }
 
-pub(crate) fn not_simulated(what: &str) -> io::Error {
+fn not_simulated(what: &str) -> io::Error {
     let message = format!("{what} is not possible on a simulated network");
     io::Error::new(ErrorKind::Unsupported, message)
 }

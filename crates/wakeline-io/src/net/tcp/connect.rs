@@ -1,4 +1,4 @@
-//! The staggered race between the addresses of one host (RFC 8305).
+//! Choosing among the addresses of one host: in a staggered race (RFC 8305), or in order.
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
@@ -8,8 +8,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use wakeline_core::wait;
-use wakeline_reactor::{Alarm, clock};
+use wakeline_core::{budget, wait};
+use wakeline_reactor::Alarm;
 
 use crate::error::during;
 use crate::net::address::{no_addresses, sealed::Target};
@@ -19,14 +19,31 @@ use crate::net::{TcpSocket, TcpStream};
 const HEAD_START: Duration = Duration::from_millis(250);
 
 pub(super) async fn staggered(target: Target) -> io::Result<TcpStream> {
+    let addresses = alternate_families(target.resolve().await?);
+    race(&target, addresses).await
+}
+
+pub(super) async fn in_order(target: Target) -> io::Result<TcpStream> {
+    let mut failure = None;
+    for address in target.resolve().await? {
+        match race(&target, [address].into()).await {
+            Ok(stream) => return Ok(stream),
+            Err(error) => failure = Some(error),
+        }
+    }
+    Err(failure.unwrap_or_else(no_addresses))
+}
+
+async fn race(target: &Target, untried: VecDeque<SocketAddr>) -> io::Result<TcpStream> {
     let mut race = Race {
-        untried: alternate_families(target.resolve().await?),
+        untried,
         running: Vec::new(),
         failures: Vec::new(),
         head_start: None,
     };
-    let winner = poll_fn(|cx| race.poll(cx)).await;
-    winner.ok_or_else(|| explain(&target, race.failures))
+    // An attempt can fail at once, so a loop that retries needs the budget to make it yield.
+    let winner = poll_fn(|cx| budget::poll_with(cx, |cx| race.poll(cx))).await;
+    winner.ok_or_else(|| explain(target, race.failures))
 }
 
 struct Race {
@@ -67,7 +84,7 @@ impl Race {
             Ok(stream) => {
                 self.running.push((address, stream));
                 let has_rival = !self.untried.is_empty();
-                self.head_start = has_rival.then(|| Alarm::new(clock::now() + HEAD_START));
+                self.head_start = has_rival.then(|| Alarm::after(HEAD_START));
             }
             Err(error) => self.fail(address, error),
         }

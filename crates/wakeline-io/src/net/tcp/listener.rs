@@ -7,11 +7,10 @@ use std::{fmt, io};
 
 use futures_core::Stream;
 use socket2::SockAddr;
-use wakeline_reactor::backend;
 
 use crate::descriptor::lend_descriptor;
 use crate::net::address::first_that_works;
-use crate::net::socket::raw::{self, RawSocket};
+use crate::net::socket::raw::{self, RawSocket, Role};
 use crate::net::socket::{BACKLOG, Socket};
 use crate::net::{TcpSocket, TcpStream, ToSocketAddrs};
 
@@ -56,11 +55,8 @@ impl TcpListener {
 
     /// Takes over a socket from the standard library, and makes it non-blocking.
     pub fn from_std(socket: net::TcpListener) -> io::Result<TcpListener> {
-        if backend::current().is_some() {
-            // The real socket is closed, so that it takes no connection and holds no port.
-            return Self::listen_at(socket.local_addr()?);
-        }
-        Socket::from_std(socket).map(TcpListener)
+        let socket = RawSocket::adopt(socket, Role::Listener)?;
+        Ok(TcpListener(Socket::new(socket)))
     }
 
     /// Returns the standard library's socket, which is still non-blocking.

@@ -20,7 +20,8 @@ pub(super) fn is_plain_tcp(socket: &TcpStream) -> bool {
     }
     let mut name = [0_u8; 16];
     let mut len = name.len() as libc::socklen_t;
-    let (fd, place) = (socket.as_raw_fd(), name.as_mut_ptr().cast());
+    let fd = socket.as_raw_fd();
+    let place = name.as_mut_ptr().cast();
     // SAFETY: invariant 1: `socket` is borrowed, and `len` is the size of `name`.
     let asked = unsafe { libc::getsockopt(fd, libc::SOL_TCP, libc::TCP_ULP, place, &mut len) };
     asked == 0 && len == 0

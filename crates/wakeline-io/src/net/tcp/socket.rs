@@ -6,7 +6,6 @@ use std::net::{self, SocketAddr};
 use std::time::Duration;
 
 use socket2::{Domain, Type};
-use wakeline_reactor::backend;
 
 use super::listener::TcpListener;
 use crate::descriptor::lend_descriptor;
@@ -35,30 +34,28 @@ pub struct TcpSocket(RawSocket<socket2::Socket>);
 lend_descriptor!(TcpSocket, |this| this.0);
 
 impl TcpSocket {
-    /// Gives `os` the backend of this thread's driver, if that has one.
-    fn with_backend(os: socket2::Socket) -> TcpSocket {
-        let endpoint = backend::current().map(|backend| backend.open_tcp());
-        TcpSocket(RawSocket::new(os, endpoint))
+    fn on_current_network(os: socket2::Socket) -> TcpSocket {
+        TcpSocket(RawSocket::on_current_network(os, Type::STREAM))
     }
 
     /// Opens an IPv4 socket.
     pub fn new_v4() -> io::Result<TcpSocket> {
-        raw::open(Domain::IPV4, Type::STREAM).map(Self::with_backend)
+        raw::open(Domain::IPV4, Type::STREAM).map(Self::on_current_network)
     }
 
     /// Opens an IPv6 socket.
     pub fn new_v6() -> io::Result<TcpSocket> {
-        raw::open(Domain::IPV6, Type::STREAM).map(Self::with_backend)
+        raw::open(Domain::IPV6, Type::STREAM).map(Self::on_current_network)
     }
 
     pub(super) fn for_address(address: SocketAddr) -> io::Result<TcpSocket> {
-        raw::open(Domain::for_address(address), Type::STREAM).map(Self::with_backend)
+        raw::open(Domain::for_address(address), Type::STREAM).map(Self::on_current_network)
     }
 
     /// Takes over a socket that is not connected yet, which must be non-blocking if it is going to
     /// [`connect`](Self::connect).
     pub fn from_std_stream(std_stream: net::TcpStream) -> TcpSocket {
-        Self::with_backend(std_stream.into())
+        Self::on_current_network(std_stream.into())
     }
 
     /// Undoes [`from_std_stream`](Self::from_std_stream).

@@ -7,14 +7,14 @@ use std::net::{self, SocketAddr};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use wakeline_reactor::{Direction, backend};
+use wakeline_reactor::Direction;
 
 use super::plain::is_plain_tcp;
 use crate::descriptor::lend_descriptor;
 use crate::io::{Interest, Ready};
 use crate::net::ToSocketAddrs;
 use crate::net::socket::Socket;
-use crate::net::socket::raw::{RawSocket, not_simulated};
+use crate::net::socket::raw::{RawSocket, Role};
 use crate::raw::ReadBuf;
 
 /// A TCP connection.
@@ -41,17 +41,18 @@ impl TcpStream {
         super::connect::staggered(addr.target()).await
     }
 
+    /// Like [`connect`](Self::connect), but tries the addresses strictly in order, each until it
+    /// fails. It suits a list by preference, such as a primary and its standby. If all fail, the
+    /// error is the last one's.
+    pub async fn connect_in_order<A: ToSocketAddrs>(addr: A) -> io::Result<TcpStream> {
+        super::connect::in_order(addr.target()).await
+    }
+
     /// Takes over a socket from the standard library, and makes it non-blocking.
     pub fn from_std(socket: net::TcpStream) -> io::Result<TcpStream> {
-        if backend::current().is_some() {
-            return Err(not_simulated(
-                "taking over a connection of the operating system's",
-            ));
-        }
         let plain = is_plain_tcp(&socket);
-        Ok(TcpStream(
-            Socket::from_std(socket)?.trusting_short_reads(plain),
-        ))
+        let socket = Socket::new(RawSocket::adopt(socket, Role::Connection)?);
+        Ok(TcpStream(socket.trusting_short_reads(plain)))
     }
 
     /// Returns the standard library's socket, which is still non-blocking.

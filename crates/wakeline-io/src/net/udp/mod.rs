@@ -3,18 +3,18 @@
 mod options;
 
 use std::mem::MaybeUninit;
-use std::net::{self, Shutdown, SocketAddr};
+use std::net::{self, SocketAddr};
 use std::task::{Context, Poll, ready};
 use std::{fmt, io};
 
 use socket2::{Domain, Type};
-use wakeline_reactor::{Direction, backend};
+use wakeline_reactor::Direction;
 
 use super::address::sealed::Target;
 use super::address::{ToSocketAddrs, first_that_works, no_addresses};
 use super::socket::Receive::{Peek, Take};
 use super::socket::Socket;
-use super::socket::raw::{self, RawSocket};
+use super::socket::raw::{self, RawSocket, Role};
 use crate::descriptor::lend_descriptor;
 use crate::io::{Interest, Ready};
 use crate::raw::ReadBuf;
@@ -44,13 +44,7 @@ impl UdpSocket {
 
     fn bind_to(address: SocketAddr) -> io::Result<UdpSocket> {
         let os = raw::open(Domain::for_address(address), Type::DGRAM)?;
-        let endpoint = backend::current().map(|backend| backend.open_udp());
-        if endpoint.is_some() {
-            // Keeps code that borrows the descriptor from sending real datagrams through it. Linux
-            // does it even as it reports that the socket is not connected.
-            let _ = os.shutdown(Shutdown::Both);
-        }
-        let socket = RawSocket::new(net::UdpSocket::from(os), endpoint);
+        let socket = RawSocket::on_current_network(os, Type::DGRAM);
         socket.bind(&address.into())?;
         Ok(UdpSocket(Socket::new(socket)))
     }
@@ -63,15 +57,8 @@ impl UdpSocket {
 
     /// Takes over a socket from the standard library, and makes it non-blocking.
     pub fn from_std(socket: net::UdpSocket) -> io::Result<UdpSocket> {
-        if backend::current().is_some() {
-            // The real socket is closed, so that it receives nothing and holds no port.
-            let simulated = Self::bind_to(socket.local_addr()?)?;
-            if let Ok(peer) = socket.peer_addr() {
-                simulated.0.raw().connect(&peer.into())?;
-            }
-            return Ok(simulated);
-        }
-        Socket::from_std(socket).map(UdpSocket)
+        let socket = RawSocket::adopt(socket, Role::Datagrams)?;
+        Ok(UdpSocket(Socket::new(socket)))
     }
 
     /// Returns the standard library's socket, which is still non-blocking.

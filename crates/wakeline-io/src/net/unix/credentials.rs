@@ -44,7 +44,8 @@ impl UCred {
             gid: 0,
         };
         let mut len = size_of_val(&peer) as libc::socklen_t;
-        let (fd, place) = (socket.as_raw_fd(), (&raw mut peer).cast());
+        let fd = socket.as_raw_fd();
+        let place = (&raw mut peer).cast();
         // SAFETY: invariant 1: `socket` is borrowed, and `len` is the size of `peer`.
         if unsafe { libc::getsockopt(fd, libc::SOL_SOCKET, libc::SO_PEERCRED, place, &mut len) }
             != 0
@@ -61,7 +62,8 @@ impl UCred {
     pub(super) fn of_peer(socket: &UnixStream) -> io::Result<UCred> {
         use std::os::fd::AsRawFd;
 
-        let (mut uid, mut gid) = (0, 0);
+        let mut uid = 0;
+        let mut gid = 0;
         // SAFETY: invariant 1: `socket` is borrowed, and both ids are locals of the right type.
         if unsafe { libc::getpeereid(socket.as_raw_fd(), &mut uid, &mut gid) } != 0 {
             return Err(io::Error::last_os_error());

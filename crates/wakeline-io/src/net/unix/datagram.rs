@@ -277,9 +277,10 @@ impl UnixDatagram {
 }
 
 fn full_as_would_block(error: io::Error) -> io::Error {
-    match is_full(&error) && error.kind() != io::ErrorKind::WouldBlock {
-        true => io::ErrorKind::WouldBlock.into(),
-        false => error,
+    if is_full(&error) && error.kind() != io::ErrorKind::WouldBlock {
+        io::ErrorKind::WouldBlock.into()
+    } else {
+        error
     }
 }
 

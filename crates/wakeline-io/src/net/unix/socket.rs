@@ -3,9 +3,11 @@
 use std::future::poll_fn;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::task::Poll;
 
 use socket2::{Domain, Type};
+use wakeline_core::budget;
 
 use super::address::from_path;
 use super::retry::until_there_is_room;
@@ -54,7 +56,7 @@ impl UnixSocket {
 
     /// Starts listening, with room for `backlog` connections that are not yet accepted.
     pub fn listen(self, backlog: u32) -> io::Result<UnixListener> {
-        let socket = self.into_raw(false, "a datagram socket cannot listen")?;
+        let socket = self.into_raw(false, "listen cannot be called on a datagram socket")?;
         socket.listen(backlog)?;
         Ok(UnixListener::new(socket))
     }
@@ -63,15 +65,28 @@ impl UnixSocket {
     ///
     /// Cancel safe: dropping the future closes the socket.
     pub async fn connect(self, path: impl AsRef<Path>) -> io::Result<UnixStream> {
-        let path = path.as_ref().to_owned();
-        let connected = self.connect_to(&path).await;
+        self.connect_to(path.as_ref().to_owned(), true).await
+    }
+
+    /// Like [`connect`](Self::connect), but fails with `WouldBlock` if the listener's queue is full.
+    pub async fn try_connect(self, path: impl AsRef<Path>) -> io::Result<UnixStream> {
+        self.connect_to(path.as_ref().to_owned(), false).await
+    }
+
+    async fn connect_to(self, path: PathBuf, waits: bool) -> io::Result<UnixStream> {
+        let connected = self.establish(&path, waits).await;
         connected.map_err(|error| during(format_args!("connect to {path:?}"), error))
     }
 
-    async fn connect_to(self, path: &Path) -> io::Result<UnixStream> {
+    async fn establish(self, path: &Path, waits: bool) -> io::Result<UnixStream> {
         let address = from_path(path)?;
-        let socket = self.into_raw(false, "a datagram socket cannot carry a stream")?;
-        until_there_is_room(|| socket.connect(&address)).await?;
+        let socket = self.into_raw(false, "connect cannot be called on a datagram socket")?;
+        let connect = || socket.connect(&address);
+        if waits {
+            until_there_is_room(connect).await?;
+        } else {
+            poll_fn(|cx| budget::poll_with(cx, |_| Poll::Ready(connect()))).await?;
+        }
         let socket = Socket::new(socket);
         poll_fn(|cx| socket.poll_connected(cx)).await?;
         Ok(UnixStream(socket))
@@ -79,7 +94,7 @@ impl UnixSocket {
 
     /// Turns a datagram socket into one that sends and receives.
     pub fn datagram(self) -> io::Result<UnixDatagram> {
-        let socket = self.into_raw(true, "a stream socket cannot carry datagrams")?;
+        let socket = self.into_raw(true, "datagram cannot be called on a stream socket")?;
         Ok(UnixDatagram::new(Socket::new(socket)))
     }
 

@@ -36,6 +36,13 @@ impl UnixStream {
         Self::connect(address::to_path(address)).await
     }
 
+    /// Like [`UnixSocket::try_connect`], to an address.
+    pub async fn try_connect_addr(address: &SocketAddr) -> io::Result<UnixStream> {
+        UnixSocket::new_stream()?
+            .try_connect(address::to_path(address))
+            .await
+    }
+
     /// Two streams that are connected to each other.
     pub fn pair() -> io::Result<(UnixStream, UnixStream)> {
         let (one, other) = net::UnixStream::pair()?;

@@ -1,12 +1,12 @@
 //! What a wait on an [`AsyncFd`] returns.
 
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, BorrowedFd};
 
 use wakeline_reactor::Snapshot;
 
-use super::AsyncFd;
-use crate::io::{Interest, Ready};
+use super::{AsyncFd, layer};
+use crate::io::Ready;
 use crate::net::readiness;
 
 /// The state that a wait found, and the part of it that has not been cleared.
@@ -17,9 +17,11 @@ pub(super) struct Found {
 }
 
 impl Found {
-    pub(super) fn new(seen: Snapshot, interest: Interest) -> Found {
-        let ready = Ready::of(seen, interest);
-        Found { seen, ready }
+    pub(super) fn of(guard: layer::AsyncFdReadyGuard<'_, BorrowedFd<'static>>) -> Found {
+        Found {
+            seen: guard.snapshot(),
+            ready: guard.ready(),
+        }
     }
 }
 
@@ -62,7 +64,8 @@ macro_rules! clearing {
 
             /// Like [`clear_ready`](Self::clear_ready), for only the states in `ready`.
             pub fn clear_ready_matching(&mut self, ready: Ready) {
-                readiness::clear(&self.0.source, self.1.seen, (self.1.ready & ready).events());
+                let events = (self.1.ready & ready).events();
+                readiness::clear(self.0.fd.source(), self.1.seen, events);
                 self.1.ready = self.1.ready - ready;
             }
 

@@ -10,16 +10,19 @@
 mod guard;
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::{fmt, io};
 
 use wakeline_core::wait::Wait;
-use wakeline_reactor::Source;
+use wakeline_io::io::unix as layer;
 
 use super::Interest;
 use crate::net::readiness::{self, Labels};
 use guard::Found;
 pub use guard::{AsyncFdReadyGuard, AsyncFdReadyMutGuard, TryIoError};
+
+/// Does the waiting. What clears readiness differs: see [`readiness`].
+type Waits = layer::AsyncFd<BorrowedFd<'static>>;
 
 const LABELS: Labels = [Wait::DESCRIPTOR_READ, Wait::DESCRIPTOR_WRITE];
 
@@ -29,7 +32,7 @@ const LABELS: Labels = [Wait::DESCRIPTOR_READ, Wait::DESCRIPTOR_WRITE];
 /// wake their latest caller in each direction.
 pub struct AsyncFd<T: AsRawFd> {
     // Declared first, so that it leaves the poller before `inner` closes the descriptor.
-    source: Source<BorrowedFd<'static>>,
+    fd: Waits,
     inner: T,
 }
 
@@ -98,12 +101,12 @@ impl<T: AsRawFd> AsyncFd<T> {
             ..0 => Err(io::Error::from_raw_os_error(libc::EBADF)),
             fd => {
                 // SAFETY: invariant 1.
-                let source = Source::new(unsafe { BorrowedFd::borrow_raw(fd) });
-                source.attach(interest.events()).map(|()| source)
+                let fd = Waits::new(unsafe { BorrowedFd::borrow_raw(fd) });
+                fd.and_then(|fd| fd.source().attach(interest.events()).map(|()| fd))
             }
         };
         match attached {
-            Ok(source) => Ok(AsyncFd { source, inner }),
+            Ok(fd) => Ok(AsyncFd { fd, inner }),
             Err(cause) => Err(AsyncFdRegisterError { inner, cause }),
         }
     }
@@ -125,7 +128,8 @@ impl<T: AsRawFd> AsyncFd<T> {
 
     /// Waits until the descriptor is in one of the states that `interest` asks about.
     pub async fn ready(&self, interest: Interest) -> io::Result<AsyncFdReadyGuard<'_, T>> {
-        Ok(AsyncFdReadyGuard(self, wait(&self.source, interest).await?))
+        let found = Found::of(self.fd.ready(interest).await?);
+        Ok(AsyncFdReadyGuard(self, found))
     }
 
     /// Like [`ready`](Self::ready), with a guard that can change the wrapped value.
@@ -133,7 +137,7 @@ impl<T: AsRawFd> AsyncFd<T> {
         &mut self,
         interest: Interest,
     ) -> io::Result<AsyncFdReadyMutGuard<'_, T>> {
-        let found = wait(&self.source, interest).await?;
+        let found = Found::of(self.fd.ready(interest).await?);
         Ok(AsyncFdReadyMutGuard(self, found))
     }
 
@@ -162,7 +166,9 @@ impl<T: AsRawFd> AsyncFd<T> {
         &'a self,
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<AsyncFdReadyGuard<'a, T>>> {
-        self.poll_wait(cx, Interest::READABLE)
+        self.fd
+            .poll_read_ready(cx)
+            .map_ok(Found::of)
             .map_ok(|found| AsyncFdReadyGuard(self, found))
     }
 
@@ -171,7 +177,9 @@ impl<T: AsRawFd> AsyncFd<T> {
         &'a mut self,
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<AsyncFdReadyMutGuard<'a, T>>> {
-        self.poll_wait(cx, Interest::READABLE)
+        self.fd
+            .poll_read_ready(cx)
+            .map_ok(Found::of)
             .map_ok(|found| AsyncFdReadyMutGuard(self, found))
     }
 
@@ -180,7 +188,9 @@ impl<T: AsRawFd> AsyncFd<T> {
         &'a self,
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<AsyncFdReadyGuard<'a, T>>> {
-        self.poll_wait(cx, Interest::WRITABLE)
+        self.fd
+            .poll_write_ready(cx)
+            .map_ok(Found::of)
             .map_ok(|found| AsyncFdReadyGuard(self, found))
     }
 
@@ -189,7 +199,9 @@ impl<T: AsRawFd> AsyncFd<T> {
         &'a mut self,
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<AsyncFdReadyMutGuard<'a, T>>> {
-        self.poll_wait(cx, Interest::WRITABLE)
+        self.fd
+            .poll_write_ready(cx)
+            .map_ok(Found::of)
             .map_ok(|found| AsyncFdReadyMutGuard(self, found))
     }
 
@@ -200,7 +212,7 @@ impl<T: AsRawFd> AsyncFd<T> {
         interest: Interest,
         mut f: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        readiness::async_io(&self.source, interest, LABELS, || f(&self.inner)).await
+        readiness::async_io(self.fd.source(), interest, LABELS, || f(&self.inner)).await
     }
 
     /// Like [`async_io`](Self::async_io), and `f` can change the wrapped value.
@@ -209,7 +221,7 @@ impl<T: AsRawFd> AsyncFd<T> {
         interest: Interest,
         mut f: impl FnMut(&mut T) -> io::Result<R>,
     ) -> io::Result<R> {
-        readiness::async_io(&self.source, interest, LABELS, || f(&mut self.inner)).await
+        readiness::async_io(self.fd.source(), interest, LABELS, || f(&mut self.inner)).await
     }
 
     /// Calls `f` if the descriptor is ready for `interest`, and otherwise fails with `WouldBlock`.
@@ -218,7 +230,7 @@ impl<T: AsRawFd> AsyncFd<T> {
         interest: Interest,
         f: impl FnOnce(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        readiness::try_io(&self.source, interest, || f(&self.inner))
+        readiness::try_io(self.fd.source(), interest, || f(&self.inner))
     }
 
     /// Like [`try_io`](Self::try_io), and `f` can change the wrapped value.
@@ -227,25 +239,8 @@ impl<T: AsRawFd> AsyncFd<T> {
         interest: Interest,
         f: impl FnOnce(&mut T) -> io::Result<R>,
     ) -> io::Result<R> {
-        readiness::try_io(&self.source, interest, || f(&mut self.inner))
+        readiness::try_io(self.fd.source(), interest, || f(&mut self.inner))
     }
-
-    fn poll_wait(&self, cx: &mut Context<'_>, interest: Interest) -> Poll<io::Result<Found>> {
-        let direction = interest.direction();
-        let seen = ready!(
-            self.source
-                .poll_event(cx, direction, LABELS[direction as usize])
-        )?;
-        Poll::Ready(Ok(Found::new(seen, interest)))
-    }
-}
-
-async fn wait(source: &Source<BorrowedFd<'static>>, interest: Interest) -> io::Result<Found> {
-    let label = LABELS[interest.direction() as usize];
-    Ok(Found::new(
-        source.event(interest.events(), label).await?,
-        interest,
-    ))
 }
 
 impl<T: AsRawFd> AsRawFd for AsyncFd<T> {
@@ -256,7 +251,7 @@ impl<T: AsRawFd> AsRawFd for AsyncFd<T> {
 
 impl<T: AsRawFd> AsFd for AsyncFd<T> {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        *self.source.get_ref()
+        *self.fd.get_ref()
     }
 }
 

@@ -17,9 +17,10 @@ socket!(TcpStream, std::net::TcpStream);
 stream!(TcpStream, SocketAddr);
 
 impl TcpStream {
-    /// Connects to `addr`. Several addresses are raced, with a head start of 250 ms each.
+    /// Connects to `addr`. Several addresses are tried one after another, and if all fail the
+    /// error is the last one's. It is cancel safe.
     pub async fn connect<A: ToSocketAddrs>(addr: A) -> io::Result<TcpStream> {
-        Self::attach(layer::TcpStream::connect(addr).await)
+        Self::attach(layer::TcpStream::connect_in_order(addr).await)
     }
 
     /// Polls [`peek`](Self::peek).

@@ -65,7 +65,7 @@ impl UnixSocket {
 
     /// Connects to the socket at `path`.
     pub async fn connect(self, path: impl AsRef<Path>) -> io::Result<UnixStream> {
-        UnixStream::attach(self.0.connect(path).await)
+        UnixStream::attach(self.0.try_connect(path).await)
     }
 
     /// Turns a datagram socket into one that sends and receives.

@@ -17,12 +17,12 @@ stream!(UnixStream, SocketAddr);
 impl UnixStream {
     /// Connects to the socket at `path`. On Linux, a leading NUL byte makes it an abstract name.
     pub async fn connect<P: AsRef<Path>>(path: P) -> io::Result<UnixStream> {
-        Self::attach(layer::UnixStream::connect(path).await)
+        Self::attach(layer::UnixSocket::new_stream()?.try_connect(path).await)
     }
 
     /// Connects to the socket at `socket_addr`.
     pub async fn connect_addr(socket_addr: &SocketAddr) -> io::Result<UnixStream> {
-        Self::attach(layer::UnixStream::connect_addr(&socket_addr.0).await)
+        Self::attach(layer::UnixStream::try_connect_addr(&socket_addr.0).await)
     }
 
     /// Two streams that are connected to each other.

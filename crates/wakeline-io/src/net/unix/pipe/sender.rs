@@ -39,7 +39,8 @@ impl Sender {
 
     /// Takes over a file as it is. It has to be non-blocking already.
     pub fn from_file_unchecked(file: File) -> io::Result<Sender> {
-        let (source, is_closed) = (Source::new(file), false);
+        let source = Source::new(file);
+        let is_closed = false;
         Ok(Sender { source, is_closed })
     }
 
@@ -102,18 +103,18 @@ impl Sender {
     }
 
     fn check_open(&self) -> io::Result<()> {
-        match self.is_closed {
-            true => Err(io::Error::from_raw_os_error(libc::EPIPE)),
-            false => Ok(()),
+        if self.is_closed {
+            return Err(io::Error::from_raw_os_error(libc::EPIPE));
         }
+        Ok(())
     }
 
     fn poll_io(
         &self,
         cx: &mut Context<'_>,
-        write: impl FnMut(&File) -> io::Result<usize>,
+        mut write: impl FnMut(&File) -> io::Result<usize>,
     ) -> Poll<io::Result<usize>> {
-        self.check_open()?;
+        let write = |file: &File| self.check_open().and_then(|()| write(file));
         self.source
             .poll_io(cx, Direction::Write, Wait::DESCRIPTOR_WRITE, write)
     }

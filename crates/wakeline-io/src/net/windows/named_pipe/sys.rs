@@ -86,7 +86,8 @@ impl ClientOptions {
     ) -> io::Result<NamedPipeClient> {
         let addr = addr.as_ref();
         let open = |name: Vec<u16>| {
-            let (access, flags) = (self.access, self.qos_flags | fs::FILE_FLAG_OVERLAPPED);
+            let access = self.access;
+            let flags = self.qos_flags | fs::FILE_FLAG_OVERLAPPED;
             let (name, attrs, template) = (name.as_ptr(), attrs.cast(), ptr::null_mut());
             // SAFETY: invariants 2 and 3. By invariant 1 the new handle is ours.
             let handle = unsafe {
@@ -101,7 +102,8 @@ impl ClientOptions {
                 ))
             }?;
             if self.pipe_mode == PipeMode::Message {
-                let (pipe, mode) = (handle.as_raw_handle(), pipes::PIPE_READMODE_MESSAGE);
+                let pipe = handle.as_raw_handle();
+                let mode = pipes::PIPE_READMODE_MESSAGE;
                 // SAFETY: invariants 1 and 2.
                 check(unsafe {
                     pipes::SetNamedPipeHandleState(pipe, &mode, ptr::null(), ptr::null())
