@@ -83,7 +83,8 @@ impl Sample {
     /// Takes the sample in a fresh process, so that it inherits no heap or thread from another.
     pub(crate) fn take(&self) -> Result<f64> {
         let arguments = self.arguments();
-        let cost = cost_from(Command::new(std::env::current_exe()?).args(&arguments));
+        let cost =
+            costs_from(Command::new(std::env::current_exe()?).args(&arguments)).map(|[cost]| cost);
         cost.with_context(|| format!("`{}` failed", arguments.join(" ")))
     }
 
@@ -101,7 +102,7 @@ impl Sample {
 }
 
 /// Runs a program that prints one cost.
-pub(crate) fn cost_from(program: &mut Command) -> Result<f64> {
+pub(crate) fn costs_from<const N: usize>(program: &mut Command) -> Result<[f64; N]> {
     let mut child = program.stdout(Stdio::piped()).spawn()?;
     let Some(status) = child.wait_timeout(TIME_LIMIT)? else {
         child.kill()?;
@@ -110,5 +111,7 @@ pub(crate) fn cost_from(program: &mut Command) -> Result<f64> {
     };
     ensure!(status.success(), "{status}");
     let output = io::read_to_string(child.stdout.context("its output was not piped")?)?;
-    Ok(output.trim().parse()?)
+    let costs = output.split_whitespace().map(str::parse);
+    let costs = costs.collect::<Result<Vec<f64>, _>>()?.try_into().ok();
+    costs.with_context(|| format!("it printed {output:?}, and not {N} number(s)"))
 }

@@ -50,13 +50,26 @@ impl Series {
         runs: u16,
         mut measure: impl FnMut(&T) -> Result<f64>,
     ) -> Result<Vec<Self>> {
-        let mut costs = vec![Vec::new(); subjects.len()];
+        let series = Self::alternating_each(subjects, runs, |it| Ok([measure(it)?]))?;
+        Ok(series.into_iter().flatten().collect())
+    }
+
+    /// As [`alternating`](Self::alternating), where one measurement gives several costs.
+    pub(crate) fn alternating_each<T, const N: usize>(
+        subjects: &[T],
+        runs: u16,
+        mut measure: impl FnMut(&T) -> Result<[f64; N]>,
+    ) -> Result<Vec<[Self; N]>> {
+        let mut rounds = vec![Vec::new(); subjects.len()];
         for _ in 0..runs {
-            for (subject, costs) in subjects.iter().zip(&mut costs) {
-                costs.push(measure(subject)?);
+            for (subject, rounds) in subjects.iter().zip(&mut rounds) {
+                rounds.push(measure(subject)?);
             }
         }
-        Ok(costs.into_iter().map(Self::new).collect())
+        let split = |rounds: Vec<[f64; N]>| {
+            std::array::from_fn(|at| Self::new(rounds.iter().map(|costs| costs[at]).collect()))
+        };
+        Ok(rounds.into_iter().map(split).collect())
     }
 
     pub(crate) fn of_samples(samples: &[Sample], runs: u16) -> Result<Vec<Self>> {

@@ -5,7 +5,29 @@ mod chart;
 pub(crate) mod comparison;
 pub(crate) mod diagnostics;
 pub(crate) mod growth;
+pub(crate) mod mixed;
 pub(crate) mod programs;
+
+/// Counts the floors that a report has missed.
+#[derive(Default)]
+struct Floors {
+    missed: usize,
+}
+
+impl Floors {
+    /// The floor, and whether `ratio` reaches it.
+    fn judge(&mut self, ratio: f64, floor: f64) -> String {
+        self.missed += usize::from(ratio < floor);
+        let word = if ratio < floor { "**missed**" } else { "holds" };
+        format!("{floor:.2}x {word}")
+    }
+
+    fn conclude(self, must_hold: bool) -> anyhow::Result<()> {
+        let missed = self.missed;
+        anyhow::ensure!(!must_hold || missed == 0, "{missed} floor(s) missed");
+        Ok(())
+    }
+}
 
 fn flavour(threads: u8) -> &'static str {
     match threads {

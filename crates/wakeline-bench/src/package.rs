@@ -1,0 +1,68 @@
+//! Builds a program that is written for tokio, on tokio or on the drop-in.
+//!
+//! Each build is a package of its own, since a patch applies to a whole workspace.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use anyhow::{Result, ensure};
+
+const HERE: &str = env!("CARGO_MANIFEST_DIR");
+
+const DEPENDENCIES: &str = r#"
+axum = { version = "0.8", default-features = false, features = ["http1", "http2", "tokio"] }
+redis = { version = "1", default-features = false, features = ["tokio-comp"] }
+reqwest = { version = "0.13", default-features = false, features = ["http2"] }
+tower = { version = "0.5", features = ["buffer", "limit", "timeout", "util"] }"#;
+
+/// Builds `programs/{program}.rs`, on the drop-in if `patched`, and returns the executable.
+pub(crate) fn build(program: &str, patched: bool) -> Result<PathBuf> {
+    let (here, name) = (Path::new(HERE), if patched { "drop-in" } else { "real" });
+    let target = here.join("../../target/whole-programs");
+    let folder = target.join(name);
+    let (source, drop_in) = (
+        here.join(format!("programs/{program}.rs")),
+        here.with_file_name("wakeline-tokio"),
+    );
+    let (version, patch) = if patched {
+        (
+            "1.999",
+            format!("[patch.crates-io]\ntokio.path = {drop_in:?}"),
+        )
+    } else {
+        ("1", String::new())
+    };
+    let binary = format!("{program}-{name}");
+    let manifest = format!(
+        "[workspace]\n[package]\nname = {name:?}\nedition = '2024'\n\
+         [[bin]]\nname = {binary:?}\npath = {source:?}\n\
+         [dependencies]{DEPENDENCIES}\ntokio = {{ version = {version:?}, features = ['full'] }}\n{patch}\n"
+    );
+    fs::create_dir_all(&folder)?;
+    fs::write(folder.join("Cargo.toml"), manifest)?;
+    // The versions that the other reports measure.
+    fs::copy(here.join("../../Cargo.lock"), folder.join("Cargo.lock"))?;
+
+    let cargo = |arguments: &[&str]| {
+        let output = Command::new(env!("CARGO"))
+            .args(arguments)
+            .current_dir(&folder)
+            .env("CARGO_TARGET_DIR", &target)
+            .stderr(Stdio::inherit())
+            .output()?;
+        ensure!(
+            output.status.success(),
+            "cargo {arguments:?} failed in {}",
+            folder.display()
+        );
+        Ok(String::from_utf8(output.stdout)?)
+    };
+    let tokio = cargo(&["tree", "--invert=tokio", "--depth=0"])?;
+    ensure!(
+        tokio.contains("v1.999.") == patched,
+        "the {name} build got {tokio}"
+    );
+    cargo(&["build", "--release"])?;
+    Ok(target.join(format!("release/{binary}{}", env::consts::EXE_SUFFIX)))
+}
