@@ -19,14 +19,10 @@ enum Below {
 /// Every published crate, as `wakeline-<layer>`. The facade is `wakeline` itself.
 const LAYERS: &[(&str, Below)] = &[
     ("labels", Below::Only(&[])),
-    ("task-local", Below::Only(&[])),
     ("core", Below::Only(&["labels"])),
     ("util", Below::Only(&["core"])),
     ("diagnostics", Below::Only(&["core", "util"])),
-    (
-        "executor",
-        Below::Only(&["core", "util", "diagnostics", "task-local"]),
-    ),
+    ("executor", Below::Only(&["core", "util", "diagnostics"])),
     ("reactor", Below::Only(&["core", "util"])),
     ("timer", Below::Only(&["core", "reactor"])),
     ("io", Below::Only(&["core", "util", "reactor"])),

@@ -57,8 +57,8 @@ pub mod util;
 pub mod wait;
 mod yield_now;
 
-pub use raw::{JoinHandle, Polling, PollingSlot, Runnable, Task, TaskBuilder, prefetch};
-pub use task::{AbortHandle, JoinError, Outcome, Schedule, Step, TaskKind};
+pub use raw::{JoinHandle, Polling, PollingSlot, Runnable, Task, TaskBuilder};
+pub use task::{AbortHandle, JoinError, Outcome, Priority, Schedule, Step, TaskKind};
 pub use unwind::contain_panic;
 #[doc(inline)]
 pub use wakeline_labels::TaskId;
@@ -67,5 +67,5 @@ pub use yield_now::yield_now;
 pub use {
     observer::Observer,
     park::{Idle, Park},
-    thread::ThreadStarter,
+    thread::{ThreadSource, ThreadStarter},
 };

@@ -28,6 +28,11 @@ pub trait Park: Send + Sync + 'static {
     /// could. Any that are left are blocking a thread, perhaps for an event of this source's.
     fn on_shutdown(&self) {}
 
+    /// Whether this source's clock is paused. Real time then has no say in the order of tasks.
+    fn is_paused(&self) -> bool {
+        false
+    }
+
     /// The time on the clock that this source's timers follow.
     fn now(&self) -> Instant {
         Instant::now()

@@ -38,3 +38,12 @@ impl fmt::Debug for ThreadStarter {
         f.debug_struct("ThreadStarter").finish_non_exhaustive()
     }
 }
+
+/// Threads that an executor can borrow, such as those of a runtime's blocking pool.
+pub trait ThreadSource: Send + Sync + 'static {
+    /// Runs `job` at once, on an idle thread or a new one. Returns false if there is none.
+    fn try_run(self: Arc<Self>, job: Box<dyn FnOnce() + Send>) -> bool;
+
+    /// Whether other work is waiting for a thread, so that borrowed ones should be given back.
+    fn has_waiting_jobs(&self) -> bool;
+}

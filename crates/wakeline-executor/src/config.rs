@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use wakeline_core::{Observer, Park};
+use wakeline_core::{Observer, Park, ThreadSource};
 use wakeline_diagnostics::{Settings, Warning};
 
-use crate::scheduler::worker::Intervals;
+use crate::scheduler::order::Intervals;
 
 /// Settings for [`Executor::with_config`](crate::Executor::with_config) and
 /// [`Pool::with_config`](crate::Pool::with_config).
@@ -18,6 +18,8 @@ pub struct Config {
     pub(crate) diagnosis: Settings,
     pub(crate) seed: Option<u64>,
     pub(crate) intervals: Intervals,
+    pub(crate) spare_threads: Option<bool>,
+    pub(crate) spare_source: Option<Arc<dyn ThreadSource>>,
 }
 
 impl Config {
@@ -29,6 +31,8 @@ impl Config {
             diagnosis: Settings::default(),
             seed: None,
             intervals: Intervals::DEFAULT,
+            spare_threads: None,
+            spare_source: None,
         }
     }
 
@@ -76,25 +80,29 @@ impl Config {
         self
     }
 
-    /// Sets the polls between a busy worker's looks into its park. The default is 64.
-    #[doc(hidden)]
-    pub fn maintenance_interval(&mut self, polls: u32) -> &mut Self {
-        self.intervals.maintenance = polls.max(1);
+    /// Says whether a [`Pool`](crate::Pool) replaces a worker that blocks or computes for long. By
+    /// default it does if it has more than one. `block_in_place` gets a spare thread either way.
+    pub fn spare_threads(&mut self, enabled: bool) -> &mut Self {
+        self.spare_threads = Some(enabled);
+        self
+    }
+
+    /// Has a pool borrow its spare threads from `source`. By default it starts up to 512 itself.
+    pub fn spare_threads_from(&mut self, source: Arc<dyn ThreadSource>) -> &mut Self {
+        self.spare_source = Some(source);
+        self
+    }
+
+    /// Sets the most polls between a busy worker's looks into its park. The default is 64.
+    pub fn event_interval(&mut self, polls: u32) -> &mut Self {
+        self.intervals.poller = polls.max(1).into();
         self
     }
 
     /// Sets the most polls between a busy worker's looks for tasks from other threads. The default
     /// is 16.
-    #[doc(hidden)]
     pub fn channel_interval(&mut self, polls: u32) -> &mut Self {
-        self.intervals.channel_mask = (1 << polls.max(1).ilog2()) - 1;
-        self
-    }
-
-    /// Has a worker that was woken and finds a task wake the next, whether or not there is more.
-    #[doc(hidden)]
-    pub fn wake_eagerly(&mut self) -> &mut Self {
-        self.intervals.wake_eagerly = true;
+        self.intervals.channel = polls.max(1).into();
         self
     }
 }

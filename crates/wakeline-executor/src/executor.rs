@@ -11,10 +11,10 @@ use wakeline_diagnostics::Monitor;
 
 use crate::block_on::{drive, root_task, run_root};
 use crate::scheduler::enter::WorkerGuard;
-use crate::scheduler::run::{PollRoot, Until, run, run_ready};
+use crate::scheduler::run::{PollRoot, Until, active, run, run_ready};
 use crate::scheduler::vacancy::SoleWorker;
 use crate::scheduler::watchdog::WatchdogThread;
-use crate::scheduler::{SharedRef, Threads, Worker, shutdown};
+use crate::scheduler::{ActiveWorker, SharedRef, Threads, Worker, shutdown};
 use crate::{Config, Handle, Spawner};
 
 /// Runs tasks on the thread that calls [`run`](Self::run) or [`block_on`](Self::block_on).
@@ -55,8 +55,8 @@ impl Executor {
         Ok(executor)
     }
 
-    /// An executor with these settings and no thread.
-    #[doc(hidden)]
+    /// An executor with these settings and no thread. It raises no warning, and its park is
+    /// turned only while it runs and between its polls.
     pub fn unwatched(config: &Config) -> Self {
         Self {
             handle: Handle::new(SharedRef::with_sole_worker(config)),
@@ -118,13 +118,18 @@ impl Executor {
             if let Some(worker) = self.take_worker(while_waiting, poll) {
                 let _worker = WorkerGuard::new(self.shared(), worker);
                 let root = AbortOnDrop(self.shared().clone().spawn(on_worker, async {}));
+                // Tasks that were spawned before this call queue up behind the root, not ahead of it.
+                active(ActiveWorker::receive_all);
                 run(self.shared(), Until::Finished(&root.0, poll));
             }
         })
     }
 
     /// Polls tasks until none is ready, at most `limit` times, and returns how often. Never parks.
-    #[doc(hidden)]
+    ///
+    /// # Panics
+    ///
+    /// If the executor is tied to another thread.
     pub fn run_ready(&self, limit: usize) -> usize {
         let worker = self.worker().take(None);
         let worker = worker.unwrap_or_else(|reason| panic!("{reason}"));

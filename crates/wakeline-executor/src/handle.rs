@@ -78,13 +78,17 @@ pub fn try_id() -> Option<TaskId> {
 }
 
 /// The index of the worker that this thread is running, if it is running one.
-#[doc(hidden)]
+///
+/// It is below the count of workers: a spare thread shares a regular worker's index.
 pub fn worker_index() -> Option<usize> {
-    with_worker(|active| Some(active?.worker.index))
+    with_worker(|active| active.map(|_| context::worker_index()))
 }
 
 /// Spawns the task that `task` describes on the current executor.
-#[doc(hidden)]
+///
+/// # Panics
+///
+/// If there is none.
 #[inline]
 #[track_caller]
 pub fn spawn_with<F>(task: TaskBuilder, future: F) -> JoinHandle<F::Output>
@@ -243,7 +247,7 @@ impl Handle {
 impl fmt::Debug for Handle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Handle")
-            .field("workers", &self.shared.workers.len())
+            .field("workers", &self.shared.workers.regulars())
             .finish_non_exhaustive()
     }
 }

@@ -16,12 +16,13 @@
 //! assert_eq!(block_on(answer).unwrap(), 42);
 //! ```
 
-#![forbid(unsafe_code)]
-
 #[cfg(feature = "attach")]
 mod attach;
 mod block_on;
 mod config;
+#[cfg(all(test, wakeline_loom))]
+#[path = "../tests/unit/deque_models.rs"]
+mod deque_models;
 mod executor;
 mod handle;
 mod join_set;
@@ -36,27 +37,30 @@ mod scheduler;
 #[path = "../tests/unit/sharing.rs"]
 mod sharing;
 mod spawner;
+mod task_local;
 
 #[cfg(feature = "attach")]
 pub use attach::ObserverGuard;
 pub use block_on::block_on;
 pub use config::Config;
 pub use executor::Executor;
-pub use handle::{EnterGuard, Handle, TryCurrentError, id, spawn, spawn_local, try_id};
+pub use handle::{
+    EnterGuard, Handle, TryCurrentError, id, spawn, spawn_local, spawn_with, try_id, worker_index,
+};
 pub use join_set::JoinSet;
 pub use metrics::{Metrics, WorkerMetrics};
 pub use pool::{Pool, block_in_place};
+pub use scheduler::run::defer_wake;
 pub use spawner::Spawner;
+pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
 #[doc(no_inline)]
-pub use wakeline_core::{AbortHandle, JoinError, JoinHandle, TaskBuilder, TaskId, yield_now};
+pub use wakeline_core::{
+    AbortHandle, JoinError, JoinHandle, Priority, TaskBuilder, TaskId, yield_now,
+};
 #[doc(inline)]
 pub use wakeline_diagnostics::{Dump, TaskInfo, TaskState, WaitInfo, Warning, WarningKind};
-#[doc(inline)]
-pub use wakeline_task_local::{AccessError, LocalKey, TaskLocalFuture, task_local};
 #[doc(hidden)]
 pub use {
-    handle::{spawn_with, worker_index},
     scheduler::external::{External, ExternalQueue},
-    scheduler::run::defer_wake,
     wakeline_diagnostics::{Monitored, Search, Tasks, WarningHook, short_path},
 };

@@ -8,6 +8,15 @@ use std::time::Duration;
 pub struct Metrics {
     /// The workers: 1 for an [`Executor`](crate::Executor).
     pub workers: usize,
+    /// The threads that a pool has borrowed, for workers that block or compute for long.
+    pub spare_threads: usize,
+    /// How often a worker has given up its place, for a long poll or a `block_in_place`.
+    pub hand_overs: u64,
+    /// For how long tasks have been ready and have waited for a worker, added up. Divided by
+    /// [`polls`](Self::polls), it is the mean wait.
+    ///
+    /// It is estimated from samples of the workers' queues, and stays 0 in a seeded executor.
+    pub wait_time: Duration,
     /// The tasks that have been spawned and have not ended.
     pub live_tasks: usize,
     /// The tasks spawned so far.
@@ -18,7 +27,7 @@ pub struct Metrics {
     pub wakes: u64,
     /// The tasks that one worker took from another.
     pub steals: u64,
-    /// The ready tasks in the channel, which no worker has taken yet.
+    /// The ready tasks that no worker has taken yet.
     pub channel_depth: usize,
     /// The ready tasks in the workers' queues. An `Executor` reports its own every 64 polls.
     pub local_depth: usize,

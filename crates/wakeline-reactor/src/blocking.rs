@@ -5,7 +5,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use wakeline_core::context;
-use wakeline_core::{JoinHandle, Runnable, Schedule, TaskBuilder, TaskKind, ThreadStarter};
+use wakeline_core::{
+    JoinHandle, Runnable, Schedule, TaskBuilder, TaskKind, ThreadSource, ThreadStarter,
+};
 use wakeline_util::thread_pool::{AtShutdown, Job, ThreadPool};
 
 use crate::driver::JobGuard;
@@ -113,6 +115,11 @@ impl BlockingPool {
     pub fn new(max_threads: usize, keep_alive: Duration, starter: ThreadStarter) -> Self {
         assert!(max_threads > 0, "a blocking pool needs at least one thread");
         Self(ThreadPool::new(max_threads, keep_alive, starter))
+    }
+
+    /// The pool as a lender of threads, which count towards its limit.
+    pub fn as_source(&self) -> Arc<dyn ThreadSource> {
+        self.0.clone()
     }
 
     /// Runs `job` as the task that `task` describes. An abort or a shutdown cancels it only until

@@ -103,6 +103,10 @@ impl Park for Reactor {
         }
     }
 
+    fn is_paused(&self) -> bool {
+        self.0.clock.is_paused()
+    }
+
     fn now(&self) -> Instant {
         self.0.clock.instant()
     }

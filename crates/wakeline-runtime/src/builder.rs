@@ -29,6 +29,7 @@ use crate::{
 pub struct Builder {
     flavor: RuntimeFlavor,
     workers: Option<NonZeroUsize>,
+    spare_threads: Option<bool>,
     threads: ThreadSettings,
     max_blocking_threads: usize,
     keep_alive: Duration,
@@ -60,6 +61,7 @@ impl Builder {
         Self {
             flavor,
             workers: None,
+            spare_threads: None,
             threads: ThreadSettings::default(),
             max_blocking_threads: BlockingPool::DEFAULT_MAX_THREADS,
             keep_alive: BlockingPool::DEFAULT_KEEP_ALIVE,
@@ -86,6 +88,16 @@ impl Builder {
     #[track_caller]
     pub fn worker_threads(&mut self, count: usize) -> &mut Self {
         self.workers = Some(NonZeroUsize::new(count).expect("`worker_threads` must not be 0"));
+        self
+    }
+
+    /// Says whether a spare thread takes over from a worker that blocks or computes for long. The
+    /// default is `WAKELINE_SPARE_THREADS`, or else yes.
+    ///
+    /// A runtime that was told to have one worker never does that. `block_in_place` gets a spare
+    /// thread either way.
+    pub fn spare_threads(&mut self, enabled: bool) -> &mut Self {
+        self.spare_threads = Some(enabled);
         self
     }
 
@@ -210,24 +222,16 @@ impl Builder {
         self
     }
 
-    /// See [`Config::maintenance_interval`].
-    #[doc(hidden)]
-    pub fn maintenance_interval(&mut self, polls: u32) -> &mut Self {
-        self.config.maintenance_interval(polls);
+    /// Sets the most polls between a busy worker's looks for timers and I/O. The default is 64.
+    pub fn event_interval(&mut self, polls: u32) -> &mut Self {
+        self.config.event_interval(polls);
         self
     }
 
-    /// See [`Config::channel_interval`].
-    #[doc(hidden)]
-    pub fn channel_interval(&mut self, polls: u32) -> &mut Self {
+    /// Sets the most polls between a busy worker's looks for tasks from other threads. The default
+    /// is 16.
+    pub fn global_queue_interval(&mut self, polls: u32) -> &mut Self {
         self.config.channel_interval(polls);
-        self
-    }
-
-    /// See [`Config::wake_eagerly`].
-    #[doc(hidden)]
-    pub fn wake_eagerly(&mut self) -> &mut Self {
-        self.config.wake_eagerly();
         self
     }
 
@@ -293,6 +297,7 @@ impl Builder {
         scheduler: impl FnOnce(&Self, &Config, &Owner) -> io::Result<Scheduler>,
     ) -> io::Result<Runtime> {
         config.park(reactor.clone());
+        config.spare_threads_from(reactor.blocking_pool().as_source());
         if let Some(hook) = hook.clone() {
             config.on_warning(move |warning| hook(warning));
         }
@@ -365,9 +370,17 @@ impl Builder {
             None => environment::parse("WAKELINE_WORKER_THREADS")?,
             chosen => chosen,
         };
+        // Code that asks for one worker may rely on its tasks never running at once.
+        let may_have_spares = workers != Some(NonZeroUsize::MIN);
+        let wants_spares = match self.spare_threads {
+            None => wakeline_util::env::switch("WAKELINE_SPARE_THREADS")?,
+            chosen => chosen,
+        };
+        let mut config = config.clone();
+        config.spare_threads(may_have_spares && wants_spares != Some(false));
         let workers = workers.or_else(|| thread::available_parallelism().ok());
         let starter = self.threads.starter("wakeline-worker", owner);
-        Pool::unstarted(workers.unwrap_or(NonZeroUsize::MIN), starter, config)
+        Pool::unstarted(workers.unwrap_or(NonZeroUsize::MIN), starter, &config)
             .map(Scheduler::MultiThread)
     }
 }

@@ -64,7 +64,23 @@ impl RuntimeMetrics {
         self.totals().steals
     }
 
-    /// The ready tasks that came from other threads, and that no worker has taken yet.
+    /// The threads of the blocking pool that stand in for workers, or finish long polls.
+    pub fn num_spare_threads(&self) -> usize {
+        self.totals().spare_threads
+    }
+
+    /// How often a worker has given up its place, for a long poll or a `block_in_place`.
+    pub fn hand_over_count(&self) -> u64 {
+        self.totals().hand_overs
+    }
+
+    /// For how long tasks have been ready and have waited for a worker, added up. It is an
+    /// estimate. Divided by [`poll_count`](Self::poll_count), it is the mean wait.
+    pub fn wait_time(&self) -> Duration {
+        self.totals().wait_time
+    }
+
+    /// The ready tasks that no worker has taken yet.
     pub fn global_queue_depth(&self) -> usize {
         self.totals().channel_depth
     }

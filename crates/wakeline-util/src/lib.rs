@@ -3,7 +3,6 @@
 #![doc(hidden)]
 
 mod block_on;
-pub mod deque;
 pub mod env;
 mod fork;
 #[cfg(all(test, wakeline_loom))]

@@ -1,12 +1,11 @@
 //! What is swapped for loom's stand-ins when its models run.
 
 #[cfg(wakeline_loom)]
-use loom::{cell, sync};
+use loom::sync;
 #[cfg(not(wakeline_loom))]
-use std::{cell, sync};
+use std::sync;
 
-pub(crate) use self::cell::Cell;
-pub(crate) use self::sync::atomic::{AtomicBool, AtomicUsize, fence};
+pub(crate) use self::sync::atomic::{AtomicBool, fence};
 pub use self::sync::{Condvar, Mutex};
 
 /// Locks, and ignores poisoning.

@@ -10,7 +10,7 @@ use std::time::Duration;
 use std::{fmt, iter, mem};
 
 use wakeline_core::util::lock;
-use wakeline_core::{ThreadStarter, contain_panic};
+use wakeline_core::{ThreadSource, ThreadStarter, contain_panic};
 
 use crate::{Shrink, fork, threads};
 
@@ -124,23 +124,6 @@ impl ThreadPool {
         }
         self.enqueue(state, refused.0);
         Ok(())
-    }
-
-    /// Runs `job` at once, on an idle thread or a new one. At the pool's limit, or the system's, it
-    /// gives the job back.
-    pub fn try_run(self: &Arc<Self>, job: Job) -> Result<(), Refused> {
-        let state = self.state();
-        if state.closed && job.at_shutdown == AtShutdown::Cancel {
-            return Err(Refused(job, io::Error::other("the pool has shut down")));
-        }
-        if state.queue.len() < state.idle {
-            self.enqueue(state, job);
-            return Ok(());
-        }
-        if state.threads() >= self.max_threads {
-            return Err(Refused(job, io::ErrorKind::QuotaExceeded.into()));
-        }
-        self.start_with(state, job)
     }
 
     /// Runs `job` on a new thread, or not at all.
@@ -262,6 +245,26 @@ impl ThreadPool {
     /// The jobs that wait for a thread.
     pub fn queued(&self) -> usize {
         self.state().queue.len()
+    }
+}
+
+impl ThreadSource for ThreadPool {
+    fn try_run(self: Arc<Self>, job: Box<dyn FnOnce() + Send>) -> bool {
+        let job = Job {
+            run: job,
+            at_shutdown: AtShutdown::Wait,
+        };
+        let state = self.state();
+        if state.queue.len() < state.idle {
+            self.enqueue(state, job);
+            return true;
+        }
+        state.threads() < self.max_threads && self.start_with(state, job).is_ok()
+    }
+
+    fn has_waiting_jobs(&self) -> bool {
+        let state = self.state();
+        state.queue.len() > state.idle
     }
 }
 

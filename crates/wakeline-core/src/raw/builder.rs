@@ -8,10 +8,10 @@ use wakeline_labels::Labels;
 
 use super::cell::{Anywhere, Cell, Home, Prefix};
 use super::header::Header;
-use super::{JoinHandle, Runnable};
+use super::{JoinHandle, Runnable, Task, frame};
 use crate::primitives::UnsafeCell;
 use crate::task::state::State;
-use crate::{Schedule, TaskId, TaskKind};
+use crate::{Priority, Schedule, TaskId, TaskKind};
 
 /// Turns a future into a task, in one allocation.
 #[derive(Debug)]
@@ -19,6 +19,7 @@ use crate::{Schedule, TaskId, TaskKind};
 pub struct TaskBuilder {
     name: Option<Box<str>>,
     kind: TaskKind,
+    priority: Option<Priority>,
     may_strand: bool,
     location: &'static Location<'static>,
 }
@@ -31,6 +32,7 @@ impl TaskBuilder {
         Self {
             name: None,
             kind: TaskKind::Spawned,
+            priority: None,
             may_strand: false,
             location: Location::caller(),
         }
@@ -39,6 +41,12 @@ impl TaskBuilder {
     /// Names the task, for dumps and traces.
     pub fn name(mut self, name: &str) -> Self {
         self.name = Some(name.into());
+        self
+    }
+
+    /// Sets the task's priority. The default is that of the task that builds it.
+    pub fn priority(mut self, priority: Priority) -> Self {
+        self.priority = Some(priority);
         self
     }
 
@@ -100,8 +108,9 @@ impl TaskBuilder {
         future: F,
         scheduler: S,
     ) -> (Runnable<S>, JoinHandle<F::Output>) {
+        let priority = self.priority.or_else(|| frame::with_task(Task::priority));
         let header = Header {
-            state: State::new(self.kind, self.may_strand),
+            state: State::new(self.kind, priority.unwrap_or_default(), self.may_strand),
             vtable: Cell::<F, S, H>::VTABLE,
             id: TaskId::next(),
             location: self.location,

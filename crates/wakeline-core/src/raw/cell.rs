@@ -1,7 +1,6 @@
 //! The allocation of a task, and the code that knows its types.
 
 use alloc::boxed::Box;
-use core::any::TypeId;
 use core::mem;
 use core::pin::Pin;
 use core::ptr::NonNull;
@@ -71,11 +70,6 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
         report_stranded: Self::report_stranded,
         free: Self::free,
         future_type: core::any::type_name::<F>,
-        key_owner: if S::PRIVATE_KEY {
-            Some(TypeId::of::<S>)
-        } else {
-            None
-        },
     };
 
     #[inline]

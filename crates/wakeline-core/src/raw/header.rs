@@ -1,6 +1,5 @@
 //! The part of a task that is the same for every future, and the pointer to it.
 
-use core::any::TypeId;
 use core::panic::Location;
 use core::ptr::NonNull;
 use core::sync::atomic::AtomicU32;
@@ -34,8 +33,6 @@ pub(super) struct Vtable {
     pub(super) report_stranded: fn(&Task),
     pub(super) free: unsafe fn(RawTask),
     pub(super) future_type: fn() -> &'static str,
-    /// The scheduler's type, if only that may set the task's key.
-    pub(super) key_owner: Option<fn() -> TypeId>,
 }
 
 /// Points to a whole cell, and owns nothing. Whoever has one is, or borrows from, a holder.

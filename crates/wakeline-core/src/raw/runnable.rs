@@ -3,6 +3,7 @@
 use core::fmt;
 use core::marker::PhantomData;
 use core::mem::{self, ManuallyDrop};
+use core::num::NonZeroU32;
 use core::sync::atomic::Ordering::Relaxed;
 use core::task::{Context, Poll, Waker};
 
@@ -58,11 +59,10 @@ impl<S> Runnable<S> {
         &self.task
     }
 
-    /// Asks the processor to start fetching the task, because it will soon be run.
-    #[doc(hidden)]
+    /// Keeps a number in the task, by which the executor can find it in a table.
     #[inline]
-    pub fn prefetch(&self) {
-        super::prefetch(self.task.raw.0.as_ptr().cast());
+    pub fn set_key(&self, key: NonZeroU32) {
+        self.task.raw.header().key.store(key.get(), Relaxed);
     }
 
     /// The scheduler that the task was built with.
@@ -93,7 +93,7 @@ impl<S> Runnable<S> {
     #[inline]
     #[must_use = "dropping a Runnable cancels its task"]
     pub fn run_with(self, on_step: impl FnOnce(&Task, Step)) -> Option<Self> {
-        self.run_after(|_| Poll::Ready(()), on_step)
+        self.run_after(|_| Poll::Ready(()), |this, step| on_step(&this.task, step))
     }
 
     /// As [`run_with`](Self::run_with), but first calls `borrowed` as a part of the task, and
@@ -106,7 +106,7 @@ impl<S> Runnable<S> {
     pub fn run_after(
         self,
         borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
-        on_step: impl FnOnce(&Task, Step),
+        on_step: impl FnOnce(&Self, Step),
     ) -> Option<Self> {
         match self.task.raw.header().state.begin_poll() {
             BeforePoll::Poll => {
@@ -126,12 +126,12 @@ impl<S> Runnable<S> {
 
     /// Finishes the task, suspends it, or returns it to be queued.
     #[inline(always)]
-    fn conclude(self, polled: Polled, on_step: impl FnOnce(&Task, Step)) -> Option<Self> {
+    fn conclude(self, polled: Polled, on_step: impl FnOnce(&Self, Step)) -> Option<Self> {
         if let Some(outcome) = polled.outcome {
             self.finish(outcome, on_step);
             return None;
         }
-        on_step(&self.task, Step::Pending);
+        on_step(&self, Step::Pending);
         if polled.woke_itself {
             return Some(self);
         }
@@ -167,7 +167,7 @@ impl<S> Runnable<S> {
         self,
         borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
         woken: bool,
-        on_step: impl FnOnce(&Task, Step),
+        on_step: impl FnOnce(&Self, Step),
     ) -> Option<Self> {
         let raw = self.task.raw;
         let guards = (Traced::new(raw), Entered::new(raw));
@@ -188,12 +188,12 @@ impl<S> Runnable<S> {
         let stamp = self.task.stamp();
         self.conclude(polled, |task, step| {
             on_step(task, step);
-            task.set_stamp(stamp);
+            task.task.set_stamp(stamp);
         })
     }
 
     /// Drops the future without polling it, as dropping the `Runnable` does, and tells `on_step`.
-    pub fn cancel_with(self, on_step: impl FnOnce(&Task, Step)) {
+    pub fn cancel_with(self, on_step: impl FnOnce(&Self, Step)) {
         let raw = self.task.raw;
         // If the future's destructor unwinds, as it can without `std`, ours must not run again.
         let this = ManuallyDrop::new(self);
@@ -219,9 +219,9 @@ impl<S> Runnable<S> {
     }
 
     #[inline]
-    fn finish(self, outcome: Outcome, on_step: impl FnOnce(&Task, Step)) {
+    fn finish(self, outcome: Outcome, on_step: impl FnOnce(&Self, Step)) {
         let this = ManuallyDrop::new(self);
-        contain_panic(|| on_step(&this.task, Step::Finished(outcome)));
+        contain_panic(|| on_step(&this, Step::Finished(outcome)));
         // SAFETY: the result is stored, and `this` is never dropped.
         unsafe { publish_result(this.task.raw) };
     }

@@ -1,6 +1,5 @@
 //! A shared view of a task.
 
-use core::any::TypeId;
 use core::fmt;
 use core::num::NonZeroU32;
 use core::panic::{Location, RefUnwindSafe, UnwindSafe};
@@ -12,7 +11,7 @@ use wakeline_labels::Labels;
 use super::header::RawTask;
 use super::waker;
 use crate::wait::Wait;
-use crate::{TaskId, TaskKind};
+use crate::{Priority, TaskId, TaskKind};
 
 /// A reference to a task, for executors and observers. It can look and abort, but not poll.
 ///
@@ -91,6 +90,12 @@ impl Task {
         self.raw.header().state.load().kind()
     }
 
+    /// The priority that the task was given, or has inherited.
+    #[inline]
+    pub fn priority(&self) -> Priority {
+        self.raw.header().state.load().priority()
+    }
+
     /// The polls begun so far. The count wraps.
     pub fn polls(&self) -> u32 {
         self.raw.header().polls.load(Relaxed)
@@ -154,32 +159,10 @@ impl Task {
         self.raw.header().state.load().may_strand()
     }
 
-    /// The number that the executor keeps in the task, to find it in a table.
-    #[doc(hidden)]
+    /// What [`Runnable::set_key`](crate::Runnable::set_key) has kept in the task.
     #[inline]
     pub fn key(&self) -> Option<NonZeroU32> {
         NonZeroU32::new(self.raw.header().key.load(Relaxed))
-    }
-
-    /// Sets the key, unless the task's scheduler has reserved it, as wakeline's own do.
-    #[doc(hidden)]
-    #[deprecated(note = "keep per-task data in the `Schedule` value instead")]
-    pub fn set_key(&self, key: Option<NonZeroU32>) {
-        if self.raw.header().vtable.key_owner.is_none() {
-            let key = key.map_or(0, NonZeroU32::get);
-            self.raw.header().key.store(key, Relaxed);
-        }
-    }
-
-    /// Sets the key, if the task's scheduler is an `S` and has reserved it. An observer is handed
-    /// the task, but can't name that type.
-    #[doc(hidden)]
-    #[inline]
-    pub fn set_private_key<S: 'static>(&self, key: NonZeroU32) {
-        let header = self.raw.header();
-        if header.vtable.key_owner.map(|owner| owner()) == Some(TypeId::of::<S>()) {
-            header.key.store(key.get(), Relaxed);
-        }
     }
 
     #[inline]

@@ -3,10 +3,12 @@
 mod abort;
 mod error;
 mod kind;
+mod priority;
 mod schedule;
 pub(crate) mod state;
 
 pub use abort::AbortHandle;
 pub use error::JoinError;
 pub use kind::TaskKind;
+pub use priority::Priority;
 pub use schedule::{Outcome, Schedule, Step};

@@ -4,10 +4,6 @@ use crate::{Runnable, Task};
 
 /// An executor, as its tasks see it. Each task stores one value of this type.
 pub trait Schedule: Sized + Send + Sync + 'static {
-    /// Reserves the tasks' keys for code that can name this type.
-    #[doc(hidden)]
-    const PRIVATE_KEY: bool = false;
-
     /// Queues a woken task. Called by whichever thread woke it, and never twice for one run.
     ///
     /// There is no `&self`, because that value lives in the task, which another thread may finish

@@ -20,8 +20,8 @@
 
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
-use crate::TaskKind;
 use crate::primitives::StateWord;
+use crate::{Priority, TaskKind};
 
 /// A `Runnable` exists. It alone may touch the future.
 const CLAIMED: u64 = 1 << 0;
@@ -46,12 +46,15 @@ const MAY_STRAND: u64 = 1 << 9;
 
 /// The next poll is traced. The task was suspended, and this request is what queued it.
 const TRACE: u64 = 1 << 10;
+/// The `Priority`, which never changes either.
+const HIGH: u64 = 1 << 11;
+const LOW: u64 = 1 << 12;
 
-/// Bits 11 to 35 count `Task` values: the executor's, and those inside `AbortHandle`s.
-const REF: u64 = 1 << 11;
+/// Bits 13 to 36 count `Task` values: the executor's, and those inside `AbortHandle`s.
+const REF: u64 = 1 << 13;
 const REFS: u64 = WAKER - REF;
-/// Bits 36 to 63 count wakers. They are counted apart, so that a task with none can be noticed.
-const WAKER: u64 = 1 << 36;
+/// Bits 37 to 63 count wakers. They are counted apart, so that a task with none can be noticed.
+const WAKER: u64 = 1 << 37;
 const WAKERS: u64 = !(WAKER - 1);
 /// A count that reaches its top bit ends the process, long before it could wrap.
 const OVERFLOW: u64 = (WAKER >> 1) | (1 << 63);
@@ -102,14 +105,21 @@ pub(crate) struct Snapshot(u64);
 impl State {
     /// A task with a `Runnable` and a `JoinHandle`.
     #[inline]
-    pub(crate) fn new(kind: TaskKind, may_strand: bool) -> Self {
+    pub(crate) fn new(kind: TaskKind, priority: Priority, may_strand: bool) -> Self {
+        let priority = match priority {
+            Priority::Normal => 0,
+            Priority::High => HIGH,
+            Priority::Low => LOW,
+        };
         let kind = match kind {
             TaskKind::Spawned => 0,
             TaskKind::BlockOn => BLOCK_ON,
             TaskKind::Blocking => BLOCKING,
         };
         let may_strand = if may_strand { MAY_STRAND } else { 0 };
-        Self(StateWord::new(CLAIMED | HANDLE | kind | may_strand))
+        Self(StateWord::new(
+            CLAIMED | HANDLE | kind | priority | may_strand,
+        ))
     }
 
     #[inline]
@@ -313,6 +323,15 @@ fn released(state: u64) -> (u64, Next) {
 }
 
 impl Snapshot {
+    #[inline]
+    pub(crate) fn priority(self) -> Priority {
+        match self.0 & (HIGH | LOW) {
+            HIGH => Priority::High,
+            LOW => Priority::Low,
+            _ => Priority::Normal,
+        }
+    }
+
     #[inline]
     pub(crate) fn is_done(self) -> bool {
         self.0 & DONE != 0

@@ -1,27 +1,30 @@
 //! The executor that has threads of its own.
 
 mod in_place;
-pub(crate) mod threads;
 
 use std::io;
 use std::num::NonZeroUsize;
-use std::time::Duration;
+use std::sync::Arc;
+use std::thread::available_parallelism;
+use std::time::{Duration, Instant};
 
 use wakeline_core::{ThreadStarter, context};
 use wakeline_diagnostics::Monitor;
-use wakeline_util::thread_pool::ThreadPool;
+use wakeline_util::thread_pool::{AtShutdown, Job, ThreadPool};
 
-use crate::scheduler::SharedRef;
+use crate::scheduler::thread::run_regular;
 use crate::scheduler::watchdog::WatchdogThread;
+use crate::scheduler::{SharedRef, os};
 use crate::{Config, Handle};
 pub use in_place::block_in_place;
 
-/// How long a thread that has lost its worker waits for another before it exits.
+/// The limit and the idle time of spare threads, unless those come from elsewhere.
+const MAX_SPARES: usize = 512;
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
 /// Runs tasks on several threads, which steal work from each other.
 ///
-/// A worker that blocks holds up only the task that blocks it. Dropping the pool is
+/// A poll that blocks or computes for long holds up only its own task. Dropping the pool is
 /// [`shutdown`](Self::shutdown) with no time limit.
 ///
 /// ```
@@ -33,6 +36,7 @@ const KEEP_ALIVE: Duration = Duration::from_secs(10);
 #[derive(Debug)]
 pub struct Pool {
     handle: Handle,
+    threads: Arc<ThreadPool>,
     watchdog: WatchdogThread,
 }
 
@@ -65,8 +69,12 @@ impl Pool {
         Ok(pool)
     }
 
-    /// A pool with no thread yet, for an owner whose threads need its handle.
-    #[doc(hidden)]
+    /// A pool with no thread until it is [started](Self::start), for an owner whose threads need
+    /// its handle.
+    ///
+    /// # Errors
+    ///
+    /// If `config` has a seed.
     pub fn unstarted(
         workers: NonZeroUsize,
         starter: ThreadStarter,
@@ -77,19 +85,32 @@ impl Pool {
                 "a seed needs a current-thread runtime: the system decides how threads interleave";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
         }
-        let threads = ThreadPool::new(usize::MAX, KEEP_ALIVE, starter);
+        let count = workers.get();
+        let threads = ThreadPool::new(count.saturating_add(MAX_SPARES), KEEP_ALIVE, starter);
+        let source = config
+            .spare_source
+            .clone()
+            .unwrap_or_else(|| threads.clone());
         Ok(Self {
-            handle: Handle::new(SharedRef::with_pool(workers.get(), threads, config)),
+            handle: Handle::new(SharedRef::with_pool(count, source, cap(count), config)),
+            threads,
             watchdog: WatchdogThread::default(),
         })
     }
 
     /// Starts the threads of an [`unstarted`](Self::unstarted) pool.
-    #[doc(hidden)]
+    ///
+    /// # Errors
+    ///
+    /// If a thread can't be started. The pool is then of no more use.
     pub fn start(&mut self) -> io::Result<()> {
         let shared = &self.handle.shared;
         if !self.watchdog.is_started() {
-            (shared.workers.iter()).try_for_each(|_| threads::start(shared))?;
+            for index in 0..shared.workers.regulars() {
+                let shared = shared.clone();
+                let job = Job::new(AtShutdown::Wait, move || run_regular(&shared, index));
+                self.threads.start(job).map_err(|refused| refused.1)?;
+            }
             self.watchdog = WatchdogThread::start(shared)?;
             Monitor::start(self.handle.clone())?;
         }
@@ -115,15 +136,16 @@ impl Pool {
             return;
         }
         shared.close();
-        let threads = threads::parts(shared).0;
         // A thread in `block_in_place` may drop its own pool, whose workers then wait for its task.
-        let may_wait = context::may_block() && !threads.is_current();
+        let may_wait = context::may_block() && !shared.pool().includes_this_thread();
         let timeout = if may_wait {
             timeout
         } else {
             Some(Duration::ZERO)
         };
-        let has_ended = threads.shutdown(timeout) && may_wait;
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let has_ended =
+            self.threads.shutdown(timeout) && may_wait && shared.pool().wait_until_vacant(deadline);
         shared.monitor.stop(has_ended);
         if has_ended {
             shared.stop_watchdog();
@@ -131,6 +153,13 @@ impl Pool {
         }
         shared.observers.tell(|observer| observer.on_shutdown());
     }
+}
+
+/// The cores that the workers and a cgroup's quota allow, if the machine has more.
+fn cap(workers: usize) -> Option<usize> {
+    let allowed = available_parallelism().map_or(workers, NonZeroUsize::get);
+    let cores = workers.min(allowed);
+    (cores < os::machine_cores().unwrap_or(allowed)).then_some(cores)
 }
 
 impl Drop for Pool {

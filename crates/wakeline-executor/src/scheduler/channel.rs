@@ -8,8 +8,10 @@ use wakeline_core::Runnable;
 use wakeline_util::Shrink;
 
 use super::counters::{Count, Counters};
-use super::queue::Queue;
 use crate::primitives::{AtomicUsize, Mutex, lock};
+
+/// A worker of a pool takes no more at once, so that it holds the lock briefly.
+const LARGEST_SHARE: usize = 1024;
 
 /// What a send writes comes first, so that it lies close together.
 #[repr(C)]
@@ -57,29 +59,20 @@ impl<S> Channel<S> {
         Ok(())
     }
 
-    /// Takes one of `workers` equal shares. Returns its first task, and moves the rest to `queue`.
-    pub(super) fn receive(&self, queue: &mut Queue<S>, workers: usize) -> Option<Runnable<S>> {
-        self.take(|tasks| {
-            let first = tasks.pop_front();
-            queue.extend_from(tasks, workers);
-            first
-        })?
-    }
-
-    /// Moves the tasks to the back of an `Executor`'s queue.
-    pub(super) fn append_to(&self, queue: &mut Queue<S>) {
-        self.take(|tasks| queue.extend_from(tasks, 1));
-    }
-
-    fn take<R>(&self, take: impl FnOnce(&mut VecDeque<Runnable<S>>) -> R) -> Option<R> {
+    /// Moves one of `workers` equal shares of the tasks to `received`, which is empty.
+    pub(super) fn receive(&self, received: &mut VecDeque<Runnable<S>>, workers: usize) {
         if self.len() == 0 {
-            return None;
+            return;
         }
-        let mut state = lock(&self.state);
-        let taken = take(&mut state.tasks);
-        state.tasks.shrink_if_sparse();
-        self.len.store(state.tasks.len(), Relaxed);
-        Some(taken)
+        let tasks = &mut lock(&self.state).tasks;
+        if workers == 1 {
+            mem::swap(tasks, received);
+        } else {
+            let share = tasks.len().div_ceil(workers).min(LARGEST_SHARE);
+            received.extend(tasks.drain(..share));
+        }
+        tasks.shrink_if_sparse();
+        self.len.store(tasks.len(), Relaxed);
     }
 
     /// Refuses all further tasks, and returns those that were waiting.

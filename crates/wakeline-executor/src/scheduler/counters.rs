@@ -1,4 +1,4 @@
-//! Counts for metrics. Nothing in the scheduler reads them.
+//! Counts for metrics.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -14,6 +14,8 @@ pub(crate) enum Count {
     ExternalPolls,
     /// Parks and unparks together, so it is odd while the worker is parked.
     ParkEdges,
+    /// For how long tasks have waited for their polls.
+    WaitMicros,
     /// Not a sum, but the length of a private queue.
     Queued,
 }

@@ -1,7 +1,5 @@
 //! Putting a worker into a thread's context, and taking it out.
 
-use std::mem;
-
 use wakeline_core::context;
 use wakeline_core::context::scope::{self, Guard, Scope};
 use wakeline_core::util::wake_all;
@@ -30,10 +28,10 @@ impl WorkerGuard {
 }
 
 impl Drop for WorkerGuard {
-    /// A pool's thread leaves its worker only once that has shut down.
+    /// A pool's thread has taken its worker out by now.
     fn drop(&mut self) {
         // Their tasks may be a local set's, which another thread or executor is to poll next.
-        let deferred = with_worker(|active| Some(mem::take(&mut active?.worker.deferred)));
+        let deferred = with_worker(|active| Some(active?.worker.order.take_deferred()));
         wake_all(deferred.unwrap_or_default());
         context::set_worker_index(self.outer_index);
         if let Some(ActiveWorker { shared, worker }) = take_worker()
@@ -49,7 +47,7 @@ impl Drop for WorkerGuard {
 pub(crate) fn put_worker(shared: SharedRef, mut worker: Worker) {
     shared.report_activity();
     worker.set_running(true);
-    context::set_worker_index(worker.index);
+    context::set_worker_index(worker.index % shared.workers.regulars());
     scope::with_mut(|slot: Option<&mut WorkerSlot>| {
         slot.expect("the thread is inside a guard").0 = Some(ActiveWorker { shared, worker });
     });

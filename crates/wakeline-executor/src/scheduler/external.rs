@@ -68,7 +68,8 @@ impl External {
         if let Some((host, _)) = &host {
             (host.observers).tell(|observer| observer.on_poll(task.task(), None));
         }
-        let woken = task.run_after(borrowed, |task, step| {
+        let woken = task.run_after(borrowed, |runnable, step| {
+            let task = runnable.task();
             host.iter().for_each(|host| on_step(host, task, step));
             if step != Step::Pending {
                 on_finish(task);

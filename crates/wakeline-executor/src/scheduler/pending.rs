@@ -26,14 +26,16 @@ pub(crate) struct PendingMap {
 impl PendingMap {
     pub(super) fn new(shards: usize) -> Self {
         Self {
-            shards: (0..shards)
+            shards: (0..shards.next_power_of_two())
                 .map(|_| CachePadded::new(SpinLock::new(Slab::new())))
                 .collect(),
             shard_bits: shards.next_power_of_two().ilog2(),
         }
     }
 
+    /// The `shard` may be any number, such as a worker's index.
     pub(super) fn insert(&self, shard: usize, task: &Task) -> NonZeroU32 {
+        let shard = shard & (self.shards.len() - 1);
         let index = self.shards[shard].lock().insert(task.clone());
         let key = u32::try_from((index << self.shard_bits | shard) + 1);
         (key.ok().and_then(NonZeroU32::new)).expect("a task's key fits in 32 bits")

@@ -5,7 +5,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::thread;
 use std::time::Instant;
 
@@ -22,7 +22,6 @@ pub(crate) struct PollerLock {
     owner: AtomicUsize,
     /// A worker has tried to take it since the watchdog last asked.
     wanted: AtomicBool,
-    drained: AtomicUsize,
 }
 
 /// Gives the poller up when dropped.
@@ -37,7 +36,6 @@ impl PollerLock {
             park,
             owner: AtomicUsize::new(NOBODY),
             wanted: AtomicBool::new(false),
-            drained: AtomicUsize::new(0),
         }
     }
 
@@ -47,11 +45,8 @@ impl PollerLock {
         park.map_or_else(Instant::now, |park| park.now())
     }
 
-    /// Counts a worker that has no more tasks to cancel, and tells the park of the last.
-    pub(super) fn on_worker_drained(&self, workers: usize) {
-        if self.drained.fetch_add(1, AcqRel) + 1 == workers {
-            self.park.iter().for_each(|park| park.on_shutdown());
-        }
+    pub(super) fn on_shutdown(&self) {
+        self.park.iter().for_each(|park| park.on_shutdown());
     }
 
     pub(super) fn maintain(&self) {
@@ -104,6 +99,11 @@ impl PollerLock {
     /// The worker that owns the poller, if one does.
     pub(super) fn worker(&self) -> Option<usize> {
         Some(self.owner.load(Relaxed)).filter(|&owner| owner < WATCHDOG)
+    }
+
+    /// Whether there is a poller, and no thread owns it.
+    pub(super) fn is_free(&self) -> bool {
+        self.park.is_some() && self.owner.load(Relaxed) == NOBODY
     }
 
     /// Whether there is a poller that no worker has owned, or tried to, since the last call.

@@ -7,30 +7,54 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crossbeam_utils::CachePadded;
 use wakeline_core::context::scope;
-use wakeline_core::{JoinHandle, Schedule, Step, Task, TaskBuilder, TaskKind, context};
+use wakeline_core::{
+    JoinHandle, Schedule, Step, Task, TaskBuilder, TaskKind, ThreadSource, context,
+};
 use wakeline_diagnostics::Monitor;
 use wakeline_util::Slab;
-use wakeline_util::thread_pool::ThreadPool;
 
 use super::activity::Activity;
 use super::channel::Channel;
 use super::counters::{Count, Counters};
+use super::crew::Crew;
+use super::crew::roster::Duty;
 use super::idle::IdleWorkers;
-use super::lone_wakes::{LoneWakes, SPAWNS_THAT_ALWAYS_WAKE};
 use super::observers::Observers;
+use super::order::{Backlog, Order, Ranked, StandingCell};
 use super::pending::PendingMap;
 use super::poller::PollerLock;
-use super::vacancy::{SoleWorker, VacantWorkers, WrongThread};
-use super::worker::Remote;
+use super::vacancy::{SoleWorker, WrongThread};
+use super::workers::Workers;
 use crate::Config;
 use crate::primitives::{self, AtomicBool, AtomicUsize, Mutex};
+
+/// A spawn from another thread counts as an outside event, unless this many tasks are ahead of it.
+const SHORT_CHANNEL: usize = 16;
 
 /// A task that is ready to be polled.
 pub(crate) type Runnable = wakeline_core::Runnable<Scheduler>;
 pub(crate) type Worker = super::worker::Worker<Scheduler>;
 
 /// Each task holds one, and the queues and the map hold tasks. Shutdown breaks that cycle.
-pub(crate) struct Scheduler(SharedRef);
+pub(crate) struct Scheduler {
+    shared: SharedRef,
+    standing: StandingCell,
+}
+
+impl Scheduler {
+    #[inline]
+    fn new(shared: SharedRef) -> Self {
+        let standing = StandingCell::plain();
+        Self { shared, standing }
+    }
+}
+
+impl Ranked for Scheduler {
+    #[inline]
+    fn standing(&self) -> &StandingCell {
+        &self.standing
+    }
+}
 
 /// A counted reference to [`Shared`], through a count of its own.
 ///
@@ -64,24 +88,25 @@ pub(crate) struct Shared {
     /// The lock around the `Park` in which a worker waits for I/O and timers.
     pub(super) poller: CachePadded<PollerLock>,
     pub(super) activity: CachePadded<Activity>,
-    pub(super) lone_wakes: LoneWakes,
+    backlog: Arc<Backlog>,
     pub(crate) pending: PendingMap,
-    pub(crate) workers: Box<[Arc<Remote<Scheduler>>]>,
+    pub(crate) workers: Workers<Scheduler>,
     pub(crate) threads: Threads,
     /// The tasks that are polled outside the workers, such as the future of a `block_on`.
-    pub(super) external: Mutex<Slab<Task>>,
+    pub(crate) external: Mutex<Slab<Task>>,
     /// For what happens on threads that run no worker.
     pub(super) outside: CachePadded<Counters>,
     pub(crate) observers: Observers,
     pub(crate) monitor: Monitor,
     pub(crate) spawners: AtomicUsize,
+    pub(super) is_seeded: bool,
     closing: AtomicBool,
 }
 
 /// Where the workers' threads come from.
 pub(crate) enum Threads {
-    Caller(SoleWorker<Worker>),
-    Pool(Arc<ThreadPool>, Mutex<VacantWorkers<Worker>>),
+    Caller(Box<SoleWorker<Worker>>),
+    Pool(Box<Crew>),
 }
 
 /// A worker, in the context of the thread that runs it.
@@ -90,7 +115,7 @@ pub(crate) struct ActiveWorker {
     pub(crate) worker: Worker,
 }
 
-/// Empty once `block_in_place` has given the worker away.
+/// Empty during a `block_in_place`.
 pub(super) struct WorkerSlot(pub(super) Option<ActiveWorker>);
 
 wakeline_core::current!(WorkerSlot in Worker);
@@ -105,16 +130,14 @@ pub(crate) fn with_worker<R>(access: impl FnOnce(Option<&mut ActiveWorker>) -> R
 }
 
 impl Schedule for Scheduler {
-    const PRIVATE_KEY: bool = true;
-
     fn schedule(task: Runnable) {
-        let (observers, woken) = (&task.scheduler().0.observers, task.task());
+        let (observers, woken) = (&task.scheduler().shared.observers, task.task());
         observers.tell(move |observer| observer.on_wake(woken, context::task_id()));
         enqueue(task, Some(Count::Woken));
     }
 
     fn on_stranded(&self, task: &Task) {
-        self.0.on_stranded(task);
+        self.shared.on_stranded(task);
     }
 }
 
@@ -126,7 +149,7 @@ fn enqueue(task: Runnable, count: Option<Count>) {
     let unqueued = with_worker(
         #[inline(always)]
         move |active| match active {
-            Some(active) if ptr::eq(&*active.shared, &*task.scheduler().0) => {
+            Some(active) if ptr::eq(&*active.shared, &*task.scheduler().shared) => {
                 active.push(task, count);
                 None
             }
@@ -140,7 +163,12 @@ fn enqueue(task: Runnable, count: Option<Count>) {
 
 #[inline(never)]
 fn enqueue_remotely(task: Runnable, count: Option<Count>) {
-    task.queue_with(|task, Scheduler(shared)| shared.send(task, count));
+    task.queue_with(|task, Scheduler { shared, standing }| {
+        if count == Some(Count::Woken) || shared.channel.len() < SHORT_CHANNEL {
+            shared.backlog.on_outside_event(standing);
+        }
+        shared.send(task, count);
+    });
 }
 
 impl ActiveWorker {
@@ -148,34 +176,10 @@ impl ActiveWorker {
     fn push(&mut self, task: Runnable, count: Option<Count>) {
         let worker = &mut self.worker;
         count.inspect(|&count| worker.remote.counters.add(count, 1));
-        worker.queue.push(task);
+        worker.order.push(task);
         // A searcher wakes a sleeper, if need be, when it stops searching.
-        if worker.is_in_pool() && !worker.searching {
-            self.offer_to_sleepers(count == Some(Count::Woken));
-        }
-    }
-
-    /// Wakes a sleeper for the task that was just pushed, unless this worker is likely to get to
-    /// it first. If that turns out wrong, the watchdog moves the task.
-    #[inline(always)]
-    fn offer_to_sleepers(&mut self, is_wake: bool) {
-        let Self { shared, worker } = self;
-        let mut may_wait = worker.queue.len() == 1;
-        // With no fence this can miss a worker that is just going to sleep, which the watchdog makes
-        // up for. Only a spawn into an empty queue pays for one.
-        if (is_wake || !may_wait) && !shared.idle.has_sleepers() {
-            return;
-        }
-        if may_wait && !is_wake {
-            worker.lone_spawns = worker.lone_spawns.saturating_add(1);
-            may_wait = worker.lone_spawns > SPAWNS_THAT_ALWAYS_WAKE;
-        }
-        let slow = shared.lone_wakes.are_slow();
-        if !may_wait || slow {
-            shared.notify();
-        }
-        if may_wait {
-            worker.wake_timer.start(slow);
+        if !worker.searching {
+            self.offer_surplus();
         }
     }
 }
@@ -183,32 +187,45 @@ impl ActiveWorker {
 impl SharedRef {
     /// An `Executor`'s.
     pub(crate) fn with_sole_worker(config: &Config) -> Self {
-        let worker = Worker::sole(config.seed, config.intervals);
-        let remotes = [worker.remote.clone()].into();
-        Self::new(remotes, Threads::Caller(SoleWorker::new(worker)), config)
+        let backlog = Arc::new(Backlog::new(1, config.park.clone()));
+        let (own, intervals, seed) = (backlog.clone(), config.intervals, config.seed);
+        let (list, mut workers) = Workers::new(1, seed, move || match seed {
+            Some(_) => Order::shuffled(intervals),
+            None => Order::private(own.clone(), intervals),
+        });
+        let threads = Threads::Caller(Box::new(SoleWorker::new(workers.remove(0))));
+        Self::new(list, threads, backlog, config)
     }
 
-    /// A `Pool`'s, with every worker vacant.
-    pub(crate) fn with_pool(count: usize, pool: Arc<ThreadPool>, config: &Config) -> Self {
-        let worker = |index| Worker::in_pool(index, config.intervals);
-        let workers: Vec<_> = (0..count).map(worker).collect();
-        let remotes = workers.iter().map(|worker| worker.remote.clone()).collect();
-        let vacant = VacantWorkers {
-            workers,
-            requested: 0,
-            live: count,
-        };
-        Self::new(remotes, Threads::Pool(pool, Mutex::new(vacant)), config)
+    /// A `Pool`'s, whose workers have no thread yet. See [`Crew`] for `source` and `cap`.
+    pub(crate) fn with_pool(
+        count: usize,
+        source: Arc<dyn ThreadSource>,
+        cap: Option<usize>,
+        config: &Config,
+    ) -> Self {
+        let has_spares = config.spare_threads.unwrap_or(count > 1);
+        let backlog = Arc::new(Backlog::new(count, config.park.clone()));
+        let (own, intervals) = (backlog.clone(), config.intervals);
+        let new_order = move || Order::stealable(own.clone(), has_spares, intervals);
+        let (list, workers) = Workers::new(count, None, new_order);
+        let crew = Crew::new(workers, source, has_spares, cap);
+        Self::new(list, Threads::Pool(Box::new(crew)), backlog, config)
     }
 
-    fn new(workers: Box<[Arc<Remote<Scheduler>>]>, threads: Threads, config: &Config) -> Self {
+    fn new(
+        workers: Workers<Scheduler>,
+        threads: Threads,
+        backlog: Arc<Backlog>,
+        config: &Config,
+    ) -> Self {
         Self::of(primitives::Arc::new(Shared {
             channel: CachePadded::new(Channel::new()),
             idle: CachePadded::default(),
             poller: CachePadded::new(PollerLock::new(config.park.clone())),
             activity: CachePadded::default(),
-            lone_wakes: LoneWakes::default(),
-            pending: PendingMap::new(workers.len()),
+            backlog,
+            pending: PendingMap::new(workers.regulars()),
             workers,
             threads,
             external: Mutex::default(),
@@ -216,6 +233,7 @@ impl SharedRef {
             observers: Observers::new(config.observers.clone()),
             monitor: Monitor::new(&config.diagnosis),
             spawners: AtomicUsize::new(0),
+            is_seeded: config.seed.is_some(),
             closing: AtomicBool::new(false),
         }))
     }
@@ -225,7 +243,7 @@ impl SharedRef {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let (runnable, handle) = task.build(future, Scheduler(self));
+        let (runnable, handle) = task.build(future, Scheduler::new(self));
         Self::admit(runnable);
         handle
     }
@@ -240,24 +258,38 @@ impl SharedRef {
             Threads::Caller(worker) => worker.tie()?,
             Threads::Pool(..) => return Err(WrongThread::Pool),
         }
-        let (runnable, handle) = task.build_local(future, Scheduler(self));
+        let (runnable, handle) = task.build_local(future, Scheduler::new(self));
         Self::admit(runnable);
         Ok(handle)
     }
 
     fn admit(runnable: Runnable) {
-        let (shared, task) = (&runnable.scheduler().0, runnable.task());
+        let (shared, task) = (&runnable.scheduler().shared, runnable.task());
+        runnable.scheduler().standing.start_with(task.priority());
         shared.observers.tell(|observer| observer.on_spawn(task));
         // A worker publishes only the id of the task that it polls. The map supplies the rest.
         let is_block_on = task.kind() == TaskKind::BlockOn;
         if is_block_on || task.name().is_some() {
-            shared.keep(task.id().as_u64() as usize % shared.workers.len(), task);
+            shared.keep(task.id().as_u64() as usize, &runnable);
         }
         enqueue(runnable, (!is_block_on).then_some(Count::Spawned));
     }
 }
 
 impl Shared {
+    #[inline]
+    pub(crate) fn crew(&self) -> Option<&Crew> {
+        match &self.threads {
+            Threads::Pool(crew) => Some(crew),
+            Threads::Caller(_) => None,
+        }
+    }
+
+    /// The crew of what is known to be a pool.
+    pub(crate) fn pool(&self) -> &Crew {
+        self.crew().expect("only a pool has threads of its own")
+    }
+
     pub(super) fn send(&self, task: Runnable, count: Option<Count>) {
         match self.channel.send(task, count) {
             Ok(()) => self.notify(),
@@ -280,12 +312,16 @@ impl Shared {
     /// The sleeper in the poller is of use there, and is the last choice.
     fn unpark_one(&self) {
         if let Some(index) = self.idle.wake_one(self.poller.worker()) {
-            self.workers[index].parker.unpark(&self.poller);
+            self.unpark(index);
         }
     }
 
+    pub(super) fn unpark(&self, index: usize) {
+        self.workers[index].parker.unpark(&self.poller);
+    }
+
     pub(crate) fn unpark_all(&self) {
-        for worker in &self.workers {
+        for worker in self.workers.all() {
             worker.parker.unpark(&self.poller);
         }
     }
@@ -296,9 +332,10 @@ impl Shared {
 
     /// Puts a task in the pending map, unless it is there.
     #[inline]
-    pub(crate) fn keep(&self, shard: usize, task: &Task) {
+    fn keep(&self, shard: usize, runnable: &Runnable) {
+        let task = runnable.task();
         if task.key().is_none() {
-            task.set_private_key::<Scheduler>(self.pending.insert(shard, task));
+            runnable.set_key(self.pending.insert(shard, task));
             // Shutdown aborts what it finds in the map. The shard's lock orders us before that, or
             // after the flag.
             if self.is_closing() {
@@ -308,9 +345,10 @@ impl Shared {
     }
 
     #[inline]
-    pub(super) fn on_step(&self, worker: usize, task: &Task, step: Step) {
+    pub(super) fn on_step(&self, worker: usize, runnable: &Runnable, step: Step) {
+        let task = runnable.task();
         match step {
-            Step::Pending => self.keep(worker, task),
+            Step::Pending => self.keep(worker, runnable),
             Step::Finished(_) => self.retire(task),
         }
         self.monitor.on_step(task, step);
@@ -326,7 +364,7 @@ impl Shared {
                     .remote
                     .counters
                     .add(Count::Finished, is_counted.into());
-                // A worker that is shutting down never gets to `find_task`, which removes these.
+                // During a shutdown, other workers are waiting for the map to be empty.
                 worker.ended.extend(key.take_if(|_| !self.is_closing()));
             }
             _ if is_counted => self.outside.add_shared(Count::Finished),
@@ -356,7 +394,11 @@ impl Shared {
 
     /// Whether no worker is polling, or looking for a task.
     pub(crate) fn is_idle(&self) -> bool {
-        self.is_vacant() || self.idle.sleepers() == self.workers.len()
+        let Some(crew) = self.crew() else {
+            return self.is_vacant() || self.idle.sleepers() == 1;
+        };
+        let roster = &crew.lock().roster;
+        roster.is_settled() && self.idle.sleepers() >= roster.count(Duty::On)
     }
 
     /// Whether a searching worker would find a task.
@@ -372,15 +414,8 @@ impl Shared {
     /// Tells the workers to stop polling and shut down.
     pub(crate) fn close(&self) {
         self.closing.store(true, Release);
-        self.interrupt_workers();
+        self.workers.all().for_each(|worker| worker.interrupt());
         self.unpark_all();
-    }
-
-    /// Makes each worker do its maintenance before its next poll.
-    pub(super) fn interrupt_workers(&self) {
-        for worker in &self.workers {
-            worker.interrupted.store(true, Release);
-        }
     }
 
     pub(crate) fn stop_watchdog(&self) {

@@ -1,6 +1,7 @@
 //! Reading dumps and metrics out of a running scheduler, without waiting for any worker.
 
-use std::time::Instant;
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use wakeline_core::{Polling, Task};
 use wakeline_diagnostics::{Monitor, Monitored};
@@ -17,8 +18,14 @@ impl Monitored for Handle {
 
     fn for_each_task(&self, visit: &mut dyn FnMut(Task)) {
         let external: Vec<_> = lock(&self.shared.external).iter().cloned().collect();
+        // A task in `block_in_place` may be in both.
+        let listed = HashSet::<_>::from_iter(external.iter().map(Task::id));
         external.into_iter().for_each(&mut *visit);
-        self.shared.pending.for_each(visit);
+        self.shared.pending.for_each(|task| {
+            if !listed.contains(&task.id()) {
+                visit(task);
+            }
+        });
     }
 
     fn polls_in_progress(&self) -> Vec<Polling> {
@@ -41,7 +48,7 @@ impl Monitored for Handle {
 
 impl Shared {
     fn total(&self, count: Count) -> u64 {
-        let workers = self.workers.iter().map(|worker| worker.counters.get(count));
+        let workers = self.workers.all().map(|worker| worker.counters.get(count));
         self.outside.get(count) + self.channel.counters.get(count) + workers.sum::<u64>()
     }
 
@@ -49,28 +56,35 @@ impl Shared {
         // In this order, so that each task that is counted as finished is counted as spawned.
         let finished = self.total(Count::Finished);
         let spawned = self.total(Count::Spawned);
-        let polls = self.workers.iter().map(|worker| worker.polling.polls());
+        let polls = self.workers.all().map(|worker| worker.polling.polls());
         let stealable = self.workers.iter().map(|worker| worker.stealable());
+        let (spare_threads, hand_overs, long_tasks) = self.crew().map_or((0, 0, 0), |crew| {
+            let roster = &crew.lock().roster;
+            (roster.spares(), roster.hand_overs(), roster.long_tasks())
+        });
         Metrics {
-            workers: self.workers.len(),
+            workers: self.workers.regulars(),
+            spare_threads,
+            hand_overs,
+            wait_time: Duration::from_micros(self.total(Count::WaitMicros)),
             live_tasks: spawned.saturating_sub(finished) as usize,
             spawned,
             polls: self.outside.get(Count::ExternalPolls) + polls.sum::<u64>(),
             wakes: self.total(Count::Woken),
             steals: self.total(Count::Stolen),
-            channel_depth: self.channel.len(),
+            channel_depth: self.channel.len() + long_tasks,
             local_depth: self.total(Count::Queued) as usize + stealable.sum::<usize>(),
         }
     }
 
     pub(crate) fn worker_metrics(&self, index: usize) -> Option<WorkerMetrics> {
-        let worker = self.workers.get(index)?;
+        let worker = (index < self.workers.regulars()).then(|| &self.workers[index])?;
         let park_edges = worker.counters.get(Count::ParkEdges);
         Some(WorkerMetrics {
             polls: worker.polling.polls(),
             steals: worker.counters.get(Count::Stolen),
             parks: park_edges.div_ceil(2),
-            is_parked: park_edges % 2 == 1,
+            is_parked: worker.is_parked(),
             busy_time: worker.busy_time.total(),
             queue_depth: worker.counters.get(Count::Queued) as usize + worker.stealable(),
         })

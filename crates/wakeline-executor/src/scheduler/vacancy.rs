@@ -1,4 +1,4 @@
-//! Workers that no thread is running, and which threads may run them.
+//! An `Executor`'s worker while no thread is running it, and which threads may.
 
 use std::mem;
 use std::sync::OnceLock;
@@ -103,13 +103,4 @@ impl<W> SoleWorker<W> {
             .then_some(())
             .ok_or(WrongThread::TiedElsewhere)
     }
-}
-
-/// A `Pool`'s workers that wait for a thread: at the start, and after a `block_in_place`.
-pub(crate) struct VacantWorkers<W> {
-    pub(crate) workers: Vec<W>,
-    /// Jobs that are on their way to take one.
-    pub(crate) requested: usize,
-    /// The workers, vacant or not, that have yet to shut down.
-    pub(crate) live: usize,
 }

@@ -3,56 +3,30 @@
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::task::Waker;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use wakeline_core::random::{self, Rng};
 use wakeline_core::{PollingSlot, Runnable};
-use wakeline_util::deque::{Owner, Stealer};
+use wakeline_util::Shrink;
 
 use super::busy_time::BusyTime;
 use super::counters::{Count, Counters};
-use super::lone_wakes::WakeTimer;
+use super::order::{Break, Order, Ranked, Stealers};
 use super::parker::Parker;
-use super::queue::Queue;
-use crate::primitives::AtomicBool;
+use crate::primitives::{AtomicBool, UnmodelledBool};
 
-/// How often a busy worker looks beyond its queue, in polls, and when it wakes another.
-#[derive(Clone, Copy)]
-pub(crate) struct Intervals {
-    /// Maintenance looks into the poller, which can cost a system call.
-    pub(crate) maintenance: u32,
-    /// One less than a power of two. A look at the channel costs a load.
-    pub(crate) channel_mask: u32,
-    /// Whether the last searcher to find a task wakes a sleeper even if it sees no other task.
-    pub(crate) wake_eagerly: bool,
-}
-
-impl Intervals {
-    pub(crate) const DEFAULT: Self = Self {
-        maintenance: 64,
-        channel_mask: 16 - 1,
-        wake_eagerly: false,
-    };
-}
-
-/// A local queue, and the right to poll from it.
+/// Some ready tasks, and the right to poll them.
 pub(crate) struct Worker<S> {
     pub(crate) index: usize,
     pub(crate) remote: Arc<Remote<S>>,
-    pub(super) queue: Queue<S>,
-    pub(super) intervals: Intervals,
-    pub(super) polls_until_maintenance: u32,
-    /// Counts rounds of maintenance, from the index on so that the workers are out of step.
-    pub(super) rounds: usize,
+    pub(crate) order: Order<S>,
+    /// Counts its looks for events, from the index on so that the workers are out of step.
+    pub(super) looks: usize,
     /// It has run out of tasks and not yet found one, and is a searcher or a sleeper. When it finds
     /// one it wakes another worker, if need be.
     pub(super) searching: bool,
-    pub(super) wake_timer: WakeTimer,
-    /// Spawns into an empty queue since it last parked, or the watchdog ticked.
-    pub(super) lone_spawns: u32,
-    /// Woken once the queue is empty, or a whole maintenance interval has passed.
-    pub(super) deferred: Vec<Waker>,
-    /// The buffer that thefts go through. It is empty between them.
+    /// The buffers that tasks from the channel and from thefts go through.
+    pub(super) received: VecDeque<Runnable<S>>,
     pub(super) stolen: Vec<Runnable<S>>,
     /// The keys of tasks that have ended, and are still in the pending map.
     pub(super) ended: Vec<NonZeroU32>,
@@ -65,84 +39,93 @@ pub(crate) struct Worker<S> {
 pub(crate) struct Remote<S> {
     pub(crate) polling: PollingSlot,
     pub(super) counters: Counters,
-    /// Asks for maintenance before the next poll.
+    /// Ends its routine polls.
     pub(super) interrupted: AtomicBool,
-    pub(super) stealer: Option<Stealer<Runnable<S>>>,
+    /// It may have lost its place, and has to check in before its next poll.
+    recalled: AtomicBool,
+    /// It began no poll during the watchdog's last tick.
+    held_up: UnmodelledBool,
+    pub(super) stealers: Option<Stealers<S>>,
     pub(super) parker: Parker,
     pub(super) busy_time: BusyTime,
 }
 
 impl<S> Remote<S> {
     pub(super) fn stealable(&self) -> usize {
-        self.stealer.as_ref().map_or(0, Stealer::len)
+        self.stealers.as_ref().map_or(0, Stealers::len)
     }
-}
 
-impl<S> Worker<S> {
-    pub(super) fn sole(seed: Option<u64>, intervals: Intervals) -> Self {
-        let queue = if seed.is_some() {
-            Queue::Shuffled
-        } else {
-            Queue::Private
-        };
-        Self {
-            rng: seed.map(Rng::new),
-            ..Self::new(0, queue(VecDeque::new()), intervals)
+    pub(super) fn interrupt(&self) {
+        self.interrupted.store(true, Release);
+    }
+
+    pub(super) fn take_interruption(&self) -> bool {
+        self.interrupted.load(Relaxed) && self.interrupted.swap(false, Acquire)
+    }
+
+    pub(super) fn recall(&self) {
+        self.recalled.store(true, Release);
+        self.interrupt();
+    }
+
+    pub(super) fn take_recall(&self) -> bool {
+        self.recalled.load(Relaxed) && self.recalled.swap(false, Acquire)
+    }
+
+    pub(super) fn is_held_up(&self) -> bool {
+        self.held_up.load(Relaxed)
+    }
+
+    pub(super) fn set_held_up(&self, is_held_up: bool) {
+        if self.is_held_up() != is_held_up {
+            self.held_up.store(is_held_up, Relaxed);
         }
     }
 
-    pub(super) fn in_pool(index: usize, intervals: Intervals) -> Self {
-        Self::new(index, Queue::Stealable(Owner::default()), intervals)
+    pub(super) fn is_parked(&self) -> bool {
+        self.counters.get(Count::ParkEdges) % 2 == 1
     }
 
-    fn new(index: usize, queue: Queue<S>, intervals: Intervals) -> Self {
+    /// Only the worker's own thread calls it.
+    pub(super) fn set_parked(&self, is_parked: bool) {
+        self.counters.add(Count::ParkEdges, 1);
+        self.busy_time.set_busy(!is_parked);
+    }
+}
+
+impl<S: Ranked> Worker<S> {
+    pub(super) fn new(index: usize, order: Order<S>, seed: Option<u64>) -> Self {
         let remote = Arc::new(Remote {
             polling: PollingSlot::default(),
             counters: Counters::default(),
             interrupted: AtomicBool::new(false),
-            stealer: queue.stealer(),
+            recalled: AtomicBool::new(false),
+            held_up: UnmodelledBool::new(false),
+            stealers: order.stealers(),
             parker: Parker::default(),
             busy_time: BusyTime::default(),
         });
         Self {
             index,
             remote,
-            queue,
-            intervals,
-            polls_until_maintenance: 0,
-            rounds: index,
+            order,
+            looks: index,
             searching: false,
-            wake_timer: WakeTimer::default(),
-            lone_spawns: 0,
-            deferred: Vec::new(),
+            received: VecDeque::new(),
             stolen: Vec::new(),
-            ended: Vec::with_capacity(Intervals::DEFAULT.maintenance as usize),
-            rng: None,
+            ended: Vec::new(),
+            rng: seed.map(Rng::new),
         }
     }
 
-    #[inline]
-    pub(crate) fn is_in_pool(&self) -> bool {
-        matches!(self.queue, Queue::Stealable(_))
-    }
-
-    pub(super) fn is_seeded(&self) -> bool {
-        self.rng.is_some()
-    }
-
-    /// Other threads can't measure a private queue.
-    pub(super) fn publish_queue_len(&self) {
-        if !self.is_in_pool() {
-            let len = self.queue.len() as u64;
-            self.remote.counters.set(Count::Queued, len);
+    /// Updates the metrics that other threads can't work out, and gives memory back after a burst.
+    pub(super) fn publish(&mut self) {
+        let counters = &self.remote.counters;
+        if self.remote.stealers.is_none() {
+            counters.set(Count::Queued, self.order.len() as u64);
         }
-    }
-
-    /// Forgets what the recent work was like, since the next may differ.
-    pub(super) fn reset_heuristics(&mut self) {
-        self.wake_timer.reset();
-        self.lone_spawns = 0;
-        self.queue.shrink_if_sparse();
+        counters.set(Count::WaitMicros, self.order.wait_time().as_micros() as u64);
+        self.received.shrink_if_sparse();
     }
 
     /// Says that a thread begins, or ceases, to run the worker.
@@ -150,8 +133,10 @@ impl<S> Worker<S> {
         self.rng = self.rng.map(random::replace);
         self.remote.polling.end();
         self.remote.busy_time.set_busy(running);
-        self.polls_until_maintenance = 0;
-        self.wake_timer = WakeTimer::default();
-        self.publish_queue_len();
+        if running {
+            self.order.on_break(Break::Resume);
+            self.order.look_now();
+        }
+        self.publish();
     }
 }

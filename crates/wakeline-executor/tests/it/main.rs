@@ -8,7 +8,9 @@ mod attach;
 mod executor;
 mod join_set;
 mod local;
+mod order;
 mod pool;
+mod spares;
 mod task_local;
 
 use static_assertions::{assert_impl_all, assert_not_impl_any};

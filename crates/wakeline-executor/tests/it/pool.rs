@@ -8,14 +8,14 @@ use wakeline_core::ThreadStarter;
 use wakeline_executor::{
     Config, Handle, JoinSet, Pool, block_in_place, block_on, spawn, spawn_local,
 };
-use wakeline_testkit::{message_of, watchdog};
+use wakeline_testkit::watchdog;
 
-fn pool(workers: usize) -> Pool {
+pub(crate) fn pool(workers: usize) -> Pool {
     Pool::new(workers.try_into().unwrap()).unwrap()
 }
 
 /// A pool for which the system allows only so many threads.
-fn pool_with_threads(workers: usize, allowed: usize) -> io::Result<Pool> {
+pub(crate) fn pool_with_threads(workers: usize, allowed: usize) -> io::Result<Pool> {
     let started = AtomicUsize::new(0);
     let starter = ThreadStarter::new(move |body| match started.fetch_add(1, SeqCst) {
         count if count < allowed => thread::Builder::new().spawn(body),
@@ -96,11 +96,11 @@ fn a_worker_that_gets_no_thread_is_an_error() {
 }
 
 #[test]
-fn block_in_place_with_no_thread_to_be_had_fails_only_its_task() {
+fn block_in_place_with_no_thread_to_be_had_fails_nothing() {
     watchdog(|| {
         let pool = pool_with_threads(1, 1).unwrap();
-        let failed = block_on(pool.handle().spawn(async { block_in_place(|| ()) }));
-        assert!(message_of(failed.unwrap_err().into_panic()).contains("no thread to take over"));
+        let task = pool.handle().spawn(async { block_in_place(|| 6) });
+        assert_eq!(block_on(task).unwrap(), 6);
         assert_eq!(block_on(pool.handle().spawn(async { 7 })).unwrap(), 7);
     });
 }

@@ -11,17 +11,33 @@ use std::time::Duration;
 
 use loom::sync::mpsc;
 use loom::thread;
-use wakeline_core::{Idle, Park, ThreadStarter};
+use wakeline_core::{Idle, Park, ThreadSource};
 use wakeline_testkit::DropCount;
 use wakeline_testkit::models::{self, model};
-use wakeline_util::thread_pool::ThreadPool;
 
-use crate::pool::threads::{parts, run_vacant_worker};
 use crate::primitives::{AtomicBool, Condvar, Mutex, lock, wait};
 use crate::scheduler::SharedRef;
+use crate::scheduler::crew::roster::Reason;
 use crate::scheduler::enter::WorkerGuard;
+use crate::scheduler::thread::run_regular;
 use crate::scheduler::watchdog::Watchdog;
-use crate::{Config, Executor, Handle, block_on};
+use crate::{Config, Executor, Handle, block_in_place, block_on};
+
+/// Lends this many of loom's threads, once each.
+struct Spares(std::sync::atomic::AtomicUsize);
+
+impl ThreadSource for Spares {
+    fn try_run(self: Arc<Self>, job: Box<dyn FnOnce() + Send>) -> bool {
+        let taken = self
+            .0
+            .fetch_update(Acquire, Acquire, |left| left.checked_sub(1));
+        taken.map(|_| models::spawn(job)).is_ok()
+    }
+
+    fn has_waiting_jobs(&self) -> bool {
+        false
+    }
+}
 
 /// A pool's workers, on loom's threads.
 struct Workers {
@@ -32,12 +48,10 @@ struct Workers {
 impl Workers {
     /// Gives `running` of the `count` workers a thread.
     fn start(count: usize, running: usize, config: &Config) -> Self {
-        let unused = ThreadPool::new(0, Duration::ZERO, ThreadStarter::named("unused"));
-        let shared = SharedRef::with_pool(count, unused, config);
-        lock(parts(&shared).1).requested = running;
-        let start = |_| {
+        let shared = SharedRef::with_pool(count, Arc::new(Spares(1.into())), None, config);
+        let start = |index| {
             let shared = shared.clone();
-            models::spawn(move || run_vacant_worker(&shared))
+            models::spawn(move || run_regular(&shared, index))
         };
         Self {
             threads: (0..running).map(start).collect(),
@@ -103,7 +117,7 @@ fn the_child_of_a_blocked_worker_is_stolen() {
     model(2, || {
         let workers = Workers::start(2, 1, &Config::new());
         let shared = &workers.handle.shared;
-        let own = lock(parts(shared).1).workers.remove(0);
+        let own = shared.pool().take_seat(1);
         let running = WorkerGuard::new(shared, own);
         workers.spawn_and_wait();
         assert_eq!(workers.handle.metrics().steals, 1);
@@ -264,5 +278,64 @@ fn the_watchdog_leaves_the_poller_to_a_worker_that_goes_to_sleep() {
         loom::skip_branch();
         workers.stop();
         watchdog.join().unwrap();
+    });
+}
+
+/// Spawns a task that blocks its thread through `block`, until the sender sends.
+fn spawn_blocker(
+    workers: &Workers,
+    block: fn(&dyn Fn()),
+) -> (mpsc::Sender<()>, crate::JoinHandle<()>) {
+    let (release, released) = mpsc::channel();
+    let task = async move { block(&|| released.recv().unwrap()) };
+    (release, workers.handle.spawn(task))
+}
+
+#[test]
+fn a_spare_runs_tasks_while_the_only_worker_blocks_in_place() {
+    model(2, || {
+        let workers = Workers::start(1, 1, &Config::new());
+        let (release, _) = spawn_blocker(&workers, |wait| block_in_place(wait));
+        workers.spawn_and_wait();
+        release.send(()).unwrap();
+        workers.stop();
+    });
+}
+
+#[test]
+fn whoever_has_the_place_after_a_short_block_in_place_finds_the_next_task() {
+    model(2, || {
+        let workers = Workers::start(1, 1, &Config::new());
+        workers.handle.spawn(async { block_in_place(|| ()) });
+        workers.spawn_and_wait();
+        workers.stop();
+    });
+}
+
+#[test]
+fn a_shutdown_that_races_a_hand_over_leaves_no_task_and_no_thread() {
+    model(2, || {
+        let (workers, count) = (Workers::start(1, 1, &Config::new()), DropCount::default());
+        let (shared, guard) = (workers.handle.shared.clone(), count.guard());
+        workers.handle.spawn(async move {
+            block_in_place(|| ());
+            (pending::<()>().await, guard)
+        });
+        workers.stop();
+        assert!(shared.pool().wait_until_vacant(None));
+        assert_eq!(count.drops(), 1);
+    });
+}
+
+/// The watchdog's verdict comes at any moment: the poll that it was about may have ended.
+#[test]
+fn a_worker_that_is_relieved_late_loses_no_task() {
+    model(2, || {
+        let workers = Workers::start(1, 1, Config::new().spare_threads(true));
+        let shared = &workers.handle.shared;
+        shared.pool().step_aside(shared, 0, Reason::Blocks);
+        shared.unpark_all();
+        workers.spawn_and_wait();
+        workers.stop();
     });
 }

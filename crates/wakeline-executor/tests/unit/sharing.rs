@@ -13,9 +13,8 @@ use wakeline_testkit::sharing::{self, Counts};
 use wakeline_testkit::watchdog;
 use wakeline_util::thread_pool::ThreadPool;
 
-use crate::pool::threads::{parts, run_vacant_worker};
-use crate::primitives::lock;
 use crate::scheduler::SharedRef;
+use crate::scheduler::thread::run_regular;
 use crate::{Config, Handle, spawn, yield_now};
 
 const OPERATIONS: u64 = 2048;
@@ -37,12 +36,12 @@ where
     F: Future<Output = ()> + Send + 'static,
 {
     let unused = ThreadPool::new(0, Duration::ZERO, ThreadStarter::named("unused"));
-    let shared = SharedRef::with_pool(workers, unused, config);
-    lock(parts(&shared).1).requested = workers;
+    let shared = SharedRef::with_pool(workers, unused, None, config.clone().spare_threads(false));
     thread::scope(|scope| {
         let (barrier, (sender, records)) = (Arc::new(Barrier::new(workers)), mpsc::channel());
-        for _ in 0..workers {
-            scope.spawn(|| run_vacant_worker(&shared));
+        for index in 0..workers {
+            let shared = &shared;
+            scope.spawn(move || run_regular(shared, index));
             let (barrier, sender) = (barrier.clone(), sender.clone());
             Handle::new(shared.clone()).spawn(async move {
                 // Blocking keeps the tasks on a worker each, and the workers from searching.

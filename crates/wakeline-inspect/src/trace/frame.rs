@@ -26,7 +26,6 @@ const LAYERS: &[&str] = &[
     "runtime",
     "sim",
     "sync",
-    "task-local",
     "timer",
     "tokio",
     "trace",
@@ -261,7 +260,7 @@ mod tests {
         let backtrace = "
    0: 0x1 - poll<u8>
             at /c/registry/src/index/wakeline-util-0.1.0/src/poll_fn.rs:24:9
-   1: 0x2 - <wakeline_task_local::TaskLocalFuture<T,F> as core::future::Future>::poll
+   1: 0x2 - <wakeline_executor::task_local::TaskLocalFuture<T,F> as core::future::Future>::poll
    2: 0x3 - shop::pay::{{closure}}";
         assert_eq!(shown(backtrace), [("shop::pay".to_owned(), false)]);
     }

@@ -1,12 +1,12 @@
-//! Tasks with names.
+//! Tasks with names and priorities.
 
-use wakeline_core::TaskBuilder;
+use wakeline_core::{Priority, TaskBuilder};
 use wakeline_executor as executor;
 
 use super::{JoinHandle, blocking};
 use crate::Handle;
 
-/// Spawns a task with a name, which dumps, warnings and traces show.
+/// Spawns a task with a priority, or with a name, which dumps, warnings and traces show.
 ///
 /// ```
 /// # wakeline_runtime::block_on(async {
@@ -18,6 +18,7 @@ use crate::Handle;
 #[must_use]
 pub struct Builder<'a> {
     name: Option<&'a str>,
+    priority: Option<Priority>,
 }
 
 impl<'a> Builder<'a> {
@@ -28,14 +29,23 @@ impl<'a> Builder<'a> {
 
     /// Sets the name.
     pub fn name(self, name: &'a str) -> Self {
-        Self { name: Some(name) }
+        let name = Some(name);
+        Self { name, ..self }
+    }
+
+    /// Sets the priority, which the task's children inherit. The default is the caller's.
+    pub fn priority(self, priority: Priority) -> Self {
+        let priority = Some(priority);
+        Self { priority, ..self }
     }
 
     #[track_caller]
     fn task(self) -> TaskBuilder {
-        self.name
+        let task = self
+            .name
             .into_iter()
-            .fold(TaskBuilder::new(), TaskBuilder::name)
+            .fold(TaskBuilder::new(), TaskBuilder::name);
+        self.priority.into_iter().fold(task, TaskBuilder::priority)
     }
 
     /// As [`spawn`](super::spawn).

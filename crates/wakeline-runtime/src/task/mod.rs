@@ -11,7 +11,7 @@ pub use builder::Builder;
 pub use coop::{consume_budget, unconstrained};
 pub use join_set::JoinSet;
 #[doc(inline)]
-pub use wakeline_core::{AbortHandle, JoinError, JoinHandle, TaskId as Id, yield_now};
+pub use wakeline_core::{AbortHandle, JoinError, JoinHandle, Priority, TaskId as Id, yield_now};
 #[doc(inline)]
 pub use wakeline_executor::{
     AccessError, LocalKey, TaskLocalFuture, block_in_place, id, spawn, spawn_local, try_id,

@@ -145,7 +145,7 @@ impl Builder {
     #[track_caller]
     pub fn global_queue_interval(&mut self, val: u32) -> &mut Self {
         assert!(val > 0, "`global_queue_interval` must not be 0");
-        self.inner.channel_interval(val);
+        self.inner.global_queue_interval(val);
         self
     }
 
@@ -153,7 +153,7 @@ impl Builder {
     #[track_caller]
     pub fn event_interval(&mut self, val: u32) -> &mut Self {
         assert!(val > 0, "`event_interval` must not be 0");
-        self.inner.maintenance_interval(val);
+        self.inner.event_interval(val);
         self
     }
 
@@ -218,8 +218,7 @@ impl Builder {
         let (mut builder, mut hooks) = (self.translate()?, self.park_hooks.clone());
         if hooks.before.is_some() || hooks.after.is_some() {
             hooks.panic = (self.flavor == RuntimeFlavor::CurrentThread).then(Arc::default);
-            // Code in the hooks can see which workers wake, and may wait for one that tokio would.
-            builder.observer(hooks.clone()).wake_eagerly();
+            builder.observer(hooks.clone());
         }
         let runtime = builder.self_contained().extension(settings).build()?;
         Ok(Runtime::wrap(runtime, hooks.panic))

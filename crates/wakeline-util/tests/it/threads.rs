@@ -4,7 +4,7 @@ use std::io;
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
-use wakeline_core::ThreadStarter;
+use wakeline_core::{ThreadSource, ThreadStarter};
 use wakeline_util::thread_pool::{AtShutdown, Job, ThreadPool};
 
 fn job(run: impl FnOnce() + Send + 'static) -> Job {
@@ -39,21 +39,28 @@ fn a_helper_blocks_signals_and_the_threads_that_it_asks_for_do_not() {
 }
 
 #[test]
-fn try_run_gives_the_job_back_unless_a_thread_can_take_it_now() {
+fn a_pool_lends_a_thread_only_if_one_can_take_the_job_now() {
     let pool = ThreadPool::new(1, Duration::MAX, ThreadStarter::named("worker"));
     let ((release, released), (done, ran)) = (channel(), channel());
-    pool.try_run(job(move || released.recv().unwrap())).unwrap();
-    let refused = pool.try_run(job(move || done.send(()).unwrap()));
-    assert_eq!(pool.queued(), 0);
+    assert!(
+        pool.clone()
+            .try_run(Box::new(move || released.recv().unwrap()))
+    );
+    assert!(!pool.clone().try_run(Box::new(|| ())));
+    assert!(!pool.has_waiting_jobs());
+    pool.submit(job(|| ())).unwrap();
+    assert!(pool.has_waiting_jobs());
     release.send(()).unwrap();
-    while pool.idle_threads() == 0 {
+    while pool.queued() > 0 || pool.idle_threads() == 0 {
         std::thread::yield_now();
     }
-    pool.try_run(refused.unwrap_err().0).unwrap();
+    assert!(
+        pool.clone()
+            .try_run(Box::new(move || done.send(()).unwrap()))
+    );
     ran.recv().unwrap();
     assert_eq!(pool.threads(), 1);
 
     let starter = ThreadStarter::new(|_| Err(io::ErrorKind::WouldBlock.into()));
-    let refused = ThreadPool::new(1, Duration::MAX, starter).try_run(job(|| ()));
-    assert_eq!(refused.unwrap_err().1.kind(), io::ErrorKind::WouldBlock);
+    assert!(!ThreadPool::new(1, Duration::MAX, starter).try_run(Box::new(|| ())));
 }

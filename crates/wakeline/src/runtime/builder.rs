@@ -48,6 +48,8 @@ impl Builder {
     settings! {
         /// Sets the workers of a multi-thread runtime.
         worker_threads(count: usize);
+        /// Says whether a spare thread takes over from a worker that blocks or computes for long.
+        spare_threads(enabled: bool);
         /// Limits the threads for `spawn_blocking`.
         max_blocking_threads(count: usize);
         /// Sets how long a blocking thread stays idle before it exits.

@@ -19,6 +19,7 @@ fn threads_get_their_name_their_stack_and_both_hooks() {
     let mut builder = Builder::new_multi_thread();
     builder
         .worker_threads(2)
+        .spare_threads(false)
         .thread_name("mine")
         .thread_stack_size(32 << 20);
     let runtime = builder

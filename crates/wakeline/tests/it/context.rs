@@ -3,11 +3,11 @@
 use std::sync::mpsc;
 
 use wakeline::executor::Executor;
-use wakeline::runtime::{Builder, Handle, Observer, Runtime, Task};
+use wakeline::runtime::{Builder, Handle, Runtime};
 use wakeline::sync::oneshot;
 use wakeline::task::yield_now;
 use wakeline::time::sleep;
-use wakeline_testkit::{DropCount, panic_message, watchdog};
+use wakeline_testkit::{panic_message, watchdog};
 
 use crate::tasks::OnDrop;
 use crate::{HOUR, MILLI, paused, until};
@@ -65,33 +65,6 @@ fn a_task_that_dropped_a_nested_runtime_still_holds_up_no_other() {
         });
         assert_eq!(runtime.block_on(blocked).unwrap(), Ok(7));
     });
-}
-
-struct Meddler;
-
-#[allow(deprecated)]
-impl Observer for Meddler {
-    fn on_pending(&self, task: &Task) {
-        task.set_key(1.try_into().ok());
-    }
-
-    fn on_poll(&self, task: &Task, _: Option<usize>) {
-        task.set_key(None);
-    }
-}
-
-on_both_flavours! {
-    fn an_observer_that_sets_a_tasks_key_breaks_nothing(builder) {
-        let (runtime, count) = (builder.observer(Meddler).build().unwrap(), DropCount::default());
-        runtime.block_on(async {
-            for guard in (0..10).map(|_| count.guard()) {
-                wakeline::spawn(async { (sleep(HOUR).await, guard) });
-                wakeline::spawn(yield_now()).await.unwrap();
-            }
-        });
-        drop(runtime);
-        assert_eq!(count.drops(), 10);
-    }
 }
 
 #[test]

@@ -23,13 +23,14 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
+use wakeline_util::shrink_target;
+
 use crate::primitives::{AtomicUsize, Cell, Mutex, lock};
-use crate::shrink_target;
 
 const SMALLEST_RING: usize = if cfg!(wakeline_loom) { 2 } else { 256 };
 
 /// The end that pushes and pops.
-pub struct Owner<T> {
+pub(crate) struct Owner<T> {
     shared: Arc<Shared<T>>,
     /// The same as the one under the lock.
     ring: Ring<T>,
@@ -38,7 +39,7 @@ pub struct Owner<T> {
 }
 
 /// The end that steals.
-pub struct Stealer<T>(Arc<Shared<T>>);
+pub(crate) struct Stealer<T>(Arc<Shared<T>>);
 
 /// The numbers wrap. It has its cache lines to itself.
 #[repr(align(128))]
@@ -89,18 +90,17 @@ impl<T> Owner<T> {
         }
     }
 
-    pub fn stealer(&self) -> Stealer<T> {
+    pub(crate) fn stealer(&self) -> Stealer<T> {
         Stealer(self.shared.clone())
     }
 
     #[inline]
-    #[expect(clippy::len_without_is_empty)]
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.tail.wrapping_sub(self.shared.head.load(Relaxed))
     }
 
     #[inline]
-    pub fn push(&mut self, item: T) {
+    pub(crate) fn push(&mut self, item: T) {
         if self.tail == self.limit {
             self.make_room(self.ring.0.len());
         }
@@ -111,14 +111,14 @@ impl<T> Owner<T> {
     }
 
     #[inline]
-    pub fn pop(&mut self) -> Option<T> {
+    pub(crate) fn pop(&mut self) -> Option<T> {
         let claim = |head: usize| (head != self.tail).then(|| head.wrapping_add(1));
         let head = self.shared.head.fetch_update(Release, Relaxed, claim);
         self.ring.slot(head.ok()?).take()
     }
 
     /// Gives memory back after a burst.
-    pub fn shrink_if_sparse(&mut self) {
+    pub(crate) fn shrink_if_sparse(&mut self) {
         if let Some(target) = shrink_target::<Slot<T>>(self.len(), self.ring.0.len()) {
             self.make_room(target.max(SMALLEST_RING));
         }
@@ -143,8 +143,7 @@ impl<T> Owner<T> {
 }
 
 impl<T> Stealer<T> {
-    #[expect(clippy::len_without_is_empty)]
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len_from(self.0.head.load(Acquire))
     }
 
@@ -155,7 +154,7 @@ impl<T> Stealer<T> {
     /// Moves items from the front to `stolen`: as many as `count` says, given how many there are.
     ///
     /// `count` runs under the lock, and may run more than once.
-    pub fn steal(&self, count: impl Fn(usize) -> usize, stolen: &mut Vec<T>) {
+    pub(crate) fn steal(&self, count: impl Fn(usize) -> usize, stolen: &mut Vec<T>) {
         if self.len() == 0 {
             return;
         }
@@ -173,8 +172,6 @@ impl<T> Stealer<T> {
         }
     }
 }
-
-crate::opaque_debug!(Owner<T>, Stealer<T>);
 
 #[cfg(all(test, not(wakeline_loom)))]
 mod tests {

@@ -3,8 +3,6 @@
 //! The value lives in the future, and is swapped into a thread-local around each poll. So this
 //! costs a task that does not use it nothing, and works under any executor.
 
-#![forbid(unsafe_code)]
-
 use std::cell::RefCell;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -15,7 +13,7 @@ use pin_project_lite::pin_project;
 /// Declares task-local keys, of type [`LocalKey`].
 ///
 /// ```
-/// wakeline_task_local::task_local! {
+/// wakeline_executor::task_local! {
 ///     static REQUEST: u32;
 /// }
 ///
@@ -42,7 +40,7 @@ macro_rules! task_local {
 /// Values go into it as well as out, so it and its futures are invariant in `T`:
 ///
 /// ```compile_fail
-/// use wakeline_task_local::TaskLocalFuture as Scoped;
+/// use wakeline_executor::TaskLocalFuture as Scoped;
 /// fn widen(scope: Scoped<for<'a> fn(&'a ()), ()>) -> Scoped<fn(&'static ()), ()> { scope }
 /// ```
 pub struct LocalKey<T: 'static>(thread::LocalKey<RefCell<Option<T>>>);

@@ -1,16 +1,22 @@
-//! The thread that notices a stuck worker, and covers for it.
+//! The thread that notices a stuck worker, and finds another to do its job.
 //!
 //! A busy worker tells it nothing: it reads what workers publish anyway.
 
+mod cpu_budget;
+mod rounds;
+mod stall;
+
+use std::io;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use std::{io, mem};
 
-use super::run::LARGEST_THEFT;
-use super::shared::{Shared, SharedRef};
+use wakeline_util::threads;
 
-/// A worker is found to be stuck within two ticks.
-const TICK: Duration = Duration::from_millis(10);
+use self::rounds::Rounds;
+use super::shared::SharedRef;
+
+/// An `Executor`'s tasks can't move, so its watchdog has only the poller to look after.
+const EXECUTOR_TICK: Duration = Duration::from_millis(10);
 
 /// The owner's handle to the thread.
 #[derive(Debug, Default)]
@@ -26,7 +32,7 @@ impl WatchdogThread {
                 watchdog.wait(timeout);
             }
         };
-        let thread = wakeline_util::threads::helper("wakeline-watch").start(watch)?;
+        let thread = threads::helper("wakeline-watch").start(watch)?;
         Ok(Self(Some(thread)))
     }
 
@@ -44,18 +50,17 @@ impl WatchdogThread {
 }
 
 pub(crate) struct Watchdog<'a> {
-    shared: &'a Shared,
-    /// For each worker, the polls that it had begun at the last tick.
-    polls: Vec<u64>,
+    shared: &'a SharedRef,
+    rounds: Option<Rounds<'a>>,
     /// No worker is looking after the poller.
     pub(crate) covers_poller: bool,
 }
 
 impl<'a> Watchdog<'a> {
-    pub(crate) fn new(shared: &'a Shared) -> Self {
+    pub(crate) fn new(shared: &'a SharedRef) -> Self {
         Self {
             shared,
-            polls: vec![0; shared.workers.len()],
+            rounds: shared.crew().map(|crew| Rounds::new(shared, crew)),
             covers_poller: false,
         }
     }
@@ -65,13 +70,16 @@ impl<'a> Watchdog<'a> {
         let shared = self.shared;
         // In this order: a worker that wakes after the `take` keeps us from going dormant.
         let busy = shared.activity.take() || !shared.is_idle();
-        self.covers_poller = shared.poller.take_neglected() || shared.is_vacant();
-        (0..shared.workers.len()).for_each(|index| self.check_worker(index));
-        // Slow polls would otherwise put maintenance off for as long as dozens of them take.
-        shared.interrupt_workers();
+        let has_unused_sleeper = shared.idle.has_sleepers() && shared.poller.is_free();
+        self.covers_poller =
+            shared.poller.take_neglected() || has_unused_sleeper || shared.is_vacant();
+        let tick = self.rounds.as_mut().map_or(EXECUTOR_TICK, Rounds::make);
+        // Slow polls would otherwise put the next look off for as long as dozens of them take.
+        let awake = shared.workers.iter().filter(|worker| !worker.is_parked());
+        awake.for_each(|worker| worker.interrupt());
 
         let dormant = !busy && shared.activity.try_go_dormant();
-        (!dormant).then_some(TICK)
+        (!dormant).then_some(tick)
     }
 
     /// Waits until the timeout or an unpark: in the poller, if no worker can look after that.
@@ -94,27 +102,6 @@ impl<'a> Watchdog<'a> {
                 Some(Some(poller)) => parker.park_in_poller(|| poller.park(left)),
                 _ => parker.park(left),
             };
-        }
-    }
-
-    fn check_worker(&mut self, index: usize) {
-        let polls = self.shared.workers[index].polling.polls();
-        // It is in one long poll, or it has no thread since a `block_in_place`.
-        if mem::replace(&mut self.polls[index], polls) == polls {
-            evacuate(self.shared, index);
-        }
-    }
-}
-
-/// Moves a stuck worker's queue to the channel. Idle workers would steal it, but busy ones don't.
-fn evacuate(shared: &Shared, index: usize) {
-    if let Some(stealer) = &shared.workers[index].stealer
-        && shared.workers.len() > 1
-    {
-        let (batches, mut tasks) = (stealer.len().div_ceil(LARGEST_THEFT), Vec::new());
-        for _ in (0..batches).take_while(|_| !shared.is_closing()) {
-            stealer.steal(|_| LARGEST_THEFT, &mut tasks);
-            tasks.drain(..).for_each(|task| shared.send(task, None));
         }
     }
 }

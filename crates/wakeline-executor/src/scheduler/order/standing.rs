@@ -1,0 +1,131 @@
+//! What the scheduler remembers of a task.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use wakeline_core::Priority;
+
+use crate::scheduler::os::Usage;
+
+/// A poll this long takes as long as a quick request does from end to end.
+pub(super) const COSTLY: Duration = Duration::from_micros(200);
+/// Beside a poll this long, handing the worker's place to another thread costs 1 or 2%.
+const LONG: Duration = Duration::from_millis(1);
+/// The quick polls after which a costly one is forgotten.
+const MEMORY: u8 = 8;
+
+/// What a task's next poll is expected to cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Cost {
+    #[default]
+    Cheap,
+    /// Its last poll was slow. That alone means little: the system may have preempted it.
+    Suspect,
+    /// Two polls in a row were slow, and the last one computed for [`COSTLY`] or more.
+    Costly,
+    /// The same, for [`LONG`] or more.
+    Long,
+    /// A recent poll put its thread to sleep.
+    Blocking,
+}
+
+/// A task whose standing is the default is *plain*. Most are, and no policy has to look at them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Standing {
+    pub(super) priority: Priority,
+    pub(crate) cost: Cost,
+    /// For how many more polls to ask the system what each has used.
+    pub(super) watched: u8,
+    /// For how many more polls it counts as answering an outside event.
+    pub(super) credit: u8,
+}
+
+impl Standing {
+    /// After a poll that took `elapsed`. The `usage` is known if the task is watched.
+    pub(super) fn after_poll(mut self, elapsed: Duration, usage: Option<Usage>) -> Self {
+        let computed = usage.map_or(elapsed, |usage| usage.cpu_time);
+        let has_slept = usage.is_some_and(|usage| usage.sleeps > 0);
+        let has_blocked = has_slept && elapsed >= COSTLY.max(2 * computed);
+        self.watched = if has_blocked || computed >= COSTLY {
+            MEMORY
+        } else {
+            self.watched.saturating_sub(1)
+        };
+        self.cost = match self.cost {
+            _ if has_blocked => Cost::Blocking,
+            // To expect a block in vain costs a few microseconds, and to miss one a millisecond.
+            Cost::Blocking if computed < COSTLY && self.watched > 0 => Cost::Blocking,
+            _ if computed < COSTLY => Cost::Cheap,
+            Cost::Cheap => Cost::Suspect,
+            _ if computed < LONG => Cost::Costly,
+            _ => Cost::Long,
+        };
+        self
+    }
+}
+
+/// Holds a [`Standing`] in the task. Only the thread that has the task's `Runnable` touches it.
+pub(crate) struct StandingCell(AtomicU32);
+
+/// A scheduler that keeps a standing for its task.
+pub(crate) trait Ranked {
+    fn standing(&self) -> &StandingCell;
+}
+
+impl StandingCell {
+    const PRIORITIES: [Priority; 3] = [Priority::Normal, Priority::High, Priority::Low];
+    const COSTS: [Cost; 5] = [
+        Cost::Cheap,
+        Cost::Suspect,
+        Cost::Costly,
+        Cost::Long,
+        Cost::Blocking,
+    ];
+
+    pub(crate) const fn plain() -> Self {
+        Self(AtomicU32::new(0))
+    }
+
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        self.0.load(Relaxed) == 0
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> Standing {
+        let [priority, cost, watched, credit] = self.0.load(Relaxed).to_le_bytes();
+        Standing {
+            priority: Self::PRIORITIES[usize::from(priority)],
+            cost: Self::COSTS[usize::from(cost)],
+            watched,
+            credit,
+        }
+    }
+
+    #[inline]
+    pub(super) fn set(&self, new: Standing) {
+        let bytes = [new.priority as u8, new.cost as u8, new.watched, new.credit];
+        self.0.store(u32::from_le_bytes(bytes), Relaxed);
+    }
+
+    /// For a new task.
+    #[inline]
+    pub(crate) fn start_with(&self, priority: Priority) {
+        self.set(Standing {
+            priority,
+            ..Standing::default()
+        });
+    }
+
+    /// Gives the task this much credit, unless it has more.
+    pub(super) fn grant(&self, credit: u8) {
+        let mut standing = self.get();
+        standing.credit = standing.credit.max(credit);
+        self.set(standing);
+    }
+}
+
+#[cfg(all(test, not(wakeline_loom)))]
+#[path = "../../../tests/unit/standing.rs"]
+mod tests;

@@ -1,0 +1,92 @@
+//! Telling why a worker has begun no poll for a while.
+//!
+//! Its thread may sleep, compute, or merely wait for a core. Another thread helps in the first two
+//! cases, and would make the third worse.
+
+use std::time::{Duration, Instant};
+
+use crate::scheduler::crew::roster::{Duty, Reason};
+use crate::scheduler::os::Thread;
+
+/// A poll that has used this much between two looks is computing.
+const COMPUTING: Duration = Duration::from_micros(100);
+/// A worker that is aside already is looked at ever more seldom, from the first to the second.
+const RECHECK: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(64)];
+
+/// What the watchdog knows of one worker's latest poll.
+pub(super) struct Stall {
+    /// The polls that the worker had begun at the last tick.
+    polls: u64,
+    first_seen: Instant,
+    next_look: Instant,
+    /// What its thread had used at the last look.
+    cpu_time: Option<Duration>,
+}
+
+impl Stall {
+    pub(super) fn new(polls: u64, now: Instant) -> Self {
+        Self {
+            polls,
+            first_seen: now,
+            next_look: now,
+            cpu_time: None,
+        }
+    }
+
+    /// Returns whether the worker has begun no poll since the last call.
+    pub(super) fn update(&mut self, polls: u64, now: Instant) -> bool {
+        let is_same = self.polls == polls;
+        if !is_same {
+            *self = Self::new(polls, now);
+        }
+        is_same
+    }
+
+    pub(super) fn is_due(&self, now: Instant) -> bool {
+        now >= self.next_look
+    }
+
+    /// Whether one more look would tell if the poll computes.
+    pub(super) fn is_undecided(&self, now: Instant) -> bool {
+        now - self.first_seen < 2 * RECHECK[0]
+    }
+
+    /// Returns the reason that the worker should be aside for, if that is news.
+    pub(super) fn examine(
+        &mut self,
+        duty: Duty,
+        thread: Option<Thread>,
+        now: Instant,
+    ) -> Option<Reason> {
+        let found = match thread {
+            Some(thread) => self.ask_system(thread, duty),
+            None => (duty == Duty::On).then_some(Reason::Computes),
+        };
+        let age = now - self.first_seen;
+        if duty != Duty::On {
+            self.next_look = now + age.clamp(RECHECK[0], RECHECK[1]);
+        }
+        // One that goes on for this long may never end, and must not keep others like it waiting.
+        let is_expected = duty == Duty::Aside(Reason::Long) && age < 4 * RECHECK[1];
+        found.filter(|&reason| {
+            duty != Duty::Aside(reason) && !(is_expected && reason == Reason::Computes)
+        })
+    }
+
+    fn ask_system(&mut self, thread: Thread, duty: Duty) -> Option<Reason> {
+        let cpu_time = thread.cpu_time()?;
+        let used = self
+            .cpu_time
+            .replace(cpu_time)
+            .map(|before| cpu_time.saturating_sub(before));
+        let has_computed = used.is_some_and(|used| used >= COMPUTING);
+        // Reading a thread's state costs ten times as much as reading its clock.
+        if duty == Duty::Aside(Reason::Blocks) && !has_computed {
+            return None;
+        }
+        if thread.is_asleep().unwrap_or(used == Some(Duration::ZERO)) {
+            return Some(Reason::Blocks);
+        }
+        has_computed.then_some(Reason::Computes)
+    }
+}
