@@ -9,7 +9,7 @@ use futures::{FutureExt, StreamExt, stream};
 use wakeline_http::{Body, ErrorKind};
 
 use crate::server::{CHUNKED, OK, Server};
-use crate::{SHORT, builder, client, fails, run, text};
+use crate::{SHORT, builder, client, fails, run_on_both, text};
 
 const BLOCK: &[u8] = &[b'x'; 1 << 16];
 /// 64 MiB of blocks: more than the kernel's buffers hold.
@@ -20,7 +20,7 @@ pub(crate) fn streamed(parts: &'static [&'static str]) -> Body {
 }
 
 /// A body of `count` blocks, and the number that have been taken from it.
-fn blocks(count: usize) -> (Body, Arc<AtomicUsize>) {
+pub(crate) fn blocks(count: usize) -> (Body, Arc<AtomicUsize>) {
     let taken = Arc::<AtomicUsize>::default();
     let counter = taken.clone();
     let blocks = stream::repeat_with(move || {
@@ -32,7 +32,7 @@ fn blocks(count: usize) -> (Body, Arc<AtomicUsize>) {
 
 #[test]
 fn a_stream_is_sent_in_chunks_unless_its_length_is_given() {
-    run(async {
+    run_on_both(async || {
         let (server, client) = (Server::always(OK), client());
         let post = || {
             client
@@ -71,7 +71,7 @@ fn a_stream_is_sent_in_chunks_unless_its_length_is_given() {
 
 #[test]
 fn a_body_that_belies_its_length_fails() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always(OK);
         for length in [2, 4] {
             for body in [streamed(&["abc"]), "abc".into()] {
@@ -91,9 +91,15 @@ fn a_body_that_belies_its_length_fails() {
 
 #[test]
 fn a_failed_stream_never_looks_complete_to_the_server() {
-    run(async {
-        let server = Server::always(OK);
-        let parts = stream::iter([Ok("ab"), Err(io::Error::other("disk on fire"))]);
+    run_on_both(async || {
+        let (fail, failure) = mpsc::unbounded();
+        let server = Server::start(move |mut peer| {
+            let head = peer.head()?;
+            fail.unbounded_send(Err(io::Error::other("disk on fire")))
+                .unwrap();
+            peer.body_of(head).map(drop)
+        });
+        let parts = stream::iter([Ok("ab")]).chain(failure);
         let request = client()
             .post(server.url("/"))
             .body(Body::wrap_stream(parts));
@@ -105,7 +111,7 @@ fn a_failed_stream_never_looks_complete_to_the_server() {
 
 #[test]
 fn an_upload_goes_no_faster_than_the_server_reads() {
-    run(async {
+    run_on_both(async || {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/", listener.local_addr().unwrap());
         let (body, taken) = blocks(MANY);
@@ -121,7 +127,7 @@ fn an_upload_goes_no_faster_than_the_server_reads() {
 
 #[test]
 fn an_early_refusal_is_returned_and_stops_the_upload() {
-    run(async {
+    run_on_both(async || {
         let (release, released) = std::sync::mpsc::channel::<()>();
         let released = std::sync::Mutex::new(released);
         let server = Server::start(move |mut peer| {
@@ -146,23 +152,8 @@ fn an_early_refusal_is_returned_and_stops_the_upload() {
 }
 
 #[test]
-fn an_early_acceptance_still_gets_the_whole_upload() {
-    run(async {
-        let server = Server::start(|mut peer| {
-            let head = peer.head()?;
-            peer.send(OK)?;
-            peer.body_of(head).map(drop)
-        });
-        let request = client().post(server.url("/")).body(vec![1; 16 << 20]);
-        drop(request.send().await.unwrap());
-        server.wait_ended(1);
-        assert_eq!(server.last().body.len(), 16 << 20);
-    });
-}
-
-#[test]
 fn a_server_that_echoes_as_it_reads_causes_no_deadlock() {
-    run(async {
+    run_on_both(async || {
         let server = Server::start(|mut peer| {
             peer.head()?;
             peer.send(CHUNKED)?;
@@ -180,7 +171,7 @@ fn a_server_that_echoes_as_it_reads_causes_no_deadlock() {
 
 #[test]
 fn chunks_are_handed_on_as_they_arrive_and_a_dropped_read_loses_none() {
-    run(async {
+    run_on_both(async || {
         let server = Server::start(|mut peer| {
             peer.head()?;
             peer.send(CHUNKED)?;
@@ -206,7 +197,7 @@ fn chunks_are_handed_on_as_they_arrive_and_a_dropped_read_loses_none() {
 
 #[test]
 fn a_download_goes_no_faster_than_the_caller_reads() {
-    run(async {
+    run_on_both(async || {
         let server = Server::start(|mut peer| {
             peer.request()?;
             peer.send("HTTP/1.1 200 OK\r\n\r\n")?;
@@ -217,5 +208,43 @@ fn a_download_goes_no_faster_than_the_caller_reads() {
         let response = client().get(server.url("/")).send().await.unwrap();
         server.wait_ended(1);
         assert!(response.bytes().await.unwrap().len() < MANY * BLOCK.len());
+    });
+}
+
+#[test]
+fn trailers_travel_both_ways() {
+    use http_body_util::{BodyExt, StreamBody};
+    use hyper::body::Frame;
+    use wakeline_http::{Bytes, header::HeaderMap};
+
+    run_on_both(async || {
+        let server = Server::start(|mut peer| {
+            let body = String::from_utf8(peer.request()?.body).unwrap();
+            peer.send(format!("{CHUNKED}3\r\n{body}\r\n0\r\n{}", peer.trailers))
+        });
+        let trailers = HeaderMap::from_iter([("sum".parse().unwrap(), 7.into())]);
+        let frames = [
+            Frame::data(Bytes::from("abc")),
+            Frame::trailers(trailers.clone()),
+        ];
+        let body = Body::wrap(StreamBody::new(stream::iter(frames.map(io::Result::Ok))));
+        let response = client().put(server.url("/")).body(body).send().await;
+        let echoed = Body::from(response.unwrap()).collect().await.unwrap();
+        assert_eq!(echoed.trailers(), Some(&trailers));
+        assert_eq!(echoed.to_bytes(), "abc");
+    });
+}
+
+#[test]
+fn a_response_that_is_partly_read_is_sent_on_with_the_length_of_its_rest() {
+    run_on_both(async || {
+        let source = Server::always(crate::server::reply("", BLOCK.repeat(4)));
+        let mut response = client().get(source.url("/")).send().await.unwrap();
+        let taken = response.chunk().await.unwrap().unwrap().len();
+        let sink = Server::always(OK);
+        text(client().put(sink.url("/")).body(response))
+            .await
+            .unwrap();
+        assert_eq!(sink.last().body.len(), 4 * BLOCK.len() - taken);
     });
 }

@@ -8,7 +8,7 @@ use wakeline_http::ErrorKind;
 use wakeline_http::dns::{Addrs, Name, Resolve, Resolving};
 
 use crate::server::{OK, Server, refusing_port};
-use crate::{SHORT, builder, client, fails, run, text};
+use crate::{SHORT, builder, client, fails, run, run_on_both, text};
 
 /// Knows `known.test`, has no address for `empty.test`, and never answers for `slow.test`.
 pub(crate) struct Fake(pub(crate) Vec<SocketAddr>);
@@ -29,7 +29,7 @@ impl Resolve for Fake {
 
 #[test]
 fn a_name_that_does_not_resolve_is_named_and_nobody_else_is_asked() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always(OK);
         let client = builder()
             .dns_resolver(Fake(vec![server.address]))
@@ -52,7 +52,7 @@ fn a_name_that_does_not_resolve_is_named_and_nobody_else_is_asked() {
 
 #[test]
 fn the_connect_timeout_covers_the_look_up() {
-    run(async {
+    run_on_both(async || {
         let client = builder().dns_resolver(Fake(vec![])).connect_timeout(SHORT);
         let request = client.build().unwrap().get("http://slow.test/");
         fails(
@@ -65,7 +65,7 @@ fn the_connect_timeout_covers_the_look_up() {
 
 #[test]
 fn a_refusal_names_the_address_and_keeps_its_cause() {
-    run(async {
+    run_on_both(async || {
         let (_held, address) = refusing_port();
         let outcome = text(client().get(format!("http://me:secret@{address}/"))).await;
         let error = fails(
@@ -81,7 +81,7 @@ fn a_refusal_names_the_address_and_keeps_its_cause() {
 
 #[test]
 fn a_dead_first_address_is_passed_over() {
-    run(async {
+    run_on_both(async || {
         let ((_held, dead), server) = (refusing_port(), Server::always(OK));
         let client = builder()
             .dns_resolver(Fake(vec![dead, server.address]))

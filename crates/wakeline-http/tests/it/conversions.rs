@@ -3,12 +3,13 @@
 use http_body_util::BodyExt;
 use wakeline_http::{Body, ErrorKind, Request, Response};
 
+use crate::framing::truncation;
 use crate::server::{CHUNKED, Server, reply};
-use crate::{client, fails, run, text};
+use crate::{client, fails, run_on_both, text};
 
 #[test]
 fn a_request_and_a_response_survive_conversion_both_ways() {
-    run(async {
+    run_on_both(async || {
         let server = Server::answering(|request| reply("X: y\r\n", &request.body));
         let request = http::Request::put(server.url("/a?b")).header("a", "b");
         let request = Request::try_from(request.body("abc").unwrap()).unwrap();
@@ -29,7 +30,7 @@ fn a_request_and_a_response_survive_conversion_both_ways() {
 
 #[test]
 fn a_response_is_a_body_with_its_length_trailers_and_errors() {
-    run(async {
+    run_on_both(async || {
         let fetch = async |wire: Vec<u8>| {
             let server = Server::closing_after(wire);
             Body::from(client().get(server.url("/")).send().await.unwrap())
@@ -48,7 +49,7 @@ fn a_response_is_a_body_with_its_length_trailers_and_errors() {
         let body = fetch(format!("{CHUNKED}0\r\nA: 1\r\n\r\n").into()).await;
         assert_eq!(body.collect().await.unwrap().trailers().unwrap()["a"], "1");
         let body = fetch(format!("{CHUNKED}5\r\nab").into()).await;
-        fails(body.collect().await, ErrorKind::Protocol, "truncated");
+        fails(body.collect().await, truncation(), "truncated");
     });
 }
 
@@ -76,7 +77,7 @@ fn towers_retry_and_limit_apply_to_a_client() {
         }
     }
 
-    run(async {
+    run_on_both(async || {
         let server = Server::start(|mut peer| {
             peer.request()?;
             peer.send(crate::server::OK.replace("200", "503"))?;

@@ -7,7 +7,7 @@ use wakeline_http::Url;
 use wakeline_http::cookie::{CookieStore, Jar};
 
 use crate::server::{OK, Server, reply};
-use crate::{builder, client, run, text};
+use crate::{builder, client, run_on_both, text};
 
 fn sent(jar: &Jar, url: &str) -> String {
     let header = jar.cookies(&Url::parse(url).unwrap());
@@ -103,7 +103,7 @@ fn a_jar_orders_replaces_deletes_and_bounds_its_cookies() {
 
 #[test]
 fn cookies_are_stored_and_chosen_at_each_redirect() {
-    run(async {
+    run_on_both(async || {
         let server = Server::answering(|request| {
             let (cookie, next) = match request.target() {
                 "/login" => ("a=1", "http://b.test/hop"),
@@ -136,7 +136,7 @@ fn cookies_are_stored_and_chosen_at_each_redirect() {
 
 #[test]
 fn a_response_shows_its_cookies_and_only_a_store_returns_them() {
-    run(async {
+    run_on_both(async || {
         let fields = "Set-Cookie: invalid\r\nSet-Cookie: k=v; HttpOnly; SameSite=Lax; Max-Age=60; \
                       Expires=Fri, 02 Jan 1970 00:00:00 GMT\r\n";
         let server = Server::always(reply(fields, ""));
@@ -157,4 +157,85 @@ fn a_response_shows_its_cookies_and_only_a_store_returns_them() {
             assert_eq!(server.last().header("cookie"), returned);
         }
     });
+}
+
+#[test]
+fn a_date_in_any_form_that_servers_send_expires_a_cookie() {
+    let cases = [
+        ("Thu, 01 Jan 1970 00:00:00 UTC", ""),
+        ("Thu, 01 Jan 1970 00:00:01 +0000", ""),
+        ("Thu, 1 Jan 1970 0:0:1 GMT", ""),
+        ("Thursday, 01-Jan-70 00:00:01 GMT", ""),
+        ("Sun Nov  6 08:49:37 1994", ""),
+        ("\"31 DECEMBER 1969 23:59:59\"", ""),
+        ("Mon, 01-Jan-0001 00:00:00 GMT", ""),
+        ("Mon, 01 Jan 1601 00:00:00 GMT", ""),
+        ("29 Feb 2000 00:00:00", ""),
+        ("1 Jan 1970 00:00:00; Expires=never; Max-Age=soon", ""),
+        ("1 Jan 9999 00:00:00; Max-Age=-99999999999999999999999", ""),
+        (
+            "1 Jan 1970 00:00:00; Max-Age=99999999999999999999999",
+            "k=new",
+        ),
+        ("31 Dec 9999 23:59:59 GMT", "k=new"),
+        ("29 Feb 1900 00:00:00", "k=new"),
+        ("1 Jan 1970 24:00:00", "k=new"),
+        ("1 Jan 1970", "k=new"),
+    ];
+    for (date, left) in cases {
+        let jar = Jar::default();
+        let url = "http://a.test/".parse().unwrap();
+        jar.add_cookie_str("k=old", &url);
+        jar.add_cookie_str(&format!("k=new; Domain=a.test; expires={date}"), &url);
+        assert_eq!(sent(&jar, url.as_str()), left, "{date}");
+    }
+}
+
+#[test]
+fn a_date_is_read_to_the_second() {
+    let head = http::Response::builder().header("set-cookie", "k=v; Expires=1 Mar 2024 01:02:03");
+    let response = wakeline_http::Response::from(head.body("").unwrap());
+    let expires = response.cookies().next().unwrap().expires();
+    assert_eq!(
+        expires,
+        Some(UNIX_EPOCH + Duration::from_secs(1_709_254_923))
+    );
+}
+
+#[test]
+fn a_full_jar_evicts_the_cookie_that_was_least_recently_used() {
+    for (session, path) in [("session=1", "/page/"), ("session=1; HttpOnly", "/;")] {
+        let jar = Jar::default();
+        let url = "http://a.test/".parse().unwrap();
+        jar.add_cookie_str(session, &url);
+        for n in 0..400 {
+            assert!(sent(&jar, &format!("http://a.test/page/{n}")).contains("session=1"));
+            jar.add_cookie_str(&format!("seen{n}=1; Path={path}{n}"), &url);
+        }
+    }
+}
+
+#[test]
+fn a_value_goes_back_byte_for_byte() {
+    let values: [&[u8]; 6] = [
+        b"\"a b\"",
+        b"a,b c",
+        b"%41=+=",
+        b"caf\xe9",
+        "é".as_bytes(),
+        b"",
+    ];
+    for value in values {
+        let jar = Jar::default();
+        let url = "http://a.test/".parse().unwrap();
+        let header = [b"k[0] = ", value, b" ; Path=/; Note=\xff"]
+            .concat()
+            .try_into()
+            .unwrap();
+        jar.set_cookies(&mut [&header].into_iter(), &url);
+        assert_eq!(
+            jar.cookies(&url).unwrap().as_bytes(),
+            [b"k[0]=", value].concat()
+        );
+    }
 }

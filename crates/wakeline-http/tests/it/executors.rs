@@ -5,11 +5,13 @@ use std::thread;
 
 use futures::future::{Either, join_all, select};
 use wakeline_http::ErrorKind;
+use wakeline_reactor::Reactor;
 use wakeline_testkit::peers::{on_futures, on_smol, on_tokio};
-use wakeline_testkit::{WakeCount, eventually, on_foreign_executors, watchdog};
+use wakeline_testkit::{WakeCount, eventually, on_foreign_executors};
 
+use crate::runtimes::on;
 use crate::server::{OK, Server, reply};
-use crate::{SHORT, builder, client, fails, text};
+use crate::{SHORT, block_on_both, builder, client, fails, text};
 
 on_foreign_executors! {
     async fn a_request_completes() {
@@ -25,7 +27,7 @@ on_foreign_executors! {
 
 #[test]
 fn a_pooled_connection_outlives_the_executor_that_opened_it() {
-    watchdog(|| {
+    block_on_both(|| {
         let (server, client) = (Server::always(OK), client());
         let fetch = || text(client.get(server.url("/")));
         let bodies = [
@@ -41,8 +43,8 @@ fn a_pooled_connection_outlives_the_executor_that_opened_it() {
 
 #[test]
 fn one_client_serves_several_executors_at_once() {
-    watchdog(|| {
-        let server = Server::answering(|request| reply("", request.target()));
+    block_on_both(|| {
+        let server = Server::limited(2, |peer| peer.serve(|request| reply("", request.target())));
         let client = builder().pool_max_per_host(2).build().unwrap();
         let batch = |name: &'static str| {
             let (client, server) = (&client, &server);
@@ -55,6 +57,8 @@ fn one_client_serves_several_executors_at_once() {
             scope.spawn(|| on_tokio(batch("tokio")));
             scope.spawn(|| on_smol(batch("smol")));
             scope.spawn(|| on_futures(batch("futures")));
+            scope.spawn(|| on(&Reactor::new().unwrap(), batch("first")));
+            scope.spawn(|| on(&Reactor::new().unwrap(), batch("second")));
         });
         assert!(server.connections() <= 2);
     });
@@ -63,7 +67,7 @@ fn one_client_serves_several_executors_at_once() {
 #[test]
 fn a_request_moves_between_executors_before_its_head_and_inside_its_body() {
     static TURN: Barrier = Barrier::new(2);
-    watchdog(|| {
+    block_on_both(|| {
         let (asked, was_asked) = futures::channel::mpsc::unbounded();
         let server = Server::start(move |mut peer| {
             peer.request()?;
@@ -91,7 +95,7 @@ fn a_request_moves_between_executors_before_its_head_and_inside_its_body() {
 #[test]
 fn the_latest_waker_is_woken() {
     static TURN: Barrier = Barrier::new(2);
-    watchdog(|| {
+    block_on_both(|| {
         let server = Server::answering(|_| {
             TURN.wait();
             OK

@@ -8,12 +8,21 @@ use futures::StreamExt;
 use wakeline_http::{ErrorKind, Method, StatusCode, Version};
 
 use crate::server::{CHUNKED, OK, Server, reply};
-use crate::{builder, client, fails, run, text};
+use crate::{builder, client, fails, is_http2, run, run_on_both, text};
 
 pub(crate) fn gzip(data: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(data).unwrap();
     encoder.finish().unwrap()
+}
+
+/// The kind of error when the connection closes inside a body.
+pub(crate) fn truncation() -> ErrorKind {
+    if is_http2() {
+        ErrorKind::Network
+    } else {
+        ErrorKind::Protocol
+    }
 }
 
 /// Fetches `ok` twice from a server that never closes, and returns the connections that it took.
@@ -27,7 +36,7 @@ async fn connections_for_two(wire: &str) -> usize {
 
 #[test]
 fn early_hints_are_skipped() {
-    run(async {
+    run_on_both(async || {
         let wire = format!("HTTP/1.1 103 Early Hints\r\n\r\n{OK}");
         assert_eq!(connections_for_two(&wire).await, 1);
     });
@@ -35,7 +44,7 @@ fn early_hints_are_skipped() {
 
 #[test]
 fn a_bodiless_response_ends_at_once_and_its_connection_is_reused() {
-    run(async {
+    run_on_both(async || {
         for (method, status) in [(Method::HEAD, 200), (Method::GET, 204), (Method::GET, 304)] {
             let server =
                 Server::always(format!("HTTP/1.1 {status} X\r\nContent-Length: 50\r\n\r\n"));
@@ -56,12 +65,19 @@ fn a_bodiless_response_ends_at_once_and_its_connection_is_reused() {
 
 #[test]
 fn a_body_with_a_length_ends_while_the_socket_stays_open() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always(OK);
         let response = client().get(server.url("/a")).send().await.unwrap();
         assert_eq!(
             (response.status(), response.version()),
-            (StatusCode::OK, Version::HTTP_11)
+            (
+                StatusCode::OK,
+                if is_http2() {
+                    Version::HTTP_2
+                } else {
+                    Version::HTTP_11
+                }
+            )
         );
         assert_eq!(response.url().as_str(), server.url("/a"));
         assert_eq!(response.remote_addr(), Some(server.address));
@@ -100,7 +116,7 @@ fn a_sloppy_response_is_read_and_its_connection_reused() {
 
 #[test]
 fn a_body_without_framing_runs_to_the_close() {
-    run(async {
+    run_on_both(async || {
         let server = Server::closing_after("HTTP/1.0 200 OK\r\n\r\nall of it");
         assert_eq!(
             text(client().get(server.url("/"))).await.unwrap(),
@@ -174,7 +190,7 @@ fn a_doubtful_or_closing_connection_is_not_reused() {
 
 #[test]
 fn an_error_status_is_a_response_until_asked() {
-    run(async {
+    run_on_both(async || {
         for (status, is_error) in [(399, false), (404, true), (500, true)] {
             let server = Server::always(OK.replace("200", &status.to_string()));
             let response = client().get(server.url("/")).send().await.unwrap();
@@ -190,7 +206,7 @@ fn an_error_status_is_a_response_until_asked() {
 
 #[test]
 fn bytes_are_exact_and_text_goes_by_bom_then_charset_then_utf8() {
-    run(async {
+    run_on_both(async || {
         let cases: [(&str, &[u8], &str); 7] = [
             ("text/plain", "é".as_bytes(), "é"),
             ("text/plain", b"a\xe9", "a\u{fffd}"),
@@ -219,7 +235,7 @@ fn bytes_are_exact_and_text_goes_by_bom_then_charset_then_utf8() {
 
 #[test]
 fn gzip_is_undone_unless_turned_off() {
-    run(async {
+    run_on_both(async || {
         let data: Vec<u8> = (0..300_000_u32)
             .flat_map(|n| (n / 7).to_le_bytes())
             .collect();
@@ -237,7 +253,7 @@ fn gzip_is_undone_unless_turned_off() {
 
 #[test]
 fn compressed_data_that_stops_early_is_an_error() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always(reply("Content-Encoding: gzip\r\n", &gzip(b"ok")[..15]));
         fails(
             text(client().get(server.url("/"))).await,
@@ -250,7 +266,7 @@ fn compressed_data_that_stops_early_is_an_error() {
 #[cfg(feature = "json")]
 #[test]
 fn json_is_sent_and_parsed() {
-    run(async {
+    run_on_both(async || {
         let server =
             Server::answering(|request| reply("", [b"\xef\xbb\xbf", &request.body[..]].concat()));
         let post = || client().post(server.url("/")).json(&("é", 1)).send();
@@ -327,7 +343,7 @@ fn a_late_last_chunk_after_a_bodiless_response_is_not_the_next_response() {
 }
 
 #[test]
-fn trailers_follow_the_last_chunk() {
+fn folded_trailers_follow_the_last_chunk() {
     run(async {
         let server = Server::always(format!(
             "{CHUNKED}2\r\nok\r\n0\r\nA: 1\r\nB: 2\r\n 3\r\n\r\n"
@@ -359,7 +375,7 @@ fn the_codings_of_enabled_features_are_asked_for() {
 #[cfg(feature = "zstd")]
 #[test]
 fn the_body_limit_counts_what_zstd_yields() {
-    run(async {
+    run_on_both(async || {
         let packed = zstd::encode_all(&vec![0; 2 << 20][..], 1).unwrap();
         let server = Server::always(reply("Content-Encoding: zstd\r\n", packed));
         let client = builder().zstd(true).max_body_size(1 << 20).build().unwrap();

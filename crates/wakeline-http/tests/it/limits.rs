@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use wakeline_http::ErrorKind;
 
-use crate::framing::gzip;
+use crate::framing::{gzip, truncation};
 use crate::server::{CHUNKED, OK, Server, reply};
-use crate::{SHORT, builder, client, fails, longer_limits, run, text};
+use crate::{SHORT, builder, client, fails, is_http2, longer_limits, run, run_on_both, text};
 
 /// Sends `start`, and then `repeated` after each `pause` until the client leaves.
 fn endless(start: &'static str, repeated: Vec<u8>, pause: Duration) -> Server {
@@ -38,7 +38,7 @@ fn a_head_without_end_is_refused_at_the_default_limit() {
 
 #[test]
 fn a_body_that_inflates_without_end_is_refused_at_the_limit() {
-    run(async {
+    run_on_both(async || {
         let head = "HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n";
         let server = endless(head, gzip(&[0; 1 << 18]), Duration::ZERO);
         let client = builder().max_body_size(1 << 20).build().unwrap();
@@ -52,7 +52,7 @@ fn a_body_that_inflates_without_end_is_refused_at_the_limit() {
 
 #[test]
 fn the_body_limit_is_exact_and_spares_streaming() {
-    run(async {
+    run_on_both(async || {
         let client = builder().max_body_size(2).build().unwrap();
         let server = Server::always(OK);
         assert_eq!(text(client.get(server.url("/"))).await.unwrap(), "ok");
@@ -74,7 +74,7 @@ fn the_body_limit_is_exact_and_spares_streaming() {
 
 #[test]
 fn a_huge_declared_length_is_refused_at_once_and_never_allocated() {
-    run(async {
+    run_on_both(async || {
         let wire = format!(
             "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\nok",
             1_u64 << 62
@@ -90,7 +90,7 @@ fn a_huge_declared_length_is_refused_at_once_and_never_allocated() {
         let client = builder().max_body_size(usize::MAX).build().unwrap();
         fails(
             text(client.get(server.url("/"))).await,
-            ErrorKind::Protocol,
+            truncation(),
             "truncated",
         );
     });
@@ -98,7 +98,7 @@ fn a_huge_declared_length_is_refused_at_once_and_never_allocated() {
 
 #[test]
 fn silence_is_a_timeout_that_names_the_phase() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always("");
         let client = builder().read_timeout(SHORT).build().unwrap();
         let words = "timed out after 30ms waiting for the response head";
@@ -132,7 +132,7 @@ async fn times_out_in(phase: &str, request: impl Fn(Duration) -> wakeline_http::
 
 #[test]
 fn silence_inside_the_body_is_a_timeout() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always(&OK[..OK.len() - 1]);
         let get = |limit| {
             builder()
@@ -147,7 +147,7 @@ fn silence_inside_the_body_is_a_timeout() {
 
 #[test]
 fn a_drip_is_stopped_by_the_total_deadline() {
-    run(async {
+    run_on_both(async || {
         let drips = [
             ("HTTP/1.1 200 OK\r\nX: ", "waiting for the response head"),
             ("HTTP/1.1 200 OK\r\n\r\n", "reading the response body"),
@@ -168,7 +168,7 @@ fn a_drip_is_stopped_by_the_total_deadline() {
 
 #[test]
 fn the_total_deadline_holds_when_data_is_always_ready() {
-    run(async {
+    run_on_both(async || {
         let server = endless("HTTP/1.1 200 OK\r\n\r\n", vec![0; 1 << 16], Duration::ZERO);
         let outcome: wakeline_http::Result<()> = async {
             let mut response = client().get(server.url("/")).timeout(SHORT).send().await?;
@@ -184,7 +184,7 @@ fn the_total_deadline_holds_when_data_is_always_ready() {
 
 #[test]
 fn the_total_deadline_spans_redirects() {
-    run(async {
+    run_on_both(async || {
         let server =
             Server::always("HTTP/1.1 302 Found\r\nLocation: /\r\nContent-Length: 0\r\n\r\n");
         let client = builder().redirect(wakeline_http::redirect::Policy::limited(usize::MAX));
@@ -195,12 +195,14 @@ fn the_total_deadline_spans_redirects() {
 
 #[test]
 fn progress_renews_the_time_limit() {
-    run(async {
+    run_on_both(async || {
         // Under load a pause may overrun the limit, so try longer ones. Without renewal, none works.
         for limit in longer_limits() {
             let server = Server::start(move |mut peer| {
                 peer.request()?;
-                OK.bytes().try_for_each(|byte| {
+                peer.send(CHUNKED)?;
+                let body = format!("1e\r\n{}\r\n0\r\n\r\n", "x".repeat(30));
+                body.bytes().try_for_each(|byte| {
                     std::thread::sleep(limit / 10);
                     peer.send([byte])
                 })
@@ -216,7 +218,7 @@ fn progress_renews_the_time_limit() {
 
 #[test]
 fn the_largest_limits_mean_none() {
-    run(async {
+    run_on_both(async || {
         let (server, never) = (Server::always(OK), Duration::MAX);
         let client = builder()
             .timeout(never)
@@ -235,7 +237,7 @@ fn the_largest_limits_mean_none() {
 
 #[test]
 fn one_request_can_lift_or_tighten_the_read_timeout() {
-    run(async {
+    run_on_both(async || {
         let slow = Server::answering(|_| {
             std::thread::sleep(SHORT * 3);
             OK
@@ -247,5 +249,61 @@ fn one_request_can_lift_or_tighten_the_read_timeout() {
         let silent = Server::always("");
         let tightened = text(client().get(silent.url("/")).read_timeout(SHORT)).await;
         assert!(fails(tightened, ErrorKind::Timeout, "after 30ms").is_request());
+    });
+}
+
+#[test]
+fn interim_responses_are_progress_and_count_toward_the_limit_on_the_head() {
+    run_on_both(async || {
+        const INTERIM: &str = "HTTP/1.1 102 Processing\r\n\r\n";
+        let many = Server::always(INTERIM.repeat(200) + OK);
+        assert_eq!(text(client().get(many.url("/"))).await.unwrap(), "ok");
+        let strict = builder().max_head_size(1000).build().unwrap();
+        fails(
+            text(strict.get(many.url("/"))).await,
+            ErrorKind::Limit,
+            "1000 bytes",
+        );
+
+        for limit in longer_limits() {
+            let server = Server::start(move |mut peer| {
+                peer.request()?;
+                for _ in 0..30 {
+                    std::thread::sleep(limit / 10);
+                    peer.send(INTERIM)?;
+                }
+                peer.send(OK)
+            });
+            if text(client().get(server.url("/")).read_timeout(limit))
+                .await
+                .is_ok()
+            {
+                return;
+            }
+        }
+        panic!("a request timed out while the server said that it was at work");
+    });
+}
+
+#[test]
+fn decompression_of_a_body_that_has_arrived_yields_and_keeps_to_the_deadline() {
+    run_on_both(async || {
+        let packed = gzip(&gzip(&[0; 1 << 20]).repeat(100));
+        let large = Server::always(reply("Content-Encoding: gzip, gzip\r\n", packed));
+        let mut all = Box::pin(client().get(large.url("/")).send().await.unwrap().bytes());
+        assert!(futures::poll!(&mut all).is_pending());
+
+        let small = Server::always(reply("Content-Encoding: gzip\r\n", gzip(b"ok")));
+        for limit in longer_limits() {
+            let get = |server: &Server| client().get(server.url("/")).timeout(limit).send();
+            let (Ok(large), Ok(small)) = futures::join!(get(&large), get(&small)) else {
+                continue;
+            };
+            wakeline_timer::sleep(limit).await;
+            fails(large.bytes().await, ErrorKind::Timeout, "total deadline");
+            // In HTTP/2 its end may come after its head, and is then too late.
+            return assert!(is_http2() || small.text().await.unwrap() == "ok");
+        }
+        panic!("no response came in time");
     });
 }

@@ -1,12 +1,17 @@
 //! The client against scripted servers on loopback.
 
 mod bodies;
+mod cancelling;
 mod connecting;
 mod conversions;
 #[cfg(feature = "cookies")]
 mod cookies;
+mod default_client;
+mod errors;
 mod executors;
 mod framing;
+#[cfg(feature = "http2")]
+mod gateway;
 #[cfg(feature = "http2")]
 mod http2;
 mod limits;
@@ -16,6 +21,7 @@ mod multipart;
 mod pool;
 mod proxies;
 mod redirects;
+mod relay;
 mod requests;
 mod runtimes;
 mod server;
@@ -29,6 +35,7 @@ mod uploads;
 #[path = "../support/authority.rs"]
 mod authority;
 
+use std::cell::Cell;
 use std::fmt::Debug;
 use std::time::Duration;
 
@@ -61,8 +68,41 @@ fn run(test: impl Future<Output = ()> + Send + 'static) {
     wakeline_testkit::watchdog(|| futures::executor::block_on(test));
 }
 
+thread_local! {
+    static IS_HTTP2: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread's [`builder`] and servers use HTTP/2.
+fn is_http2() -> bool {
+    IS_HTTP2.get()
+}
+
+/// Runs a scenario on each version of HTTP that is compiled in, under the watchdog.
+#[track_caller]
+fn run_on_both(scenario: impl AsyncFn() + Send + 'static) {
+    block_on_both(move || futures::executor::block_on(scenario()));
+}
+
+/// As [`run_on_both`], for a scenario that has executors of its own.
+#[track_caller]
+fn block_on_both(scenario: impl Fn() + Send + 'static) {
+    wakeline_testkit::watchdog(move || {
+        scenario();
+        if cfg!(feature = "http2") {
+            println!("HTTP/1.1 has passed. Now HTTP/2:");
+            IS_HTTP2.set(true);
+            scenario();
+        }
+    });
+}
+
 fn builder() -> ClientBuilder {
-    Client::builder().no_proxy().no_brotli().no_zstd()
+    let builder = Client::builder().no_proxy().no_brotli().no_zstd();
+    #[cfg(feature = "http2")]
+    if is_http2() {
+        return builder.http2_prior_knowledge();
+    }
+    builder
 }
 
 fn client() -> Client {

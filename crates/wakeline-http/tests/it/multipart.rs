@@ -6,7 +6,7 @@ use wakeline_http::multipart::{Form, Part};
 use crate::bodies::streamed;
 use crate::redirects::moved;
 use crate::server::{OK, Server};
-use crate::{client, fails, run, text};
+use crate::{client, fails, run_on_both, text};
 
 /// The body as it arrived, with `B` for the boundary, and whether it had a `Content-Length`.
 async fn send(form: Form) -> wakeline_http::Result<(String, bool)> {
@@ -21,7 +21,7 @@ async fn send(form: Form) -> wakeline_http::Result<(String, bool)> {
 
 #[test]
 fn text_a_file_and_a_stream_are_framed_with_a_length_if_it_is_known() {
-    run(async {
+    run_on_both(async || {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("é.json");
         std::fs::write(&path, "{}").unwrap();
@@ -47,7 +47,7 @@ fn text_a_file_and_a_stream_are_framed_with_a_length_if_it_is_known() {
 
 #[test]
 fn names_and_media_types_stay_text() {
-    run(async {
+    run_on_both(async || {
         let part = Part::text("").file_name("a\r\nX: y\\");
         let (body, _) = send(Form::new().part("n\"; filename=\"x", part))
             .await
@@ -64,7 +64,7 @@ fn names_and_media_types_stay_text() {
 
 #[test]
 fn parts_whose_wrong_lengths_cancel_out_still_fail() {
-    run(async {
+    run_on_both(async || {
         for lengths in [[1, 3], [3, 1]] {
             let [a, b] = lengths.map(|length| Part::stream_with_length(streamed(&["xy"]), length));
             fails(
@@ -78,7 +78,7 @@ fn parts_whose_wrong_lengths_cancel_out_still_fail() {
 
 #[test]
 fn a_form_in_memory_is_sent_again_after_a_307() {
-    run(async {
+    run_on_both(async || {
         let target = Server::always(OK);
         let server = Server::always(moved(307, target.url("/")));
         let form = Form::new().part("large", Part::bytes(vec![b'x'; 100_000]));
@@ -86,5 +86,31 @@ fn a_form_in_memory_is_sent_again_after_a_307() {
             .await
             .unwrap();
         assert!(target.last().body.len() > 100_000 && target.last().body == server.last().body);
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_misstates_its_length_is_sent_as_it_reads() {
+    run_on_both(async || {
+        let sparse = tempfile::NamedTempFile::new().unwrap();
+        sparse.as_file().set_len(1 << 20).unwrap();
+        let paths =
+            ["/proc/self/limits", "/sys/devices/system/cpu/online"].map(std::path::Path::new);
+        for path in paths
+            .into_iter()
+            .filter(|it| it.exists())
+            .chain([sparse.path()])
+        {
+            let (body, has_length) = send(Form::new().file("f", path).await.unwrap())
+                .await
+                .unwrap();
+            let content = std::fs::read_to_string(path).unwrap();
+            assert!(
+                body.ends_with(&format!("\r\n\r\n{content}\r\n--B--\r\n")),
+                "{path:?}"
+            );
+            assert!(has_length && !content.is_empty());
+        }
     });
 }

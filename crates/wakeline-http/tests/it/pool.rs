@@ -8,7 +8,7 @@ use wakeline_testkit::{WakeCount, eventually};
 
 use crate::bodies::streamed;
 use crate::server::{OK, Server, reply};
-use crate::{SHORT, builder, client, fails, longer_limits, run, text};
+use crate::{SHORT, builder, client, fails, longer_limits, run, run_on_both, text};
 
 /// Answers a connection's first request, and closes on reading its second.
 fn closes_on_reuse(last_words: &'static str) -> Server {
@@ -22,7 +22,7 @@ fn closes_on_reuse(last_words: &'static str) -> Server {
 
 #[test]
 fn an_idempotent_request_is_retried_when_its_pooled_connection_closes() {
-    run(async {
+    run_on_both(async || {
         for method in [Method::GET, Method::PUT, Method::DELETE] {
             let (server, client) = (closes_on_reuse(""), client());
             for _ in 0..2 {
@@ -37,16 +37,12 @@ fn an_idempotent_request_is_retried_when_its_pooled_connection_closes() {
 
 #[test]
 fn a_post_or_a_stream_is_not_retried() {
-    run(async {
+    run_on_both(async || {
         for (method, body) in [(Method::POST, "a".into()), (Method::PUT, streamed(&["a"]))] {
             let (server, client) = (closes_on_reuse(""), client());
             text(client.get(server.url("/"))).await.unwrap();
             let request = client.request(method, server.url("/")).body(body);
-            fails(
-                text(request).await,
-                ErrorKind::Network,
-                "closed before any response",
-            );
+            fails(text(request).await, ErrorKind::Network, "closed");
             assert_eq!((server.connections(), server.requests().len()), (1, 2));
         }
     });
@@ -112,8 +108,8 @@ fn what_a_server_says_while_idle_is_not_taken_for_a_response() {
 
 #[test]
 fn requests_beyond_the_limit_wait_and_get_their_own_answers() {
-    run(async {
-        let server = Server::answering(|request| reply("", request.target()));
+    run_on_both(async || {
+        let server = Server::limited(3, |peer| peer.serve(|request| reply("", request.target())));
         let client = builder().pool_max_per_host(3).build().unwrap();
         // No body is read until all heads are here: a small one must not hold its connection.
         let sent = (0..200).map(|n| client.get(server.url(&format!("/{n}"))).send());
@@ -131,13 +127,18 @@ fn requests_beyond_the_limit_wait_and_get_their_own_answers() {
 
 #[test]
 fn a_full_host_delays_no_other_and_its_timeout_says_what_to_do() {
-    run(async {
-        let (full, other) = (Server::always(&OK[..OK.len() - 1]), Server::always(OK));
+    run_on_both(async || {
+        let full = Server::limited(1, |peer| peer.serve(|_| &OK[..OK.len() - 1]));
+        let other = Server::always(OK);
         let client = builder().pool_max_per_host(1).build().unwrap();
         let unread = client.get(full.url("/")).send().await.unwrap();
         assert_eq!(text(client.get(other.url("/"))).await.unwrap(), "ok");
         let waiting = client.get(full.url("/")).timeout(SHORT);
-        fails(text(waiting).await, ErrorKind::Timeout, "pool_max_per_host");
+        fails(
+            text(waiting).await,
+            ErrorKind::Timeout,
+            "read or drop earlier responses",
+        );
         drop(unread);
         assert_eq!(
             client.get(full.url("/")).send().await.unwrap().status(),
@@ -148,12 +149,14 @@ fn a_full_host_delays_no_other_and_its_timeout_says_what_to_do() {
 
 #[test]
 fn a_queue_that_moves_is_not_a_timeout() {
-    run(async {
+    run_on_both(async || {
         // Under load one answer may overrun the limit, so try longer ones.
         for limit in longer_limits() {
-            let server = Server::answering(move |_| {
-                std::thread::sleep(limit / 10);
-                OK
+            let server = Server::limited(1, move |peer| {
+                peer.serve(|_| {
+                    std::thread::sleep(limit / 10);
+                    OK
+                })
             });
             let client = builder()
                 .pool_max_per_host(1)
@@ -171,8 +174,8 @@ fn a_queue_that_moves_is_not_a_timeout() {
 
 #[test]
 fn a_request_dropped_at_any_poll_poisons_nothing() {
-    run(async {
-        let server = Server::start(|mut peer| {
+    run_on_both(async || {
+        let server = Server::limited(1, |mut peer| {
             loop {
                 let request = peer.request()?;
                 reply("", request.target())
@@ -196,7 +199,7 @@ fn a_request_dropped_at_any_poll_poisons_nothing() {
 
 #[test]
 fn a_dropped_request_or_response_frees_its_socket_and_its_waker() {
-    run(async {
+    run_on_both(async || {
         let (server, client) = (Server::always(""), client());
         let wakes = WakeCount::default();
         let mut request = client.get(server.url("/")).send();
@@ -216,7 +219,7 @@ fn a_dropped_request_or_response_frees_its_socket_and_its_waker() {
 
 #[test]
 fn idle_connections_expire_with_nobody_polling() {
-    run(async {
+    run_on_both(async || {
         let client = builder().pool_idle_timeout(SHORT).build().unwrap();
         let servers = [Server::always(OK), Server::always(OK)];
         for round in 1..=2 {
@@ -230,7 +233,7 @@ fn idle_connections_expire_with_nobody_polling() {
 
 #[test]
 fn dropping_the_client_closes_its_idle_connections() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always(OK);
         let _response = client().get(server.url("/")).send().await.unwrap();
         server.wait_ended(1);
@@ -252,7 +255,7 @@ fn reuse_can_be_refused() {
 
 #[test]
 fn the_oldest_idle_connection_makes_room() {
-    run(async {
+    run_on_both(async || {
         let client = builder().pool_max_idle(2).build().unwrap();
         let servers = [(); 3].map(|()| Server::always(OK));
         for index in [0, 1, 2, 1, 2] {

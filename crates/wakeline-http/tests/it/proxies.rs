@@ -172,3 +172,17 @@ fn a_proxy_takes_any_authorization_but_no_colon_in_a_user_name() {
         );
     });
 }
+
+#[test]
+fn a_proxy_in_code_is_read_as_a_variable_is() {
+    run(async {
+        let server = Server::always(OK);
+        for start in ["", " ", "HTTP://", "a:b@"] {
+            let proxy = Proxy::all(format!("{start}{}", server.address)).unwrap();
+            let client = builder().proxy(proxy).build().unwrap();
+            text(client.get("http://far.test/")).await.unwrap();
+            let credentials = (start == "a:b@").then_some("Basic YTpi");
+            assert_eq!(server.last().header("proxy-authorization"), credentials);
+        }
+    });
+}

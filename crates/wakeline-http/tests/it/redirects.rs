@@ -6,7 +6,7 @@ use wakeline_http::{ErrorKind, Method};
 
 use crate::bodies::streamed;
 use crate::server::{OK, Server};
-use crate::{builder, client, fails, run, text};
+use crate::{builder, client, fails, run_on_both, text};
 
 pub(crate) fn moved(status: u16, location: impl AsRef<[u8]>) -> Vec<u8> {
     let start = format!("HTTP/1.1 {status} Moved\r\nContent-Length: 0\r\nLocation: ");
@@ -24,7 +24,7 @@ fn redirecting(status: u16, location: impl AsRef<[u8]>) -> Server {
 
 #[test]
 fn a_location_is_resolved_encoded_and_followed_on_the_same_connection() {
-    run(async {
+    run_on_both(async || {
         let cases: [(&[u8], _); 4] = [
             ("/café menu".as_bytes(), "/caf%C3%A9%20menu"),
             (b"caf\xe9?q=\xe9", "/caf%E9?q=%E9"),
@@ -42,7 +42,7 @@ fn a_location_is_resolved_encoded_and_followed_on_the_same_connection() {
 
 #[test]
 fn ten_redirects_are_followed_and_a_loop_is_an_error() {
-    run(async {
+    run_on_both(async || {
         let server = Server::answering(|request| match request.target()[1..].parse::<u8>() {
             Ok(0) => OK.into(),
             Ok(left) => moved(301, (left - 1).to_string()),
@@ -60,7 +60,7 @@ fn ten_redirects_are_followed_and_a_loop_is_an_error() {
 
 #[test]
 fn a_post_becomes_a_get_without_its_body_or_the_bodys_headers() {
-    run(async {
+    run_on_both(async || {
         for (method, status) in [
             (Method::POST, 301),
             (Method::POST, 302),
@@ -86,7 +86,7 @@ fn a_post_becomes_a_get_without_its_body_or_the_bodys_headers() {
 
 #[test]
 fn other_redirects_keep_the_method_and_the_body() {
-    run(async {
+    run_on_both(async || {
         for (method, status) in [
             (Method::POST, 307),
             (Method::POST, 308),
@@ -108,7 +108,7 @@ fn other_redirects_keep_the_method_and_the_body() {
 
 #[test]
 fn a_stream_that_would_be_sent_twice_is_an_error() {
-    run(async {
+    run_on_both(async || {
         let server = redirecting(307, "/to");
         let request = client().post(server.url("/from")).body(streamed(&["abc"]));
         fails(text(request).await, ErrorKind::Redirect, "only once");
@@ -117,7 +117,7 @@ fn a_stream_that_would_be_sent_twice_is_an_error() {
 
 #[test]
 fn credentials_stay_with_their_origin() {
-    run(async {
+    run_on_both(async || {
         let target = Server::always(OK);
         let mut key = HeaderValue::from_static("secret");
         key.set_sensitive(true);
@@ -151,7 +151,7 @@ fn credentials_stay_with_their_origin() {
 
 #[test]
 fn a_location_that_cannot_be_followed_is_named() {
-    run(async {
+    run_on_both(async || {
         for location in ["ftp://host.test/", "http://[/", "mailto:a"] {
             let server = redirecting(302, location);
             fails(
@@ -165,7 +165,7 @@ fn a_location_that_cannot_be_followed_is_named() {
 
 #[test]
 fn what_is_not_to_be_followed_is_returned() {
-    run(async {
+    run_on_both(async || {
         let never = builder().redirect(Policy::none()).build().unwrap();
         let cases = [
             (never, redirecting(302, "/to"), 302),
@@ -189,7 +189,7 @@ fn what_is_not_to_be_followed_is_returned() {
 
 #[test]
 fn a_redirects_own_body_is_not_waited_for() {
-    run(async {
+    run_on_both(async || {
         let server = Server::answering(|request| match request.target() {
             "/from" => "HTTP/1.1 302 Found\r\nLocation: /to\r\nContent-Length: 99\r\n\r\n",
             _ => OK,
@@ -201,7 +201,7 @@ fn a_redirects_own_body_is_not_waited_for() {
 
 #[test]
 fn a_custom_policy_sees_each_redirect_and_may_stop_or_fail() {
-    run(async {
+    run_on_both(async || {
         let server = Server::answering(|request| moved(302, format!("{}x", request.target())));
         let policy = Policy::custom(|attempt| match (attempt.url().path(), attempt.previous()) {
             ("/stopxx", [first, _]) if first.path() == "/stop" => attempt.stop(),

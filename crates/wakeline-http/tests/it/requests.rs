@@ -7,11 +7,11 @@ use wakeline_http::{ErrorKind, HttpFuture, Method};
 use wakeline_testkit::in_own_process;
 
 use crate::server::{OK, Server};
-use crate::{builder, client, fails, run, set_proxy_variables, text};
+use crate::{builder, client, fails, run, run_on_both, set_proxy_variables, text};
 
 #[test]
 fn a_plain_get_has_the_port_in_host_and_no_fragment() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always(OK);
         text(client().get(server.url("/a b/é?q=1 2#top")))
             .await
@@ -28,10 +28,10 @@ fn a_plain_get_has_the_port_in_host_and_no_fragment() {
 
 #[test]
 fn the_default_port_is_left_out_of_host() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always(OK);
         let client = builder()
-            .resolve("xn--caf-dma.test", server.address)
+            .resolve("Café.test", server.address)
             .build()
             .unwrap();
         text(client.get("http://CAFÉ.test:80")).await.unwrap();
@@ -88,7 +88,7 @@ fn get_and_http_future_need_no_client() {
 
 #[test]
 fn every_method_is_sent_with_the_length_that_it_needs() {
-    run(async {
+    run_on_both(async || {
         let (server, client) = (Server::always("HTTP/1.1 204 None\r\n\r\n"), client());
         let url = server.url("/");
         let cases = [
@@ -116,7 +116,7 @@ fn every_method_is_sent_with_the_length_that_it_needs() {
 
 #[test]
 fn queries_and_forms_are_encoded() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always(OK);
         let request = client()
             .post(server.url("/?a=1"))
@@ -144,7 +144,7 @@ fn queries_and_forms_are_encoded() {
 
 #[test]
 fn credentials_become_one_header_and_are_never_shown() {
-    run(async {
+    run_on_both(async || {
         let (server, client) = (Server::always(OK.replace("200", "401")), client());
         let url = format!("http://a%40b:secret@{}/", server.address);
         let cases = [
@@ -248,7 +248,7 @@ fn a_line_break_is_never_sent_raw() {
 
 #[test]
 fn a_request_header_replaces_the_default_and_the_automatic_one() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always(OK);
         let defaults = [("x-a", "default"), ("x-b", "default")];
         let defaults =
@@ -308,7 +308,7 @@ fn connect_names_a_host_and_port_and_yields_the_connection() {
 
 #[test]
 fn a_range_is_asked_for_without_compression() {
-    run(async {
+    run_on_both(async || {
         let server = Server::always(OK);
         let gzip = [(
             "accept-encoding".parse().unwrap(),

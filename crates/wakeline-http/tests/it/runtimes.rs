@@ -10,8 +10,9 @@ use wakeline_testkit::{WakeCount, watchdog};
 use wakeline_timer::{Instant, pause};
 
 use crate::connecting::Fake;
-use crate::server::{OK, Server};
-use crate::{SHORT, builder, client, fails, text};
+use crate::relay::Relay;
+use crate::server::{Gate, OK, Server};
+use crate::{SHORT, block_on_both, builder, client, fails, text};
 
 /// Runs `future` on a new executor that drives `reactor`.
 pub(crate) fn on<F: Future>(reactor: &Reactor, future: F) -> F::Output {
@@ -30,7 +31,7 @@ async fn until_sent(mut request: impl Future + Unpin, server: &Server) {
 
 #[test]
 fn a_request_and_its_connection_outlive_a_runtime_that_stops_or_closes() {
-    watchdog(|| {
+    block_on_both(|| {
         for closes in [false, true] {
             let (go, gate) = std::sync::mpsc::channel::<()>();
             let gate = std::sync::Mutex::new(gate);
@@ -54,7 +55,7 @@ fn a_request_and_its_connection_outlive_a_runtime_that_stops_or_closes() {
 
 #[test]
 fn a_deadline_follows_its_request_to_another_runtime() {
-    watchdog(|| {
+    block_on_both(|| {
         let (server, first) = (Server::always(""), Reactor::new().unwrap());
         let mut request = client().get(server.url("/")).timeout(SHORT).send();
         let entered = first.enter();
@@ -83,7 +84,7 @@ fn a_dropped_request_leaves_the_reactor_at_once() {
 
 #[test]
 fn idle_connections_still_expire_after_their_runtime_has_closed() {
-    watchdog(|| {
+    block_on_both(|| {
         let (server, reactor) = (Server::always(OK), Reactor::new().unwrap());
         let client = builder().pool_idle_timeout(SHORT).build().unwrap();
         on(&reactor, text(client.get(server.url("/")))).unwrap();
@@ -94,7 +95,7 @@ fn idle_connections_still_expire_after_their_runtime_has_closed() {
 
 #[test]
 fn a_paused_clock_fires_the_limits_that_were_set_and_no_default() {
-    watchdog(|| {
+    block_on_both(|| {
         let server = Server::answering(|request| {
             std::thread::sleep(SHORT);
             if request.target() == "/" { OK } else { "" }
@@ -143,5 +144,43 @@ fn the_default_time_limits_are_10_and_30_seconds() {
             let slow = text(client.get("http://slow.test/")).await;
             fails(slow, ErrorKind::Timeout, "after 10s");
         });
+    });
+}
+
+#[test]
+fn a_post_is_not_sent_on_a_connection_that_was_lost_while_its_runtime_stood_still() {
+    block_on_both(|| {
+        let server = Server::always(OK);
+        let (front, relay) = Relay::to(server.address);
+        let client = client();
+        let reactor = Reactor::new().unwrap();
+        for _ in 0..3 {
+            on(&reactor, text(client.post(front.url("/")))).unwrap();
+            relay.reset();
+        }
+        assert_eq!(server.requests().len(), 3);
+    });
+}
+
+#[test]
+fn an_accepted_upload_outlives_a_runtime_that_stops() {
+    block_on_both(|| {
+        let gate = Gate::default();
+        let held = gate.clone();
+        let server = Server::start(move |mut peer| {
+            let head = peer.head()?;
+            peer.send(OK)?;
+            held.wait();
+            peer.body_of(head).map(drop)
+        });
+        let reactor = Reactor::new().unwrap();
+        on(
+            &reactor,
+            text(client().put(server.url("/")).body(vec![0; 16 << 20])),
+        )
+        .unwrap();
+        gate.open();
+        server.wait_ended(1);
+        assert_eq!(server.last().body.len(), 16 << 20);
     });
 }

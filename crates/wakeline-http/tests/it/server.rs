@@ -1,4 +1,6 @@
 //! A loopback server that does what a test's script says, on a thread for each connection.
+//!
+//! A script speaks HTTP/1.1. In a scenario that runs on HTTP/2, the `gateway` translates.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
@@ -26,6 +28,7 @@ pub(crate) struct Server {
 #[derive(Default)]
 struct Log {
     accepted: AtomicUsize,
+    started: AtomicUsize,
     ended: AtomicUsize,
     requests: Mutex<Vec<Seen>>,
     stop: AtomicBool,
@@ -34,35 +37,55 @@ struct Log {
 impl Server {
     /// Runs `script` for each connection, which closes when the script returns.
     pub(crate) fn start(script: impl Fn(Peer) -> io::Result<()> + Send + Sync + 'static) -> Self {
-        Self::on(TcpListener::bind("127.0.0.1:0").unwrap(), script)
+        Self::limited(100, script)
+    }
+
+    /// As `start`, with a limit on an HTTP/2 connection's streams.
+    pub(crate) fn limited(
+        streams: u32,
+        script: impl Fn(Peer) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self::listen(TcpListener::bind("127.0.0.1:0").unwrap(), streams, script)
+    }
+
+    /// As `start`, with no gateway in either version.
+    pub(crate) fn raw(script: impl Fn(Peer) -> io::Result<()> + Send + Sync + 'static) -> Self {
+        let was_http2 = crate::IS_HTTP2.replace(false);
+        let server = Self::start(script);
+        crate::IS_HTTP2.set(was_http2);
+        server
     }
 
     pub(crate) fn on(
         listener: TcpListener,
         script: impl Fn(Peer) -> io::Result<()> + Send + Sync + 'static,
     ) -> Self {
+        Self::listen(listener, 100, script)
+    }
+
+    #[cfg_attr(not(feature = "http2"), expect(unused_variables))]
+    fn listen(
+        listener: TcpListener,
+        streams: u32,
+        script: impl Fn(Peer) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
         socket2::SockRef::from(&listener).listen(1024).unwrap();
-        let address = listener.local_addr().unwrap();
-        let (log, script) = (Arc::<Log>::default(), Arc::new(script));
+        let log = Arc::<Log>::default();
         let server = Self {
-            address,
+            address: listener.local_addr().unwrap(),
             log: log.clone(),
         };
+        let script: Script = Arc::new(script);
+        let is_http2 = crate::is_http2();
         thread::spawn(move || {
             while let (Ok((socket, _)), false) = (listener.accept(), log.stop.load(SeqCst)) {
-                let index = log.accepted.fetch_add(1, SeqCst);
-                let (log, script) = (log.clone(), script.clone());
-                thread::spawn(move || {
-                    let _ = socket.set_nodelay(true);
-                    let stream = BufReader::new(socket);
-                    // A script ends with an error whenever the client hangs up.
-                    let _ = script(Peer {
-                        stream,
-                        index,
-                        log: log.clone(),
-                    });
-                    log.ended.fetch_add(1, SeqCst);
-                });
+                log.accepted.fetch_add(1, SeqCst);
+                #[cfg(feature = "http2")]
+                if is_http2 {
+                    start_gateway(socket, streams, script.clone(), log.clone());
+                    continue;
+                }
+                start_script(socket, script.clone(), log.clone());
             }
         });
         server
@@ -100,7 +123,7 @@ impl Server {
         self.log.accepted.load(SeqCst)
     }
 
-    /// Blocks until this many connections have ended.
+    /// Blocks until this many runs of the script have ended.
     #[track_caller]
     pub(crate) fn wait_ended(&self, count: usize) {
         eventually("connections end", || self.log.ended.load(SeqCst) >= count);
@@ -115,6 +138,35 @@ impl Server {
     }
 }
 
+type Script = Arc<dyn Fn(Peer) -> io::Result<()> + Send + Sync>;
+
+fn start_script(socket: TcpStream, script: Script, log: Arc<Log>) {
+    let index = log.started.fetch_add(1, SeqCst);
+    thread::spawn(move || {
+        let _ = socket.set_nodelay(true);
+        // A script ends with an error whenever the client hangs up.
+        let _ = script(Peer {
+            stream: BufReader::new(socket),
+            index,
+            trailers: String::new(),
+            log: log.clone(),
+        });
+        log.ended.fetch_add(1, SeqCst);
+    });
+}
+
+#[cfg(feature = "http2")]
+fn start_gateway(socket: TcpStream, streams: u32, script: Script, log: Arc<Log>) {
+    use crate::gateway::{serve, with_tokio};
+    let connect = move || {
+        let listener = TcpListener::bind("127.0.0.1:0")?;
+        let near = TcpStream::connect(listener.local_addr()?)?;
+        start_script(listener.accept()?.0, script.clone(), log.clone());
+        Ok(near)
+    };
+    thread::spawn(move || with_tokio(socket, async |socket| serve(socket, streams, connect).await));
+}
+
 impl Drop for Server {
     fn drop(&mut self) {
         self.log.stop.store(true, SeqCst);
@@ -125,8 +177,10 @@ impl Drop for Server {
 /// The server's end of a connection.
 pub(crate) struct Peer<S = TcpStream> {
     pub(crate) stream: BufReader<S>,
-    /// Counts the server's connections from 0.
+    /// Counts the runs of the script from 0.
     pub(crate) index: usize,
+    /// What followed the latest chunk, up to an empty line.
+    pub(crate) trailers: String,
     log: Arc<Log>,
 }
 
@@ -137,6 +191,7 @@ impl<S: Read + Write> Peer<S> {
         Peer {
             stream,
             index: self.index,
+            trailers: self.trailers,
             log: self.log,
         }
     }
@@ -189,7 +244,12 @@ impl<S: Read + Write> Peer<S> {
     pub(crate) fn chunk(&mut self) -> io::Result<Vec<u8>> {
         let size = usize::from_str_radix(self.line()?.trim_end(), 16).unwrap();
         let data = self.exactly(size)?;
-        assert_eq!(self.line()?, "\r\n");
+        self.trailers.clear();
+        while !self.trailers.ends_with("\r\n\r\n") && self.trailers != "\r\n" {
+            let line = self.line()?;
+            self.trailers += &line;
+        }
+        assert!(size == 0 || self.trailers == "\r\n");
         Ok(data)
     }
 
@@ -231,6 +291,20 @@ impl Seen {
         let first = values.next();
         assert_eq!(values.next(), None, "{name} is repeated");
         first
+    }
+}
+
+/// Holds scripts back until the test opens it.
+#[derive(Clone, Default)]
+pub(crate) struct Gate(Arc<std::sync::OnceLock<()>>);
+
+impl Gate {
+    pub(crate) fn open(&self) {
+        self.0.get_or_init(|| ());
+    }
+
+    pub(crate) fn wait(&self) {
+        self.0.wait();
     }
 }
 

@@ -319,9 +319,14 @@ fn https_is_tunnelled_and_each_end_sees_only_its_own_credentials() {
             let proxy = Proxy::https(format!("{scheme}://a:b@{}", server.address)).unwrap();
             let client = trusting(&authority).proxy(proxy).build().unwrap();
             for _ in 0..2 {
-                text(client.get("https://site.test/p").bearer_auth("c"))
-                    .await
-                    .unwrap();
+                text(
+                    client
+                        .get("https://site.test/p")
+                        .bearer_auth("c")
+                        .header("proxy-authorization", "d"),
+                )
+                .await
+                .unwrap();
             }
             let [connect, get, _] = &server.requests()[..] else {
                 panic!("the tunnel is reused");

@@ -322,3 +322,37 @@ fn the_branch_that_select_takes_follows_the_seed() {
     assert_eq!(branches(1), branches(1));
     assert_ne!(branches(1), branches(2));
 }
+
+#[test]
+fn the_shared_http_client_gives_no_host_a_connection_of_another_host_or_run() {
+    // The client follows the proxy variables, and these exempt every host.
+    wakeline_testkit::in_own_process_with(&[("no_proxy", "*")], || {
+        let checked = steady().rng_seed(1).check_determinism(|sim| {
+            sim.host("web", || async {
+                let listener = TcpListener::bind("0.0.0.0:80").await?;
+                let mut open = Vec::new();
+                loop {
+                    let (mut stream, peer) = listener.accept().await?;
+                    assert_ne!(stream.read(&mut [0; 1024]).await?, 0);
+                    let peer = peer.ip().to_string();
+                    let head = format!("HTTP/1.1 200 OK\r\ncontent-length: {}", peer.len());
+                    stream
+                        .write_all(format!("{head}\r\n\r\n{peer}").as_bytes())
+                        .await?;
+                    open.push(stream);
+                }
+            });
+            for (name, delay) in [("first", SECOND), ("second", 2 * SECOND)] {
+                // It is made outside the simulation.
+                let request = wakeline::http::get("http://web/");
+                sim.client(name, async move {
+                    sleep(delay).await;
+                    assert_eq!(request.await?.text().await?, sim::lookup(name).to_string());
+                    Ok(())
+                });
+            }
+            sim.run()
+        });
+        checked.unwrap();
+    });
+}

@@ -44,6 +44,10 @@ pub(super) fn response(stream: u32, body: &[u8]) -> Vec<u8> {
     [head(stream, b""), frame(DATA, END_STREAM, stream, body)].concat()
 }
 
+pub(super) fn reset(stream: u32, code: u32) -> Vec<u8> {
+    frame(RST_STREAM, 0, stream, &code.to_be_bytes())
+}
+
 pub(super) fn goaway(last_stream: u32) -> Vec<u8> {
     frame(GOAWAY, 0, 0, &[last_stream.to_be_bytes(), [0; 4]].concat())
 }
@@ -79,16 +83,20 @@ pub(super) fn scripted(
     script: impl Fn(&mut Peer) -> io::Result<()> + Send + Sync + 'static,
 ) -> Server {
     Server::start(move |mut peer| {
-        peer.stream.read_exact(&mut [0; 24])?;
-        next(&mut peer, SETTINGS)?;
-        peer.send(
-            [
-                frame(SETTINGS, 0, 0, settings),
-                frame(SETTINGS, ACK, 0, b""),
-            ]
-            .concat(),
-        )?;
+        greet(&mut peer, settings)?;
         script(&mut peer)?;
         peer.drain()
     })
+}
+
+pub(super) fn greet(peer: &mut Peer, settings: &[u8]) -> io::Result<()> {
+    peer.stream.read_exact(&mut [0; 24])?;
+    next(peer, SETTINGS)?;
+    peer.send(
+        [
+            frame(SETTINGS, 0, 0, settings),
+            frame(SETTINGS, ACK, 0, b""),
+        ]
+        .concat(),
+    )
 }

@@ -14,6 +14,7 @@ use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 use wakeline_http::Body;
 
+use crate::gateway::with_tokio;
 use crate::server::Server;
 
 /// Allows `max_streams` at once. Each permit of the semaphore lets one `/held` request through.
@@ -29,19 +30,14 @@ pub(super) fn hyper_server(max_streams: u32) -> (Server, Arc<Semaphore>) {
     let gate = Arc::new(Semaphore::new(0));
     let permits = gate.clone();
     let server = Server::start(move |peer| {
-        let socket = peer.stream.into_inner();
-        socket.set_nonblocking(true)?;
         let service = hyper::service::service_fn(|request| respond(request, permits.clone()));
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_io()
-            .build()?;
-        runtime.block_on(async {
+        with_tokio(peer.stream.into_inner(), async |socket| {
             let mut builder = hyper::server::conn::http2::Builder::new(Spawn);
             builder
                 .max_concurrent_streams(max_streams)
                 .max_pending_accept_reset_streams(1000);
             builder.initial_stream_window_size(64 << 10);
-            let io = Io(TcpStream::from_std(socket)?);
+            let io = Io(socket);
             builder
                 .serve_connection(io, service)
                 .await

@@ -1,9 +1,13 @@
-//! HTTP/2, against hyper's server and against scripts of frames.
+//! What is particular to HTTP/2, against hyper's server and against scripts of frames.
 
 mod frames;
 mod hostile;
 mod hyper_server;
+mod memory;
+mod model;
+mod model_server;
 mod retries;
+mod rules;
 mod streams;
 
 use wakeline_http::{Client, ClientBuilder};

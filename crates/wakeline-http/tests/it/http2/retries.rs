@@ -1,22 +1,19 @@
 //! GOAWAY, refused streams, resets and dead connections.
 
-use std::io;
+use std::io::{self, BufRead};
 use std::net::Shutdown;
 
 use futures::future::try_join_all;
-use wakeline_http::{ErrorKind, Method};
+use wakeline_http::{ErrorKind, Version};
 
 use super::frames::*;
 use super::{builder, client};
 use crate::bodies::streamed;
-use crate::server::Peer;
+use crate::server::{OK, Peer, Server};
 use crate::{SHORT, fails, run, text};
 
+const ONE_STREAM: &[u8] = b"\0\x03\0\0\0\x01";
 const NO_WINDOW: &[u8] = b"\0\x04\0\0\0\0";
-
-fn reset(stream: u32, code: u32) -> Vec<u8> {
-    frame(RST_STREAM, 0, stream, &code.to_be_bytes())
-}
 
 /// Answers the next request.
 fn answer(peer: &mut Peer) -> io::Result<u32> {
@@ -87,27 +84,6 @@ fn a_refused_streamed_body_is_retried_only_if_it_was_never_polled() {
 }
 
 #[test]
-fn only_an_idempotent_request_is_retried_when_its_fate_is_unknown() {
-    run(async {
-        for (method, connections) in [(Method::GET, 2), (Method::POST, 1)] {
-            let server = scripted(b"", |peer| {
-                answer(peer)?;
-                next(peer, HEADERS)?;
-                peer.stream.get_ref().shutdown(Shutdown::Write)
-            });
-            let client = client();
-            text(client.get(server.url("/"))).await.unwrap();
-            let outcome = text(client.request(method.clone(), server.url("/"))).await;
-            match method {
-                Method::GET => assert_eq!(outcome.unwrap(), "ok"),
-                _ => drop(fails(outcome, ErrorKind::Network, "closed")),
-            }
-            assert_eq!(server.connections(), connections);
-        }
-    });
-}
-
-#[test]
 fn a_body_that_is_cut_short_is_never_a_success() {
     run(async {
         let half = || [head(1, b""), frame(DATA, 0, 1, b"half")].concat();
@@ -174,17 +150,130 @@ fn pings_go_on_while_they_are_answered_and_fail_a_silent_connection() {
 }
 
 #[test]
-fn a_connection_that_ignores_a_ping_after_a_timeout_is_replaced() {
+fn a_silent_connection_is_replaced_whoever_gives_up_on_it_and_at_whatever_point() {
     run(async {
-        let server = scripted(b"", |peer| answer(peer).map(drop));
-        let client = builder().http2_keep_alive_timeout(SHORT).build().unwrap();
-        text(client.get(server.url("/"))).await.unwrap();
-        for _ in 0..100 {
-            match text(client.get(server.url("/")).read_timeout(SHORT)).await {
-                Ok(body) => return assert_eq!(body, "ok"),
-                Err(error) => assert!(error.is_timeout(), "{error}"),
+        let cases: [(&[u8], _, _); 4] = [
+            (b"", "the client", 0),
+            (b"", "the caller", 0),
+            (b"", "the caller, inside the body", 0),
+            (ONE_STREAM, "the caller, in the queue", 1),
+        ];
+        for (settings, who, holders) in cases {
+            let server = scripted(settings, move |peer| {
+                answer(peer)?;
+                if who.contains(',') {
+                    let stream = next(peer, HEADERS)?.stream;
+                    peer.send(head(stream, b""))?;
+                }
+                Ok(())
+            });
+            // One case leaves the probe its default time.
+            let patience = if who == "the caller" { 20_000 } else { 30 };
+            let patience = std::time::Duration::from_millis(patience);
+            let client = builder()
+                .http2_keep_alive_timeout(patience)
+                .build()
+                .unwrap();
+            let get = || client.get(server.url("/"));
+            text(get()).await.unwrap();
+            let _held = try_join_all((0..holders).map(|_| get().send()))
+                .await
+                .unwrap();
+            let mut failures = 0;
+            loop {
+                let request = if who == "the client" {
+                    get().read_timeout(SHORT)
+                } else {
+                    get()
+                };
+                if let Ok(Ok(_)) = wakeline_timer::timeout(SHORT * 4, text(request)).await {
+                    break;
+                }
+                failures += 1;
+                assert!(
+                    failures < 100,
+                    "a dead connection is still in use after {who} gave up"
+                );
             }
         }
-        panic!("the dead connection is still in use");
+    });
+}
+
+#[test]
+fn posts_that_were_never_written_go_to_another_connection() {
+    run(async {
+        let server = scripted(ONE_STREAM, |peer| {
+            answer(peer)?;
+            next(peer, HEADERS)?;
+            peer.stream.get_ref().shutdown(Shutdown::Write)
+        });
+        let client = client();
+        let posts = (0..20).map(|_| text(client.post(server.url("/")).body(streamed(&["abc"]))));
+        let outcomes = futures::future::join_all(posts).await;
+        // Each connection answers one request, and closes on the next.
+        assert_eq!(outcomes.iter().filter(|it| it.is_ok()).count(), 10);
+        assert_eq!(server.connections(), 10);
+    });
+}
+
+#[test]
+fn a_request_that_is_cancelled_behind_a_full_socket_is_never_sent() {
+    run(async {
+        let gate = crate::server::Gate::default();
+        let held = gate.clone();
+        let (tell, told) = std::sync::mpsc::channel();
+        let server = scripted(b"\0\x04\x40\0\0\0", move |peer| {
+            peer.send(frame(WINDOW_UPDATE, 0, 0, &(1_u32 << 30).to_be_bytes()))?;
+            answer(peer)?;
+            held.wait();
+            loop {
+                tell.send(answer(peer)?).unwrap();
+            }
+        });
+        let client = client();
+        text(client.get(server.url("/"))).await.unwrap();
+        let upload = client.put(server.url("/")).body(vec![0; 64 << 20]);
+        fails(
+            text(upload.read_timeout(SHORT)).await,
+            ErrorKind::Timeout,
+            "sending",
+        );
+        let delete = client.delete(server.url("/")).timeout(SHORT);
+        fails(text(delete).await, ErrorKind::Timeout, "sending");
+        gate.open();
+        // The upload was stream 3, so the delete has taken none.
+        text(client.get(server.url("/"))).await.unwrap();
+        let streams = Vec::from_iter(told.iter().take(2));
+        assert!(
+            streams == [3, 5] || server.connections() == 2,
+            "{streams:?}"
+        );
+    });
+}
+
+#[test]
+fn a_server_that_requires_http1_gets_it() {
+    run(async {
+        let leave = frame(GOAWAY, 0, 0, &[[0; 4], 13_u32.to_be_bytes()].concat());
+        for refusal in [None, Some(leave)] {
+            let server = Server::start(move |mut peer| {
+                if !peer.stream.fill_buf()?.starts_with(b"PRI") {
+                    return peer.serve(|_| OK);
+                }
+                greet(&mut peer, b"")?;
+                loop {
+                    let stream = next(&mut peer, HEADERS)?.stream;
+                    peer.send(refusal.clone().unwrap_or(reset(stream, 13)))?;
+                }
+            });
+            let client = client();
+            let post = || client.post(server.url("/")).body("abc");
+            for response in try_join_all((0..10).map(|_| post().send())).await.unwrap() {
+                assert_eq!(response.version(), Version::HTTP_11);
+            }
+            assert_eq!(server.requests().len(), 10);
+            let error = text(post().version(Version::HTTP_2)).await.unwrap_err();
+            assert!(error.to_string().contains("HTTP/1.1"), "{error}");
+        }
     });
 }

@@ -2,15 +2,12 @@
 
 use std::{io, thread};
 
-use futures::future::{join_all, try_join_all};
+use futures::future::try_join_all;
 use futures::stream;
-use http_body_util::{BodyExt, StreamBody};
-use hyper::body::Frame;
 use wakeline_executor::yield_now;
-use wakeline_http::header::HeaderMap;
 use wakeline_http::{Body, Bytes, ErrorKind, Version};
 use wakeline_reactor::Reactor;
-use wakeline_testkit::peers::{on_futures, on_smol, on_tokio};
+use wakeline_testkit::peers::on_futures;
 use wakeline_testkit::{WakeCount, eventually, on_foreign_executors, watchdog};
 
 use super::hyper_server::hyper_server;
@@ -67,46 +64,6 @@ fn a_stream_goes_on_beside_unread_unpolled_and_dropped_ones() {
 }
 
 #[test]
-fn a_request_dropped_at_any_poll_frees_its_stream() {
-    run_everywhere(async || {
-        let ((server, _), client) = (hyper_server(1), client());
-        for polls in (0..5).cycle().take(40) {
-            let wakes = WakeCount::default();
-            let mut dropped = Box::pin(text(client.put(server.url("/held")).body("abc")));
-            assert!((0..polls).all(|_| wakes.poll(&mut dropped).is_pending()));
-            drop(dropped);
-            assert_eq!(
-                text(client.get(server.url("/kept"))).await.unwrap(),
-                "/kept"
-            );
-        }
-    });
-}
-
-#[test]
-fn one_connection_serves_several_executors_at_once() {
-    watchdog(|| {
-        let ((server, _), client) = (hyper_server(10), client());
-        let batch = |name: &'static str| {
-            let (client, server) = (&client, &server);
-            join_all((0..20).map(move |n| async move {
-                for round in 0..10 {
-                    let path = format!("/{name}/{n}/{round}");
-                    assert_eq!(text(client.get(server.url(&path))).await.unwrap(), path);
-                }
-            }))
-        };
-        thread::scope(|scope| {
-            scope.spawn(|| on_tokio(batch("tokio")));
-            scope.spawn(|| on_smol(batch("smol")));
-            scope.spawn(|| on(&Reactor::new().unwrap(), batch("first")));
-            scope.spawn(|| on(&Reactor::new().unwrap(), batch("second")));
-        });
-        assert_eq!(server.connections(), 1);
-    });
-}
-
-#[test]
 fn a_runtime_that_stops_does_not_stall_a_stream_on_another_executor() {
     watchdog(|| {
         let ((server, gate), client) = (hyper_server(10), client());
@@ -126,23 +83,6 @@ fn a_runtime_that_stops_does_not_stall_a_stream_on_another_executor() {
         gate.add_permits(1);
         eventually("the response wakes its request", || wakes.wakes() > before);
         assert_eq!(on_futures(waiting).unwrap().status(), 200);
-    });
-}
-
-#[test]
-fn trailers_travel_both_ways() {
-    run_everywhere(async || {
-        let (server, _) = hyper_server(10);
-        let trailers = HeaderMap::from_iter([("sum".parse().unwrap(), 7.into())]);
-        let frames = [
-            Frame::data(Bytes::from("abc")),
-            Frame::trailers(trailers.clone()),
-        ];
-        let body = Body::wrap(StreamBody::new(stream::iter(frames.map(io::Result::Ok))));
-        let response = client().put(server.url("/echo")).body(body).send().await;
-        let echoed = Body::from(response.unwrap()).collect().await.unwrap();
-        assert_eq!(echoed.trailers(), Some(&trailers));
-        assert_eq!(echoed.to_bytes(), "abc");
     });
 }
 
@@ -199,19 +139,15 @@ fn limits_fail_one_stream_and_spare_the_connection() {
 }
 
 #[test]
-fn a_connection_closes_when_it_has_been_idle_or_its_client_and_responses_are_gone() {
+fn a_connection_closes_when_its_client_and_responses_are_gone() {
     run_everywhere(async || {
         let (server, _) = hyper_server(10);
-        let expiring = builder().pool_idle_timeout(SHORT).build().unwrap();
-        text(expiring.get(server.url("/"))).await.unwrap();
-        server.wait_ended(1);
-
         let mut response = client().get(server.url("/endless")).send().await.unwrap();
         for _ in 0..300 {
             response.chunk().await.unwrap().unwrap();
         }
         drop(response);
-        server.wait_ended(2);
+        server.wait_ended(1);
     });
 }
 
