@@ -15,7 +15,8 @@ pub(crate) struct Credentials {
 
 impl Credentials {
     pub(crate) fn new(user: impl Into<Vec<u8>>, password: impl Into<Vec<u8>>) -> Self {
-        let (user, password) = (user.into(), password.into());
+        let user = user.into();
+        let password = password.into();
         Self { user, password }
     }
 

@@ -133,9 +133,9 @@ impl Body {
     pub(crate) fn length(&self) -> Option<u64> {
         match &self.0 {
             Content::Bytes(bytes) => Some(bytes.len() as u64),
-            Content::Chain(bodies) => {
-                (bodies.iter()).try_fold(0_u64, |sum, body| sum.checked_add(body.length()?))
-            }
+            Content::Chain(bodies) => bodies
+                .iter()
+                .try_fold(0_u64, |sum, body| sum.checked_add(body.length()?)),
             Content::Stream(stream) => stream.length,
         }
     }

@@ -185,7 +185,8 @@ fn socks_address(url: &Url) -> Result<Url> {
         let message = format!("a {} proxy needs the feature `socks`", url.scheme());
         return Err(Error::new(ErrorKind::Url, message));
     }
-    let (host, port) = (url.host_str().unwrap_or_default(), url.port());
+    let host = url.host_str().unwrap_or_default();
+    let port = url.port();
     into_url::parse(&format!(
         "http://{host}:{}",
         port.unwrap_or(CURL_PROXY_PORT)

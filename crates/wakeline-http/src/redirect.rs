@@ -154,7 +154,8 @@ impl<'a> Redirects<'a> {
 
     /// If `head` is a redirect to follow, turns `outgoing` into the request that it asks for.
     pub(crate) fn follow(&mut self, head: &Head, outgoing: &mut Outgoing) -> Result<bool> {
-        let (status, policy) = (head.status, &self.settings.redirect);
+        let status = head.status;
+        let policy = &self.settings.redirect;
         if !matches!(status.as_u16(), 301..=303 | 307 | 308) || matches!(policy.0, Rule::None) {
             return Ok(false);
         }

@@ -165,7 +165,8 @@ impl TryFrom<Request> for http::Request<Body> {
 
     fn try_from(request: Request) -> Result<Self> {
         let mut converted = Self::new(request.body.unwrap_or_default());
-        *converted.uri_mut() = (request.url[..Position::AfterQuery].parse::<http::Uri>())
+        *converted.uri_mut() = request.url[..Position::AfterQuery]
+            .parse::<http::Uri>()
             .map_err(|cause| Error::caused(ErrorKind::Url, "convert the URL to a URI", cause))?;
         *converted.method_mut() = request.method;
         *converted.version_mut() = request.version;

@@ -193,7 +193,8 @@ impl Response {
     pub async fn upgrade(mut self) -> Result<Upgraded> {
         let upgraded = self.reply.body.remainder.upgraded.take();
         upgraded.map(|upgraded| *upgraded).ok_or_else(|| {
-            let (status, version) = (self.status(), self.version());
+            let status = self.status();
+            let version = self.version();
             let message =
                 format!("the connection was not upgraded: the answer is {version:?} {status}");
             self.named(Error::new(ErrorKind::Upgrade, message))
@@ -213,7 +214,8 @@ impl Response {
     /// Memory grows with what arrives, never with what `Content-Length` claims.
     async fn collect(&mut self) -> Result<Bytes> {
         self.check_size(self.content_length().unwrap_or(0))?;
-        let (mut first, mut joined) = (Bytes::new(), Vec::new());
+        let mut first = Bytes::new();
+        let mut joined = Vec::new();
         let mut size = 0;
         while let Some(chunk) = self.chunk().await? {
             size += chunk.len() as u64;

@@ -12,7 +12,8 @@
 #[cfg(any(target_os = "linux", target_os = "android"))]
 pub(crate) fn length(socket: &impl std::os::fd::AsFd) -> u64 {
     use std::os::fd::AsRawFd;
-    let (socket, mut bytes): (_, libc::c_int) = (socket.as_fd(), 0);
+    let socket = socket.as_fd();
+    let mut bytes: libc::c_int = 0;
     // SAFETY: invariant 1. tcp(7) documents `TIOCOUTQ` as a synonym of `SIOCOUTQ`.
     unsafe { libc::ioctl(socket.as_raw_fd(), libc::TIOCOUTQ, &raw mut bytes) };
     bytes.try_into().unwrap_or(0)
@@ -22,9 +23,11 @@ pub(crate) fn length(socket: &impl std::os::fd::AsFd) -> u64 {
 #[cfg(target_vendor = "apple")]
 pub(crate) fn length(socket: &impl std::os::fd::AsFd) -> u64 {
     use std::os::fd::AsRawFd;
-    let (socket, mut bytes): (_, libc::c_int) = (socket.as_fd(), 0);
+    let socket = socket.as_fd();
+    let mut bytes: libc::c_int = 0;
     let mut size = size_of::<libc::c_int>() as libc::socklen_t;
-    let (fd, value) = (socket.as_raw_fd(), (&raw mut bytes).cast());
+    let fd = socket.as_raw_fd();
+    let value = (&raw mut bytes).cast();
     // SAFETY: invariant 1; `size` is that local's size.
     unsafe { libc::getsockopt(fd, libc::SOL_SOCKET, libc::SO_NWRITE, value, &raw mut size) };
     bytes.try_into().unwrap_or(0)

@@ -7,12 +7,8 @@ use std::task::{Context, Poll, ready};
 use futures_io::{AsyncRead, AsyncWrite};
 use hyper::rt::{Read, ReadBuf, ReadBufCursor, Write};
 
-use super::cursor;
-use crate::read_buffer::read_scattered;
+use crate::read_buffer::{read_indirectly, read_scattered};
 use crate::wrapper::{accessors, forward_writes};
-
-/// The most of hyper's buffer that is zeroed in place for one read.
-const MAX_ZEROED: usize = 128 << 10;
 
 pin_project_lite::pin_project! {
     /// Gives a `futures-io` stream hyper's I/O traits, and one of hyper's, such as an upgraded
@@ -23,22 +19,13 @@ pin_project_lite::pin_project! {
     pub struct HyperIo<T> {
         #[pin]
         inner: T,
-        max_zeroed: usize,
     }
 }
 
 impl<T> HyperIo<T> {
     /// Wraps `inner`.
     pub fn new(inner: T) -> Self {
-        let max_zeroed = MAX_ZEROED;
-        Self { inner, max_zeroed }
-    }
-
-    /// For a server, whose reads are mostly short or pending. Zeroing hyper's buffer before each
-    /// would be about 6% of a request.
-    pub(crate) fn for_short_reads(inner: T) -> Self {
-        let max_zeroed = 0;
-        Self { inner, max_zeroed }
+        Self { inner }
     }
 }
 
@@ -48,10 +35,10 @@ impl<T: AsyncRead> Read for HyperIo<T> {
     fn poll_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
-        buf: ReadBufCursor<'_>,
+        mut buf: ReadBufCursor<'_>,
     ) -> Poll<io::Result<()>> {
-        let this = self.project();
-        cursor::fill(buf, *this.max_zeroed, |buf| this.inner.poll_read(cx, buf))
+        let read = |zeros: &mut [u8]| self.project().inner.poll_read(cx, zeros);
+        read_indirectly(buf.remaining(), read, |data| buf.put_slice(data)).map_ok(drop)
     }
 }
 

@@ -1,7 +1,5 @@
 //! hyper's runtime traits.
 
-#[allow(unsafe_code)]
-mod cursor;
 mod executor;
 mod io;
 mod timer;

@@ -70,7 +70,8 @@ impl<L: Listener, F: FnMut(L::Io, L::Addr, Arc<Activity>) -> BoxFuture<()>> Acce
         if self.open.is_empty() {
             return Ok(());
         }
-        let (names, count) = (list(self.activities.values(), "; "), self.open.len());
+        let names = list(self.activities.values(), "; ");
+        let count = self.open.len();
         let message = format!(
             "graceful shutdown, waiting for {names}: timed out after {limit:?}; connections cut: {count}"
         );
@@ -114,7 +115,8 @@ impl<L: Listener, F: FnMut(L::Io, L::Addr, Arc<Activity>) -> BoxFuture<()>> Acce
     /// While `accept` fails, the open connections are shut down, since it usually lacks
     /// descriptors. It is given up when it has failed for the grace period with none left open.
     async fn empty_queue(&mut self) {
-        let (mut tries, mut failed_for) = (0..BACKLOG, Duration::ZERO);
+        let mut tries = 0..BACKLOG;
+        let mut failed_for = Duration::ZERO;
         loop {
             self.pause = None;
             let accept_all = |cx: &mut Context<'_>| {
@@ -127,9 +129,10 @@ impl<L: Listener, F: FnMut(L::Io, L::Addr, Arc<Activity>) -> BoxFuture<()>> Acce
             }
             self.server.closing.cancel();
             self.forget_closed();
-            failed_for = match self.open.is_empty() {
-                true => failed_for + SHUTDOWN_PAUSE,
-                false => Duration::ZERO,
+            failed_for = if self.open.is_empty() {
+                failed_for + SHUTDOWN_PAUSE
+            } else {
+                Duration::ZERO
             };
             sleep(SHUTDOWN_PAUSE).await;
         }

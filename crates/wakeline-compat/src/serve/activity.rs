@@ -55,7 +55,8 @@ impl Activity {
 
 impl Display for Activity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (requests, peer) = (lock(&self.requests), self.peer());
+        let requests = lock(&self.requests);
+        let peer = self.peer();
         let lines = list(requests.iter().map(|(_, line)| line), ", ");
         match (requests.is_empty(), self.is_http2.load(Relaxed)) {
             (true, false) => write!(f, "idle connection from {peer}"),
@@ -83,10 +84,12 @@ impl Display for RequestLine {
         write!(f, "{:.MAX_CHARACTERS$} ", self.0.as_str())?;
         // hyper lets a path hold UTF-8, and so characters that control a terminal.
         for c in self.1.path().chars().take(MAX_CHARACTERS) {
-            match c.is_ascii_graphic() {
-                true => write!(f, "{c}")?,
-                false => (c.encode_utf8(&mut [0; 4]).bytes())
-                    .try_for_each(|byte| write!(f, "%{byte:02X}"))?,
+            if c.is_ascii_graphic() {
+                write!(f, "{c}")?;
+            } else {
+                for byte in c.encode_utf8(&mut [0; 4]).bytes() {
+                    write!(f, "%{byte:02X}")?;
+                }
             }
         }
         Ok(())

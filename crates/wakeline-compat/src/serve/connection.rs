@@ -80,7 +80,8 @@ impl<A: Send + Sync + 'static> Server<A> {
         B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
     {
         set_task_name(Some(activity.clone()));
-        let (server, requests) = (self.clone(), activity.clone());
+        let server = self.clone();
+        let requests = activity.clone();
         let prepare = move |mut request: Request<Incoming>| {
             if let Some(annotate) = &server.options.annotate {
                 annotate(&peer, request.extensions_mut());
@@ -99,9 +100,7 @@ impl<A: Send + Sync + 'static> Server<A> {
         let outcome = match poll_fn(|cx| supervisor.poll_open(cx, open.as_mut())).await {
             Ok(Some((io, Protocol::Http1))) => {
                 let service = service_fn(move |request| call(service.clone(), prepare(request)));
-                let connection = self
-                    .http1
-                    .serve_connection(HyperIo::for_short_reads(io), service);
+                let connection = self.http1.serve_connection(HyperIo::new(io), service);
                 let connection = pin!(connection.with_upgrades());
                 let served = supervisor.serve(connection, |it| it.graceful_shutdown(), None);
                 served.await.map(drop)
@@ -115,10 +114,8 @@ impl<A: Send + Sync + 'static> Server<A> {
                     call_on_stream(service.clone(), prepare(request), counter.guard())
                 });
                 // Boxed, or every HTTP/1 connection would carry its size.
-                let mut connection = Box::pin(
-                    self.http2
-                        .serve_connection(HyperIo::for_short_reads(io), service),
-                );
+                let mut connection =
+                    Box::pin(self.http2.serve_connection(HyperIo::new(io), service));
                 let pinned = connection.as_mut();
                 let served = supervisor
                     .serve(pinned, |it| it.graceful_shutdown(), Some(&in_flight))

@@ -96,7 +96,8 @@ impl<L: Listener, S> Serve<L, S> {
     }
 
     /// Limits a graceful shutdown. Connections that are still open then are closed, and the server
-    /// fails with a `TimedOut` error that names their requests. The default is 30 s, and `Duration::MAX` waits forever.
+    /// fails with a `TimedOut` error that names their requests. The default is 30 s, and
+    /// `Duration::MAX` waits forever.
     pub fn shutdown_timeout(mut self, timeout: Duration) -> Self {
         self.shutdown_timeout = timeout;
         self
@@ -163,7 +164,8 @@ where
             let executor = wakeline_executor::Handle::try_current().map_err(io::Error::other)?;
             let server = connection::Server::new(self.options, executor, self.shutdown_timeout);
             let server = Arc::new(server);
-            let (shared, service) = (server.clone(), self.service);
+            let shared = server.clone();
+            let service = self.service;
             let start = move |io, peer, activity| -> BoxFuture<()> {
                 Box::pin(shared.clone().serve(io, peer, activity, service.clone()))
             };

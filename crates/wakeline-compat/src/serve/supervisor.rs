@@ -69,7 +69,11 @@ impl<'a> Supervisor<'a> {
         if has_request {
             self.first_request = None;
         }
-        if (self.first_request.as_mut()).is_some_and(|timer| is_ready(timer, cx)) {
+        if self
+            .first_request
+            .as_mut()
+            .is_some_and(|timer| is_ready(timer, cx))
+        {
             return Some(Interrupt::Overdue);
         }
         let closing = self.closing?.is_cancelled() && (has_request || self.grace_has_passed(cx));
@@ -86,9 +90,11 @@ impl<'a> Supervisor<'a> {
 
     /// Waits for `task`, but not beyond the grace period.
     pub(super) async fn wait_within_grace(&mut self, mut task: impl Future + Unpin) {
-        poll_fn(|cx| match self.grace_has_passed(cx) {
-            true => Poll::Ready(()),
-            false => Pin::new(&mut task).poll(cx).map(drop),
+        poll_fn(|cx| {
+            if self.grace_has_passed(cx) {
+                return Poll::Ready(());
+            }
+            Pin::new(&mut task).poll(cx).map(drop)
         })
         .await;
     }
@@ -141,9 +147,10 @@ impl<'a> Supervisor<'a> {
     }
 
     fn classify(&self, error: hyper::Error) -> ServeError {
-        match error.is_timeout() {
-            true => self.timed_out(),
-            false => ServeError::Connection(error.into()),
+        if error.is_timeout() {
+            self.timed_out()
+        } else {
+            ServeError::Connection(error.into())
         }
     }
 

@@ -51,7 +51,8 @@ impl TokioContext {
     /// If the system refuses tokio a descriptor.
     pub fn new() -> io::Result<(Self, TokioDriver)> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        let (handle, stop) = (runtime.handle().clone(), CancellationToken::new());
+        let handle = runtime.handle().clone();
+        let stop = CancellationToken::new();
         let driver = TokioDriver {
             runtime: Some(runtime),
             stop: stop.clone(),

@@ -60,7 +60,8 @@ impl<T: AsyncRead> tokio::io::AsyncRead for IntoTokio<T> {
         cx: &mut Context<'_>,
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let (inner, room) = (self.project().inner, buf.remaining());
+        let inner = self.project().inner;
+        let room = buf.remaining();
         if buf.initialized().len() < buf.capacity() {
             let read = |zeros: &mut [u8]| inner.poll_read(cx, zeros);
             return read_indirectly(room, read, |data| buf.put_slice(data)).map_ok(drop);

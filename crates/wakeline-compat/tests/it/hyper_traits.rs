@@ -32,15 +32,14 @@ fn read(io: &mut (impl Read + Unpin), buf: &mut ReadBuf<'_>) -> io::Result<()> {
 }
 
 #[test]
-fn a_reader_fills_hypers_own_buffer_and_sees_only_zeros() {
+fn a_reader_fills_an_uninitialised_buffer_and_sees_only_zeros() {
     let mut storage = vec![MaybeUninit::new(0xAA); 100_000];
-    let (start, mut expected) = (storage.as_ptr().addr(), Vec::new());
+    let mut expected = Vec::new();
     let mut rng = fastrand::Rng::with_seed(7);
     let mut io = HyperIo::new(Reader(|buf: &mut [u8]| {
-        assert_eq!(buf.as_ptr().addr(), start + expected.len());
         assert!(buf.iter().all(|&byte| byte == 0));
-        rng.fill(buf);
         let count = rng.usize(..8000).min(buf.len());
+        rng.fill(&mut buf[..count]);
         expected.extend_from_slice(&buf[..count]);
         count
     }));

@@ -114,7 +114,8 @@ impl ClientBuilder {
 
     fn require(&mut self, is_valid: bool, message: &str) {
         if !is_valid {
-            (self.error).get_or_insert_with(|| Error::new(ErrorKind::Builder, message));
+            self.error
+                .get_or_insert_with(|| Error::new(ErrorKind::Builder, message));
         }
     }
 
@@ -247,8 +248,9 @@ impl ClientBuilder {
         self
     }
 
-    /// Sets a total deadline, from a request's first poll until the last byte of the last
-    /// response has arrived. Only this stops a server that sends a byte now and then.
+    /// Sets a total deadline, from a request's first poll until the last response has arrived and
+    /// has been decompressed.
+    /// Only this stops a server that sends a byte now and then.
     /// Default: none.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.settings.timeout = Some(timeout);

@@ -38,9 +38,13 @@ pub(super) async fn connect(
         Some(Host::Domain(host)) if proxy.socks == Some(SocksDns::Remote) => {
             vec![Target::Name(host, port(url))]
         }
-        _ => {
-            Vec::from_iter((connector.resolve(url, timer).await?.into_iter()).map(Target::Address))
-        }
+        _ => Vec::from_iter(
+            connector
+                .resolve(url, timer)
+                .await?
+                .into_iter()
+                .map(Target::Address),
+        ),
     };
     let failed = |cause| {
         let doing = format!("open a SOCKS5 tunnel through {name}");

@@ -68,7 +68,10 @@ impl TcpOptions {
 async fn connect_from(local: IpAddr, addresses: &[SocketAddr]) -> io::Result<TcpStream> {
     let message = format!("the host has no address in the family of the local address {local}");
     let mut error = io::Error::new(io::ErrorKind::AddrNotAvailable, message);
-    for &address in (addresses.iter()).filter(|it| it.is_ipv4() == local.is_ipv4()) {
+    for &address in addresses
+        .iter()
+        .filter(|it| it.is_ipv4() == local.is_ipv4())
+    {
         let socket = match local {
             IpAddr::V4(_) => TcpSocket::new_v4(),
             IpAddr::V6(_) => TcpSocket::new_v6(),

@@ -9,7 +9,10 @@ const MONTHS: [&[u8; 3]; 12] = [
 
 /// Takes the first token that fits each field. A time zone is ignored.
 pub(super) fn parse(text: &[u8]) -> Option<SystemTime> {
-    let (mut time, mut day, mut month, mut year) = (None, None, None, None);
+    let mut time = None;
+    let mut day = None;
+    let mut month = None;
+    let mut year = None;
     for token in text.split(is_delimiter) {
         let _is_used = fill(&mut time, time_of_day(token))
             || fill(&mut day, number(token, 1..=2).map(|(day, _)| day))

@@ -23,7 +23,8 @@ impl Affinity {
     ///
     /// `is_alone` is called under the lock, so a request that starts meanwhile sees the outcome.
     pub(super) fn join(&self, is_alone: impl FnOnce() -> bool) -> bool {
-        let (mut reactor, here) = (lock(&self.0), entered_id());
+        let mut reactor = lock(&self.0);
+        let here = entered_id();
         if *reactor == here {
             return false;
         }

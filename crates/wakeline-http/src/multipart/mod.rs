@@ -84,7 +84,8 @@ impl Form {
     }
 
     pub(crate) fn into_body(self) -> Body {
-        let (mut bodies, mut text) = (VecDeque::new(), Vec::new());
+        let mut bodies = VecDeque::new();
+        let mut text = Vec::new();
         for (name, part) in self.parts {
             text.extend(format!("--{}\r\n", self.boundary).bytes());
             part.write_head(&name, &mut text);

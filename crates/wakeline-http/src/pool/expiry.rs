@@ -51,7 +51,8 @@ impl ConnectionPool {
         }
         let mut spurious = 0;
         loop {
-            let (now, idle) = (limit.now(), &mut state.idle);
+            let now = limit.now();
+            let idle = &mut state.idle;
             let count = idle
                 .iter()
                 .take_while(|it| self.is_expired(it, now))

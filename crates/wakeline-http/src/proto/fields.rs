@@ -13,7 +13,9 @@ pub(crate) fn has_field(headers: &HeaderMap, name: &HeaderName) -> bool {
 
 /// The members of a list, over all lines of the field. Empty members are skipped.
 pub(super) fn members(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &[u8]> {
-    (headers.get_all(name).into_iter())
+    headers
+        .get_all(name)
+        .into_iter()
         .flat_map(|line| line.as_bytes().split(|&byte| byte == b','))
         .map(<[u8]>::trim_ascii)
         .filter(|member| !member.is_empty())

@@ -97,7 +97,8 @@ impl Framing {
             });
         }
 
-        let (mut codings, mut times_chunked) = (Vec::new(), 0);
+        let mut codings = Vec::new();
+        let mut times_chunked = 0;
         if is_coded {
             if head.version == Version::HTTP_10 {
                 return Err(ParseError::TransferCodingInHttp10);
@@ -145,7 +146,8 @@ fn is_persistent(head: &Head) -> bool {
 /// The compressions in `Transfer-Encoding`, as applied, and how many times `chunked` follows them.
 /// §6.1 lets a body be chunked only once, so a repeat is a proxy's copy of the field.
 fn transfer_codings(headers: &HeaderMap) -> Result<(Vec<Coding>, usize), ParseError> {
-    let (mut codings, mut times_chunked) = (Vec::new(), 0);
+    let mut codings = Vec::new();
+    let mut times_chunked = 0;
     for name in members(headers, TRANSFER_ENCODING).filter(|name| !is_identity(name)) {
         match Coding::named(name) {
             Some(coding @ (Coding::Gzip | Coding::Deflate)) if times_chunked == 0 => {
@@ -217,7 +219,8 @@ impl Deframer {
 
 /// One chunk is handed on as it is. Several are joined, so that tiny chunks cost no poll each.
 fn take_chunks(chunked: &mut Chunked, input: &mut Bytes) -> (Bytes, Result<(), ParseError>) {
-    let (mut first, mut joined) = (Bytes::new(), BytesMut::new());
+    let mut first = Bytes::new();
+    let mut joined = BytesMut::new();
     let outcome = loop {
         match chunked.next(input) {
             Ok(Some(data)) if first.is_empty() => first = data,

@@ -200,7 +200,8 @@ pub(super) fn parse_sloppy_fields(
         let malformed = || ParseError::HeaderLine(line.as_slice().into());
         let colon = memchr::memchr(b':', &line).ok_or_else(malformed)?;
         // §5.1: space before the colon is removed.
-        let (name, value) = (line[..colon].trim_ascii_end(), &line[colon + 1..]);
+        let name = line[..colon].trim_ascii_end();
+        let value = &line[colon + 1..];
         let Ok(name) = HeaderName::from_bytes(name) else {
             if name.contains(&0) || resembles_framing(name) {
                 return Err(malformed());
@@ -210,7 +211,9 @@ pub(super) fn parse_sloppy_fields(
         };
         let value = Vec::from_iter(value.iter().map(printable));
         let value = HeaderValue::from_bytes(value.trim_ascii()).map_err(|_| malformed())?;
-        (headers.try_append(name, value)).map_err(|_| ParseError::TooManyHeaders)?;
+        headers
+            .try_append(name, value)
+            .map_err(|_| ParseError::TooManyHeaders)?;
     }
     Ok(headers)
 }

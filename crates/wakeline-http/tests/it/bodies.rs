@@ -33,7 +33,8 @@ pub(crate) fn blocks(count: usize) -> (Body, Arc<AtomicUsize>) {
 #[test]
 fn a_stream_is_sent_in_chunks_unless_its_length_is_given() {
     run_on_both(async || {
-        let (server, client) = (Server::always(OK), client());
+        let server = Server::always(OK);
+        let client = client();
         let post = || {
             client
                 .post(server.url("/"))

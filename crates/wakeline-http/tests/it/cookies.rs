@@ -78,7 +78,8 @@ fn a_cookie_goes_only_where_it_belongs() {
 
 #[test]
 fn a_jar_orders_replaces_deletes_and_bounds_its_cookies() {
-    let (jar, url) = (Jar::default(), "http://a.test/x/y");
+    let jar = Jar::default();
+    let url = "http://a.test/x/y";
     let add = |cookie: &str| jar.add_cookie_str(cookie, &url.parse().unwrap());
     let large = format!("large={}", "x".repeat(9000));
     [

@@ -28,7 +28,8 @@ on_foreign_executors! {
 #[test]
 fn a_pooled_connection_outlives_the_executor_that_opened_it() {
     block_on_both(|| {
-        let (server, client) = (Server::always(OK), client());
+        let server = Server::always(OK);
+        let client = client();
         let fetch = || text(client.get(server.url("/")));
         let bodies = [
             on_tokio(fetch()),
@@ -47,7 +48,8 @@ fn one_client_serves_several_executors_at_once() {
         let server = Server::limited(2, |peer| peer.serve(|request| reply("", request.target())));
         let client = builder().pool_max_per_host(2).build().unwrap();
         let batch = |name: &'static str| {
-            let (client, server) = (&client, &server);
+            let client = &client;
+            let server = &server;
             join_all((0..50).map(move |n| async move {
                 let path = format!("/{name}/{n}");
                 assert_eq!(text(client.get(server.url(&path))).await.unwrap(), path);
@@ -100,7 +102,8 @@ fn the_latest_waker_is_woken() {
             TURN.wait();
             OK
         });
-        let (first, second) = (WakeCount::default(), WakeCount::default());
+        let first = WakeCount::default();
+        let second = WakeCount::default();
         let mut request = client().get(server.url("/")).send();
         eventually("the request arrives", || {
             first.poll(&mut request).is_pending() && !server.requests().is_empty()

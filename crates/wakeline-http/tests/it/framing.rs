@@ -27,7 +27,8 @@ pub(crate) fn truncation() -> ErrorKind {
 
 /// Fetches `ok` twice from a server that never closes, and returns the connections that it took.
 async fn connections_for_two(wire: &str) -> usize {
-    let (server, client) = (Server::always(wire), client());
+    let server = Server::always(wire);
+    let client = client();
     for _ in 0..2 {
         assert_eq!(text(client.get(server.url("/"))).await.unwrap(), "ok");
     }
@@ -166,7 +167,8 @@ fn bad_framing_is_a_protocol_error_and_closes_the_connection() {
             (format!("{CHUNKED}fffffffffffffffff\r\n"), "chunk size"),
         ];
         for (wire, words) in cases {
-            let (server, client) = (Server::always(wire), client());
+            let server = Server::always(wire);
+            let client = client();
             fails(
                 text(client.get(server.url("/"))).await,
                 ErrorKind::Protocol,

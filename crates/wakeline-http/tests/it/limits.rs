@@ -219,7 +219,8 @@ fn progress_renews_the_time_limit() {
 #[test]
 fn the_largest_limits_mean_none() {
     run_on_both(async || {
-        let (server, never) = (Server::always(OK), Duration::MAX);
+        let server = Server::always(OK);
+        let never = Duration::MAX;
         let client = builder()
             .timeout(never)
             .read_timeout(never)

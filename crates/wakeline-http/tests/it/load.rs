@@ -29,7 +29,8 @@ fn load_a_2_gib_download_streams_in_under_30_mib() {
             peer.send(format!("HTTP/1.1 200 OK\r\nContent-Length: {SIZE}\r\n\r\n"))?;
             (0..SIZE >> 16).try_for_each(|n| peer.send([n as u8; 1 << 16]))
         });
-        let (start, mut received) = (Instant::now(), 0);
+        let start = Instant::now();
+        let mut received = 0;
         let mut response = block_on(client().get(server.url("/")).send()).unwrap();
         while let Some(chunk) = block_on(response.chunk()).unwrap() {
             assert_eq!(chunk[0], (received >> 16) as u8);
@@ -56,7 +57,9 @@ fn load_5000_concurrent_requests_succeed_without_threads() {
             ALL_OPEN.wait();
             peer.serve(|request| reply("", request.target()))
         });
-        let (client, start, threads) = (client(), Instant::now(), status("Threads:"));
+        let client = client();
+        let start = Instant::now();
+        let threads = status("Threads:");
         let requests = (0..5000).map(|n| text(client.get(server.url(&format!("/{n}")))));
         for (n, body) in block_on(join_all(requests)).into_iter().enumerate() {
             assert_eq!(body.unwrap(), format!("/{n}"));
@@ -64,7 +67,8 @@ fn load_5000_concurrent_requests_succeed_without_threads() {
         assert_eq!(server.connections(), CONNECTIONS);
         // The server has a thread for each connection.
         let ours = status("Threads:") - threads - CONNECTIONS;
-        let (elapsed, peak) = (start.elapsed(), status("VmHWM:"));
+        let elapsed = start.elapsed();
+        let peak = status("VmHWM:");
         println!("5000 requests in {elapsed:.1?}, {ours} client thread, peak RSS {peak} KiB");
         assert!(ours <= 1);
     });

@@ -10,7 +10,8 @@ use crate::{client, fails, run_on_both, text};
 
 /// The body as it arrived, with `B` for the boundary, and whether it had a `Content-Length`.
 async fn send(form: Form) -> wakeline_http::Result<(String, bool)> {
-    let (server, boundary) = (Server::always(OK), form.boundary().to_owned());
+    let server = Server::always(OK);
+    let boundary = form.boundary().to_owned();
     text(client().post(server.url("/")).multipart(form)).await?;
     let seen = server.last();
     let media_type = format!("multipart/form-data; boundary={boundary}");

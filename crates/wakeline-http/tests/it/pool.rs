@@ -24,7 +24,8 @@ fn closes_on_reuse(last_words: &'static str) -> Server {
 fn an_idempotent_request_is_retried_when_its_pooled_connection_closes() {
     run_on_both(async || {
         for method in [Method::GET, Method::PUT, Method::DELETE] {
-            let (server, client) = (closes_on_reuse(""), client());
+            let server = closes_on_reuse("");
+            let client = client();
             for _ in 0..2 {
                 let request = client.request(method.clone(), server.url("/")).body("abc");
                 assert_eq!(text(request).await.unwrap(), "ok");
@@ -39,7 +40,8 @@ fn an_idempotent_request_is_retried_when_its_pooled_connection_closes() {
 fn a_post_or_a_stream_is_not_retried() {
     run_on_both(async || {
         for (method, body) in [(Method::POST, "a".into()), (Method::PUT, streamed(&["a"]))] {
-            let (server, client) = (closes_on_reuse(""), client());
+            let server = closes_on_reuse("");
+            let client = client();
             text(client.get(server.url("/"))).await.unwrap();
             let request = client.request(method, server.url("/")).body(body);
             fails(text(request).await, ErrorKind::Network, "closed");
@@ -51,7 +53,8 @@ fn a_post_or_a_stream_is_not_retried() {
 #[test]
 fn a_request_is_not_retried_once_it_has_been_answered_or_on_a_new_connection() {
     run(async {
-        let (server, client) = (closes_on_reuse("HTTP/1."), client());
+        let server = closes_on_reuse("HTTP/1.");
+        let client = client();
         text(client.get(server.url("/"))).await.unwrap();
         fails(
             text(client.get(server.url("/"))).await,
@@ -73,7 +76,8 @@ fn a_request_is_not_retried_once_it_has_been_answered_or_on_a_new_connection() {
 #[test]
 fn a_post_is_not_sent_on_a_connection_that_closed_while_idle() {
     run(async {
-        let (server, client) = (Server::closing_after(OK), client());
+        let server = Server::closing_after(OK);
+        let client = client();
         for done in 1..=3 {
             assert_eq!(text(client.post(server.url("/"))).await.unwrap(), "ok");
             server.wait_ended(done);
@@ -200,7 +204,8 @@ fn a_request_dropped_at_any_poll_poisons_nothing() {
 #[test]
 fn a_dropped_request_or_response_frees_its_socket_and_its_waker() {
     run_on_both(async || {
-        let (server, client) = (Server::always(""), client());
+        let server = Server::always("");
+        let client = client();
         let wakes = WakeCount::default();
         let mut request = client.get(server.url("/")).send();
         eventually("the request arrives", || {
@@ -243,7 +248,8 @@ fn dropping_the_client_closes_its_idle_connections() {
 #[test]
 fn reuse_can_be_refused() {
     run(async {
-        let (server, client) = (Server::always(OK), client());
+        let server = Server::always(OK);
+        let client = client();
         let no_reuse = builder().pool_max_idle_per_host(0).build().unwrap();
         text(no_reuse.get(server.url("/"))).await.unwrap();
         text(client.get(server.url("/")).header("connection", "close"))

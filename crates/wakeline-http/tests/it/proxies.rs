@@ -96,7 +96,8 @@ fn the_variables_are_read_as_curl_reads_them() {
             Server::always(reply("", "direct")),
             Server::always(reply("", "proxy")),
         );
-        let (url, bare) = (&*proxy.url("/"), &*proxy.address.to_string());
+        let url = &*proxy.url("/");
+        let bare = &*proxy.address.to_string();
         let fetch = |variables: &[(&str, &str)]| {
             set_proxy_variables(variables);
             let client = Client::builder().dns_resolver(Fake(vec![direct.address]));

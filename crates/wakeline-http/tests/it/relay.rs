@@ -27,7 +27,8 @@ impl Relay {
             let client = Arc::new(peer.stream.into_inner());
             let server = Arc::new(TcpStream::connect(address)?);
             let copies = [(&client, &server), (&server, &client)].map(|(from, to)| {
-                let (from, to) = (from.clone(), to.clone());
+                let from = from.clone();
+                let to = to.clone();
                 thread::spawn(move || drop(io::copy(&mut &*from, &mut &*to)))
             });
             links.push(Link {

@@ -89,7 +89,8 @@ fn get_and_http_future_need_no_client() {
 #[test]
 fn every_method_is_sent_with_the_length_that_it_needs() {
     run_on_both(async || {
-        let (server, client) = (Server::always("HTTP/1.1 204 None\r\n\r\n"), client());
+        let server = Server::always("HTTP/1.1 204 None\r\n\r\n");
+        let client = client();
         let url = server.url("/");
         let cases = [
             (client.get(&url), "GET /", None),
@@ -145,7 +146,8 @@ fn queries_and_forms_are_encoded() {
 #[test]
 fn credentials_become_one_header_and_are_never_shown() {
     run_on_both(async || {
-        let (server, client) = (Server::always(OK.replace("200", "401")), client());
+        let server = Server::always(OK.replace("200", "401"));
+        let client = client();
         let url = format!("http://a%40b:secret@{}/", server.address);
         let cases = [
             (client.get(&url), "Basic YUBiOnNlY3JldA=="),
@@ -196,8 +198,10 @@ fn a_bad_url_is_named_without_its_password() {
 #[test]
 fn a_line_break_is_never_sent_raw() {
     run(async {
-        let (server, client) = (Server::always(OK), client());
-        let (url, port) = (server.url("/"), server.address.port());
+        let server = Server::always(OK);
+        let client = client();
+        let url = server.url("/");
+        let port = server.address.port();
         for evil in ["a\r\nX: b", "a\nb", "a\rb"] {
             fails(
                 client.get(server.url("/") + evil).send().await,

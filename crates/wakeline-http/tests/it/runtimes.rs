@@ -39,7 +39,8 @@ fn a_request_and_its_connection_outlive_a_runtime_that_stops_or_closes() {
                 let _ = gate.lock().unwrap().recv();
                 OK
             });
-            let (client, first) = (client(), Reactor::new().unwrap());
+            let client = client();
+            let first = Reactor::new().unwrap();
             let mut request = Box::pin(text(client.get(server.url("/"))));
             on(&first, until_sent(&mut request, &server));
             if closes {
@@ -56,7 +57,8 @@ fn a_request_and_its_connection_outlive_a_runtime_that_stops_or_closes() {
 #[test]
 fn a_deadline_follows_its_request_to_another_runtime() {
     block_on_both(|| {
-        let (server, first) = (Server::always(""), Reactor::new().unwrap());
+        let server = Server::always("");
+        let first = Reactor::new().unwrap();
         let mut request = client().get(server.url("/")).timeout(SHORT).send();
         let entered = first.enter();
         let outcome = match WakeCount::default().poll(&mut request) {
@@ -73,7 +75,9 @@ fn a_deadline_follows_its_request_to_another_runtime() {
 #[test]
 fn a_dropped_request_leaves_the_reactor_at_once() {
     watchdog(|| {
-        let (server, client, reactor) = (Server::always(""), client(), Reactor::new().unwrap());
+        let server = Server::always("");
+        let client = client();
+        let reactor = Reactor::new().unwrap();
         let mut request = client.get(server.url("/")).send();
         on(&reactor, until_sent(&mut request, &server));
         assert_eq!((reactor.sources(), reactor.timers()), (1, 1));
@@ -85,7 +89,8 @@ fn a_dropped_request_leaves_the_reactor_at_once() {
 #[test]
 fn idle_connections_still_expire_after_their_runtime_has_closed() {
     block_on_both(|| {
-        let (server, reactor) = (Server::always(OK), Reactor::new().unwrap());
+        let server = Server::always(OK);
+        let reactor = Reactor::new().unwrap();
         let client = builder().pool_idle_timeout(SHORT).build().unwrap();
         on(&reactor, text(client.get(server.url("/")))).unwrap();
         reactor.close();
@@ -100,11 +105,13 @@ fn a_paused_clock_fires_the_limits_that_were_set_and_no_default() {
             std::thread::sleep(SHORT);
             if request.target() == "/" { OK } else { "" }
         });
-        let (reactor, hour) = (Reactor::new().unwrap(), Duration::from_secs(3600));
+        let reactor = Reactor::new().unwrap();
+        let hour = Duration::from_secs(3600);
         reactor.allow_pausing();
         on(&reactor, async {
             pause();
-            let (start, default) = (Instant::now(), client());
+            let start = Instant::now();
+            let default = client();
             for _ in 0..2 {
                 assert_eq!(text(default.get(server.url("/"))).await.unwrap(), "ok");
             }

@@ -131,7 +131,8 @@ fn an_upload_that_was_accepted_early_arrives_whole_after_the_client_is_dropped()
         ];
         for (answer, size, waits) in cases {
             let gate = Gate::default();
-            let (answer, held) = (answer.to_owned(), gate.clone());
+            let answer = answer.to_owned();
+            let held = gate.clone();
             let server = Server::start(move |mut peer| {
                 let head = peer.head()?;
                 peer.send(&answer)?;

@@ -39,7 +39,9 @@ impl Stream {
             #[cfg(feature = "zstd")]
             Coding::Zstd => {
                 let mut decoder = raw::Decoder::new().map_err(text)?;
-                (decoder.set_parameter(DParameter::WindowLogMax(ZSTD_WINDOW_LOG))).map_err(text)?;
+                decoder
+                    .set_parameter(DParameter::WindowLogMax(ZSTD_WINDOW_LOG))
+                    .map_err(text)?;
                 Self::Zstd(decoder)
             }
         })
@@ -62,8 +64,10 @@ impl Stream {
             #[cfg(feature = "brotli")]
             Self::Brotli(state) => {
                 output.resize(output.capacity(), 0);
-                let (mut consumed, mut produced) = (0, 0);
-                let (available, room) = (&mut input.len(), &mut output.len());
+                let mut consumed = 0;
+                let mut produced = 0;
+                let available = &mut input.len();
+                let room = &mut output.len();
                 let result = BrotliDecompressStream(
                     available,
                     &mut consumed,

@@ -67,7 +67,8 @@ fn a_stream_goes_on_beside_unread_unpolled_and_dropped_ones() {
 fn a_runtime_that_stops_does_not_stall_a_stream_on_another_executor() {
     watchdog(|| {
         let ((server, gate), client) = (hyper_server(10), client());
-        let (reactor, wakes) = (Reactor::new().unwrap(), WakeCount::default());
+        let reactor = Reactor::new().unwrap();
+        let wakes = WakeCount::default();
         on(&reactor, text(client.get(server.url("/opens")))).unwrap();
         let mut waiting = client.get(server.url("/held")).send();
         assert!(wakes.poll(&mut waiting).is_pending());
