@@ -28,6 +28,8 @@ impl Reactor {
         let reactor = Self::new()?;
         reactor.0.backend.get_or_init(|| backend);
         reactor.0.clock.stop_at_zero();
+        // What the kernel has cached must not decide the order of events.
+        reactor.require_pool();
         Ok(reactor)
     }
 

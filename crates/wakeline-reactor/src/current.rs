@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::atomic::Ordering::Acquire;
 use std::sync::{Arc, Mutex, Weak};
 
 use once_cell::sync::OnceCell;
@@ -36,6 +37,12 @@ pub struct EnterGuard {
 /// Whether this thread has entered a reactor that is still open.
 pub fn is_entered() -> bool {
     with_entered(|_| ()).is_some()
+}
+
+/// Whether a call that is known not to block may be made on this thread, in place of the blocking
+/// pool.
+pub fn may_skip_pool() -> bool {
+    scope::with(|Entered(driver)| driver.requires_pool.load(Acquire)) != Some(true)
 }
 
 /// A wait that another thread will end, as for a signal. Like a wait on a socket, it lets a paused

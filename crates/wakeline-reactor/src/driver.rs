@@ -33,6 +33,8 @@ pub(crate) struct Driver {
     /// Each [`ExternalWait`](crate::ExternalWait) holds a clone.
     pub(crate) external_waits: Arc<()>,
     pub(crate) self_contained: AtomicBool,
+    /// No call may skip the blocking pool.
+    pub(crate) requires_pool: AtomicBool,
     closed: AtomicBool,
     /// Set once [`close`](Self::close) has taken the sources' wakers. `closed` is set earlier, and a
     /// source that left on seeing that would leave its other waiters unwoken. Sources hold this, and
@@ -56,6 +58,7 @@ impl Driver {
             jobs: AtomicUsize::new(0),
             external_waits: Arc::default(),
             self_contained: AtomicBool::new(false),
+            requires_pool: AtomicBool::new(false),
             closed: AtomicBool::new(false),
             woke_sources: Arc::default(),
         }))

@@ -36,7 +36,9 @@ mod source;
 mod time;
 
 pub use blocking::{BlockingPool, spawn_blocking, spawn_mandatory};
-pub use current::{EnterGuard, ExternalWait, entered_id, is_entered, is_self_contained, leave};
+pub use current::{
+    EnterGuard, ExternalWait, entered_id, is_entered, is_self_contained, leave, may_skip_pool,
+};
 pub use poller::{Direction, Events, Pollable};
 pub use reactor::Reactor;
 pub use source::{Notifier, ShutDown};

@@ -58,6 +58,12 @@ impl Reactor {
         self.0.self_contained.store(true, Release);
     }
 
+    /// Makes [`may_skip_pool`](crate::may_skip_pool) false, for a pool whose threads may have rights,
+    /// a root or a working directory of their own.
+    pub fn require_pool(&self) {
+        self.0.requires_pool.store(true, Release);
+    }
+
     /// Stops serving, and wakes every waiter so that it binds to another reactor, or fails
     /// if it is [attached](crate::Source::attach) to this one.
     pub fn close(&self) {

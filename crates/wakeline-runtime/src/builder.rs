@@ -333,6 +333,9 @@ impl Builder {
         if self.is_self_contained {
             reactor.make_self_contained();
         }
+        if self.threads.on_start.is_some() {
+            reactor.require_pool();
+        }
         if self.flavor == RuntimeFlavor::CurrentThread {
             reactor.allow_pausing();
         } else if self.start_paused {

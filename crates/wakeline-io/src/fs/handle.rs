@@ -15,6 +15,8 @@ pub(super) struct Handle {
     /// Notified whenever some work on the file has ended and let go of it.
     pub(super) work_ended: Event,
     kind: OnceLock<Kind>,
+    /// It is known to be on a local file system, where describing it never waits.
+    pub(super) is_local: bool,
 }
 
 impl Handle {
@@ -23,7 +25,15 @@ impl Handle {
             std: Arc::new(std),
             work_ended: Event::default(),
             kind: OnceLock::new(),
+            is_local: false,
         }
+    }
+
+    /// Records that it is a regular file on a local file system.
+    #[cfg(target_os = "linux")]
+    pub(super) fn mark_local(&mut self) {
+        self.kind = Kind::Storage.into();
+        self.is_local = true;
     }
 
     pub(super) fn kind(&self) -> Kind {

@@ -1,7 +1,7 @@
 //! Files and directories.
 //!
-//! Systems offer no readiness events for files, so these calls run on the blocking pool. The
-//! exception is a [`File`] read that Linux can serve from its page cache, which happens in place.
+//! Systems offer no readiness events for files, so these calls run on the blocking pool. On
+//! Linux, reads, opens for reading and metadata that the kernel has cached are served in place.
 //! Each function is its namesake in [`std::fs`], and the errors are the same.
 //!
 //! ```
@@ -27,6 +27,8 @@ mod dir_builder;
 mod file;
 mod handle;
 mod kind;
+#[cfg(target_os = "linux")]
+mod local;
 mod open_options;
 mod paths;
 mod read_dir;

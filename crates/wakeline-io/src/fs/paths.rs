@@ -4,6 +4,11 @@ use std::fs::{self, Metadata, Permissions};
 use std::io;
 use std::path::{Path, PathBuf};
 
+#[cfg(target_os = "linux")]
+use rustix::fs::OFlags;
+
+#[cfg(target_os = "linux")]
+use super::local;
 use crate::blocking::{unblock, unblock_change};
 
 fn owned(path: impl AsRef<Path>) -> PathBuf {
@@ -45,12 +50,20 @@ pub async fn hard_link(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io
 /// Describes what `path` leads to, following symbolic links.
 pub async fn metadata(path: impl AsRef<Path>) -> io::Result<Metadata> {
     let path = owned(path);
+    #[cfg(target_os = "linux")]
+    if let Some(answer) = local::metadata(&path, OFlags::empty()).await {
+        return answer;
+    }
     unblock(move || fs::metadata(path)).await
 }
 
 /// Reads a whole file.
 pub async fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
     let path = owned(path);
+    #[cfg(target_os = "linux")]
+    if let Some(answer) = local::read(&path).await {
+        return answer;
+    }
     unblock(move || fs::read(path)).await
 }
 
@@ -63,6 +76,11 @@ pub async fn read_link(path: impl AsRef<Path>) -> io::Result<PathBuf> {
 /// Reads a whole file of UTF-8 text.
 pub async fn read_to_string(path: impl AsRef<Path>) -> io::Result<String> {
     let path = owned(path);
+    #[cfg(target_os = "linux")]
+    if let Some(answer) = local::read(&path).await {
+        // The second try only makes std's own error.
+        return String::from_utf8(answer?).or_else(|error| io::read_to_string(error.as_bytes()));
+    }
     unblock(move || fs::read_to_string(path)).await
 }
 
@@ -94,12 +112,23 @@ pub async fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<
 /// Describes `path` itself, without following a symbolic link.
 pub async fn symlink_metadata(path: impl AsRef<Path>) -> io::Result<Metadata> {
     let path = owned(path);
+    #[cfg(target_os = "linux")]
+    if let Some(answer) = local::metadata(&path, OFlags::NOFOLLOW).await {
+        return answer;
+    }
     unblock(move || fs::symlink_metadata(path)).await
 }
 
 /// Says whether `path` leads to anything, or fails if that cannot be told.
 pub async fn try_exists(path: impl AsRef<Path>) -> io::Result<bool> {
     let path = owned(path);
+    #[cfg(target_os = "linux")]
+    if let Some(answer) = local::metadata(&path, OFlags::empty()).await {
+        return match answer {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            answer => answer.map(|_| true),
+        };
+    }
     unblock(move || fs::exists(path)).await
 }
 

@@ -29,6 +29,8 @@ mod file_order;
 mod fork;
 #[cfg(feature = "fs")]
 mod fs;
+#[cfg(all(target_os = "linux", feature = "fs"))]
+mod fs_cached;
 #[cfg(feature = "fs")]
 mod fs_shutdown;
 mod helpers;

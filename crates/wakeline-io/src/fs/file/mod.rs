@@ -5,8 +5,11 @@ use std::future::poll_fn;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{Context, Poll};
 use std::time::SystemTime;
 use std::{fmt, io};
+
+use wakeline_core::budget;
 
 use super::OpenOptions;
 use super::handle::Handle;
@@ -56,6 +59,13 @@ pub struct File {
 impl File {
     /// Opens a file for reading.
     pub async fn open(path: impl AsRef<Path>) -> io::Result<File> {
+        let path = path.as_ref().to_owned();
+        #[cfg(target_os = "linux")]
+        if let Some(opened) = super::local::open(&path).await {
+            let mut file = File::from_std(opened?.0);
+            file.handle.mark_local();
+            return Ok(file);
+        }
         Self::options().read(true).open(path).await
     }
 
@@ -192,6 +202,10 @@ impl File {
     pub async fn metadata(&self) -> io::Result<Metadata> {
         if self.handle.kind() != Kind::Stream {
             self.wait_for_writes().await?;
+        }
+        if self.handle.is_local {
+            let describe = |_: &mut Context<'_>| Poll::Ready(self.handle.std.metadata());
+            return poll_fn(|cx| budget::poll_with(cx, describe)).await;
         }
         unblock(self.handle.job(fs::File::metadata)).await
     }

@@ -95,7 +95,7 @@ impl File {
         if self.handle.kind() != Kind::Stream {
             ready!(self.poll_rewind(cx, &self.write_waiter));
             ready!(self.writer.poll_idle(cx, &self.write_waiter))?;
-            if let SeekFrom::End(_) = target {
+            if matches!(target, SeekFrom::End(_)) && !self.handle.is_local {
                 ready!(self.poll_length_lookup(cx))?;
             }
         }
