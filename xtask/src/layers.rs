@@ -12,11 +12,11 @@ use crate::workspace::{Workspace, directory, select};
 enum Below {
     /// These layers. One that ends in `?` only behind a feature.
     Only(&'static [&'static str]),
-    /// Every layer listed before it.
+    /// Every layer listed before it, but the drop-in.
     Earlier,
 }
 
-/// Every published crate, as `wakeline-<layer>`. The facade is `wakeline` itself.
+/// Every published crate, as `wakeline-<layer>`, and the drop-in. The facade is `wakeline` itself.
 const LAYERS: &[(&str, Below)] = &[
     ("labels", Below::Only(&[])),
     ("core", Below::Only(&["labels"])),
@@ -48,6 +48,21 @@ const LAYERS: &[(&str, Below)] = &[
         Below::Only(&["core", "util", "reactor", "runtime", "trace"]),
     ),
     ("macros", Below::Only(&[])),
+    // Cargo refuses a patch from which tokio can be reached, as it can from http and compat.
+    (
+        "tokio",
+        Below::Only(&[
+            "core",
+            "executor",
+            "reactor",
+            "timer",
+            "io",
+            "combinators",
+            "sync",
+            "runtime",
+            "macros",
+        ]),
+    ),
     ("compat", Below::Earlier),
     ("facade", Below::Earlier),
 ];
@@ -75,6 +90,7 @@ const TOP_LEVEL_FOLDERS: &[&str] = &["crates", "docs", "examples", "xtask"];
 fn layer_of(package: &str) -> Option<&str> {
     match package {
         "wakeline" => Some("facade"),
+        "tokio" => Some("tokio"),
         _ => package.strip_prefix("wakeline-"),
     }
 }
@@ -87,7 +103,7 @@ fn may_depend(layer: &str, on: &str, optional: bool) -> bool {
         Below::Only(below) => below
             .iter()
             .any(|&name| name == on || (optional && name.strip_suffix('?') == Some(on))),
-        Below::Earlier => LAYERS[..row].iter().any(|(name, _)| *name == on),
+        Below::Earlier => on != "tokio" && LAYERS[..row].iter().any(|(name, _)| *name == on),
     }
 }
 
@@ -107,7 +123,7 @@ pub(crate) fn check(workspace: &Workspace) -> Result<()> {
 fn graph(workspace: &Workspace) -> Vec<String> {
     let mut problems = Vec::new();
     let mut missing: BTreeSet<_> = LAYERS.iter().map(|(layer, _)| *layer).collect();
-    for package in workspace.libraries() {
+    for package in workspace.products() {
         let name = &package.name;
         let Some(layer) = layer_of(name).filter(|layer| missing.remove(layer)) else {
             problems.push(format!("{name} is published, but not in the layer table"));
@@ -196,5 +212,7 @@ mod tests {
         assert!(may_depend("facade", "compat", true));
         assert!(!may_depend("compat", "facade", true));
         assert!(!may_depend("facade", "testkit", false));
+        assert!(!may_depend("facade", "tokio", true));
+        assert!(!may_depend("tokio", "http", true));
     }
 }

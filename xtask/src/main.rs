@@ -49,7 +49,7 @@ enum Command {
     CrossCheck(cross_check::Args),
     /// Run the tests for Windows under Wine, and for aarch64 Linux under qemu
     Platforms(platforms::Args),
-    /// Check that programs written against the release still compile
+    /// Check that the release's examples and its manual's programs still work
     Semver(semver::Args),
     /// Check that the drop-in has all of tokio's stable API
     ApiDiff(api_diff::Args),

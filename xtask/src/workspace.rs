@@ -11,6 +11,9 @@ use xshell::{Cmd, Shell};
 /// The second TLS provider. It is a long C build, and goes unused whenever the first is on too.
 pub(crate) const TLS_RING: &str = "tls-ring";
 
+/// Its terminal library is a long build, so only `cargo xtask console` checks it.
+pub(crate) const CONSOLE: &str = "wakeline-console";
+
 pub(crate) struct Workspace {
     /// Starts in the root of the checkout.
     pub(crate) sh: Shell,
@@ -51,6 +54,11 @@ impl Workspace {
     /// The members that are published.
     pub(crate) fn libraries(&self) -> impl Iterator<Item = &Package> {
         self.members().filter(|package| package.publish.is_none())
+    }
+
+    /// What users depend on: the libraries and the drop-in.
+    pub(crate) fn products(&self) -> impl Iterator<Item = &Package> {
+        self.libraries().chain([self.drop_in()])
     }
 }
 

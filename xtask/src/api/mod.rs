@@ -25,13 +25,12 @@ pub(crate) enum Hidden {
     Include,
 }
 
-/// The API of the crates `roots`, as a package with these `dependencies` sees it. Re-exports are
+/// The API of the crate `tokio`, as a package with these `dependencies` sees it. Re-exports are
 /// followed into crates that come from a path. `name` names the build directory.
 pub(crate) fn of(
     workspace: &Workspace,
     name: &str,
     dependencies: &str,
-    roots: &[&str],
     hidden: Hidden,
 ) -> Result<Api> {
     let scratch = Scratch::new(
@@ -44,7 +43,7 @@ pub(crate) fn of(
     let documented = metadata.packages.iter().filter(|package| {
         let is_local =
             package.source.is_none() && !metadata.workspace_members.contains(&package.id);
-        is_local || roots.contains(&package.name.as_str())
+        is_local || package.name == "tokio"
     });
     let documented: Vec<_> = documented.collect();
 
@@ -76,15 +75,10 @@ pub(crate) fn of(
     }
     let index = Index::new(&crates);
     let mut api = Api::new();
-    for root in roots {
-        let name = root.replace('-', "_");
-        let module = index
-            .root(&name)
-            .with_context(|| format!("rustdoc's JSON has no crate {name}"))?;
-        facts::collect(&index, module, &name, &mut api);
-    }
+    let module = index.root("tokio").context("rustdoc's JSON has no tokio")?;
+    facts::collect(&index, module, "tokio", &mut api);
     ensure!(
-        api.len() > roots.len(),
+        api.len() > 1,
         "no item was found: has rustdoc's JSON format changed?"
     );
     Ok(api)

@@ -16,7 +16,7 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     let dependency = |source| format!("tokio = {{ {source}, features = ['full', 'test-util'] }}");
     let theirs = dependency(format!("version = '={}'", args.tokio));
     let ours = dependency(format!("path = {:?}", directory(workspace.drop_in())));
-    let theirs = api::of(workspace, "tokio", &theirs, &["tokio"], Hidden::Omit)?;
-    let ours = api::of(workspace, "drop-in", &ours, &["tokio"], Hidden::Include)?;
+    let theirs = api::of(workspace, "tokio", &theirs, Hidden::Omit)?;
+    let ours = api::of(workspace, "drop-in", &ours, Hidden::Include)?;
     api::require(&theirs, &ours, &format!("tokio {}", args.tokio))
 }

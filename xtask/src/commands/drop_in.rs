@@ -7,8 +7,9 @@ use xshell::cmd;
 
 use crate::workspace::{Workspace, run_some_tests};
 
-const LIBRARIES: &str = "crates/wakeline-tokio/libraries";
-const EXAMPLE: &str = "examples/drop-in";
+pub(super) const LIBRARIES: &str = "crates/wakeline-tokio/libraries";
+pub(super) const EXAMPLE: &str = "examples/drop-in";
+pub(super) const NO_DEBUG_INFO: &str = "--config=profile.dev.debug=false";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -37,7 +38,7 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
 }
 
 /// Tests the package in `folder`, once cargo has confirmed that its `tokio` is ours.
-fn test(workspace: &Workspace, folder: impl AsRef<Path>, flags: &[&str]) -> Result<()> {
+pub(super) fn test(workspace: &Workspace, folder: impl AsRef<Path>, flags: &[&str]) -> Result<()> {
     let (sh, target) = (&workspace.sh, workspace.side_target_dir("drop-in"));
     let _inside = sh.push_dir(folder);
     let tokio = cmd!(sh, "cargo tree --invert tokio --depth 0").read()?;
@@ -57,22 +58,23 @@ fn port_by_git_url(workspace: &Workspace) -> Result<()> {
     let (sh, example) = (&workspace.sh, workspace.root().join(EXAMPLE));
     let copy = sh.create_temp_dir()?;
     let _inside = sh.push_dir(copy.path());
-    let manifest = sh.read_file(example.join("Cargo.toml"))?;
-    let (unpatched, _) =
-        (manifest.split_once("[patch.crates-io]")).context("the example has no patch")?;
+    let unpatched = without_patch(&sh.read_file(example.join("Cargo.toml"))?)?;
     sh.copy_file(example.join("main.rs"), ".")?;
-    sh.write_file("Cargo.toml", unpatched)?;
+    sh.write_file("Cargo.toml", &unpatched)?;
     cmd!(sh, "cargo generate-lockfile").run()?;
 
     let url = format!("file://{}", workspace.root());
-    sh.write_file(
-        "Cargo.toml",
-        format!("{unpatched}[patch.crates-io]\ntokio.git = {url:?}\n"),
-    )?;
+    sh.write_file("Cargo.toml", unpatched + &patch("git", &url))?;
     cmd!(sh, "cargo update tokio").run()?;
-    test(
-        workspace,
-        copy.path(),
-        &["--config=profile.dev.debug=false"],
-    )
+    test(workspace, copy.path(), &[NO_DEBUG_INFO])
+}
+
+pub(super) fn without_patch(manifest: &str) -> Result<String> {
+    let split = manifest.split_once("[patch.crates-io]");
+    Ok(split.context("the example has no patch")?.0.to_owned())
+}
+
+/// A manifest's table that takes the drop-in from a `path` or from `git`.
+pub(super) fn patch(kind: &str, place: &str) -> String {
+    format!("[patch.crates-io]\ntokio.{kind} = {place:?}\n")
 }

@@ -3,6 +3,8 @@
 use anyhow::{Result, ensure};
 use xshell::cmd;
 
+use super::bench::ALL_PEERS;
+use super::drop_in::LIBRARIES;
 use crate::workspace::{Workspace, run_some_tests};
 
 const SEEDS: usize = 1_000;
@@ -18,13 +20,20 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     let (sh, target) = (&workspace.sh, workspace.side_target_dir("drop-in"));
     // It would replace the range of seeds with one seed.
     let _every_seed = sh.push_env("WAKELINE_SEED", "");
-    let folder = if args.bench { "bench" } else { "libraries" };
-    let manifest = format!("--manifest-path=crates/wakeline-sim/{folder}/Cargo.toml");
-    cmd!(sh, "cargo fmt --check {manifest}").run()?;
     if args.bench {
-        return Ok(cmd!(sh, "cargo run --release {manifest} --target-dir {target}").run()?);
+        return Ok(cmd!(
+            sh,
+            "cargo run --release -p sim-bench --features {ALL_PEERS}"
+        )
+        .run()?);
     }
-    run_some_tests(cmd!(sh, "cargo test {manifest} --target-dir {target}"))?;
+    let package = [
+        format!("--manifest-path={LIBRARIES}/Cargo.toml"),
+        "--package=sim-libraries".into(),
+    ];
+    let package = &package;
+    cmd!(sh, "cargo fmt --check {package...}").run()?;
+    run_some_tests(cmd!(sh, "cargo test {package...} --target-dir {target}"))?;
 
     let seeds = format!("--seeds={SEEDS}");
     let ledger = || {

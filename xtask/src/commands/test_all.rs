@@ -14,7 +14,7 @@ use xshell::cmd;
 use super::{bench, loom};
 use crate::layers;
 use crate::scratch::Scratch;
-use crate::workspace::{TLS_RING, Workspace, features, select};
+use crate::workspace::{CONSOLE, TLS_RING, Workspace, features, select};
 
 type Step = fn(&Workspace) -> Result<()>;
 
@@ -46,9 +46,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
-    let wanted = |name| match args.steps.is_empty() {
-        true => !ON_REQUEST.contains(&name),
-        false => args.steps.iter().any(|step| step == name),
+    let wanted = |name| {
+        let by_default = args.steps.is_empty() && !ON_REQUEST.contains(&name);
+        by_default || args.steps.iter().any(|step| step == name)
     };
     let (start, mut summary, mut failed) = (Instant::now(), String::new(), Vec::new());
     for &(name, step) in STEPS.iter().filter(|(name, _)| wanted(name)) {
@@ -72,12 +72,16 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// Cargo's arguments for every member with every feature, but for two that are slow to build.
-pub(super) fn everything(workspace: &Workspace) -> [String; 2] {
+/// Cargo's arguments for every member with every feature, but for what is slow to build.
+pub(super) fn everything(workspace: &Workspace) -> [String; 3] {
     // The drop-in turns on its own features: `tokio/full` would reach the real tokio as well.
     let members = workspace.members().filter(|member| member.name != "tokio");
     let features = features(members, &[bench::ALL_PEERS, TLS_RING]);
-    ["--workspace".to_owned(), features]
+    [
+        "--workspace".to_owned(),
+        format!("--exclude={CONSOLE}"),
+        features,
+    ]
 }
 
 fn format(workspace: &Workspace) -> Result<()> {
@@ -142,7 +146,7 @@ fn clippy(workspace: &Workspace) -> Result<()> {
 
 /// A crate that forgets to ask for a feature still builds beside one that asks for it.
 fn alone(workspace: &Workspace) -> Result<()> {
-    for package in workspace.members() {
+    for package in workspace.members().filter(|member| member.name != CONSOLE) {
         let manifest = &package.manifest_path;
         let clippy = |flag: Option<&str>| {
             cmd!(
@@ -174,5 +178,11 @@ fn doc(workspace: &Workspace) -> Result<()> {
     let packages = select(workspace.libraries());
     let features = features(workspace.libraries(), &[TLS_RING]);
     let command = cmd!(workspace.sh, "cargo doc {packages...} {features} --no-deps");
+    command.env("RUSTDOCFLAGS", "-D warnings").run()?;
+    let manifest = &workspace.drop_in().manifest_path;
+    let command = cmd!(
+        workspace.sh,
+        "cargo doc --manifest-path {manifest} --all-features --no-deps"
+    );
     Ok(command.env("RUSTDOCFLAGS", "-D warnings").run()?)
 }

@@ -12,6 +12,7 @@ fn names(runtime: &Value) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "builds axum on the drop-in; `cargo xtask console` runs it"]
 fn a_dump_has_the_deadlock_of_an_axum_program_and_its_line() {
     let (bank, _requests, line) = Program::deadlocked_bank();
     eventually("it is reported", || {

@@ -54,7 +54,7 @@ impl Program {
 
     /// The example `bank`, with the two requests that deadlock it, and the line that they end on.
     pub(crate) fn deadlocked_bank() -> (Self, [TcpStream; 2], String) {
-        let mut command = example("bank");
+        let mut command = bank();
         command.arg("127.0.0.1:0");
         let mut bank = Self::spawn(command, None);
         let address = bank.next_line().replace("listening on ", "");
@@ -63,7 +63,7 @@ impl Program {
             let head = format!("POST /transfer/{accounts} HTTP/1.1\r\nHost: bank\r\n\r\n");
             stream.write_all(head.as_bytes()).unwrap();
         }
-        let mut source = include_str!("../../examples/bank.rs").lines();
+        let mut source = include_str!("../../../wakeline-tokio/libraries/examples/bank.rs").lines();
         let line = source.position(|it| it.contains("payee.lock()")).unwrap();
         (bank, requests, format!("bank.rs:{}", line + 1))
     }
@@ -103,6 +103,32 @@ impl Drop for Program {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+/// The example needs the patch of tokio, so it is built in the workspace that has that.
+fn bank() -> Command {
+    let target = Path::new(CONSOLE)
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .join("drop-in");
+    let mut build = Command::new(env!("CARGO"));
+    build.current_dir(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../wakeline-tokio/libraries"
+    ));
+    build.args([
+        "build",
+        "--quiet",
+        "--no-default-features",
+        "--example=bank",
+        "--target-dir",
+    ]);
+    build.arg(&target);
+    // For the names of functions in its traces.
+    build.arg("--config=profile.dev.package.libraries.debug='limited'");
+    assert!(build.status().unwrap().success());
+    Command::new(target.join("debug/examples/bank"))
 }
 
 /// The console's stdout if it succeeds, and else its stderr.

@@ -13,6 +13,7 @@ fn is_above(screen: &str, upper: &str, lower: &str) -> bool {
 }
 
 #[test]
+#[ignore = "builds axum on the drop-in; `cargo xtask console` runs it"]
 fn it_finds_the_deadlock_in_an_axum_program_and_shows_the_line() {
     let (bank, _requests, line) = Program::deadlocked_bank();
     let terminal = Terminal::open(&bank.socket);

@@ -1,7 +1,7 @@
 //! An axum service with a deadlock, written for tokio. Two opposite transfers at once hang it.
 //!
 //! ```sh
-//! WAKELINE_CONSOLE=/tmp/bank.sock cargo run --example bank -- 127.0.0.1:3000
+//! WAKELINE_CONSOLE=/tmp/bank.sock cargo run --no-default-features --example bank -- 127.0.0.1:3000
 //! curl -X POST 127.0.0.1:3000/transfer/0/1 & curl -X POST 127.0.0.1:3000/transfer/1/0
 //! wakeline-console /tmp/bank.sock
 //! ```
