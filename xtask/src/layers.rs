@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use cargo_metadata::DependencyKind;
 use xshell::cmd;
 
-use crate::workspace::{Workspace, directory, select};
+use crate::workspace::{Workspace, directory, features, select};
 
 /// What a layer may depend on.
 enum Below {
@@ -53,6 +53,7 @@ const LAYERS: &[(&str, Below)] = &[
         "tokio",
         Below::Only(&[
             "core",
+            "util",
             "executor",
             "reactor",
             "timer",
@@ -85,6 +86,8 @@ const OTHER_RUNTIMES: &[&str] = &[
     "tokio",
 ];
 
+const TEST_TOOLS: &[&str] = &["loom", "wakeline-testkit"];
+
 const TOP_LEVEL_FOLDERS: &[&str] = &["crates", "docs", "examples", "xtask"];
 
 fn layer_of(package: &str) -> Option<&str> {
@@ -112,6 +115,7 @@ pub(crate) fn check(workspace: &Workspace) -> Result<()> {
     let problems = [
         graph(workspace),
         other_runtimes(workspace)?,
+        test_tools(workspace)?,
         serde_json(workspace)?,
         folders(workspace)?,
     ];
@@ -164,6 +168,33 @@ fn other_runtimes(workspace: &Workspace) -> Result<Vec<String>> {
     Ok(found
         .map(|name| format!("{name} is in the default dependency tree"))
         .collect())
+}
+
+/// Cargo locks a crate's dependencies for every target and `cfg`, so a user gets them all. If tokio
+/// is among the drop-in's, it refuses the patch as a cycle.
+fn test_tools(workspace: &Workspace) -> Result<Vec<String>> {
+    let tree = |selection: Vec<String>| {
+        let options = ["--edges=normal,build", "--target=all", "--prefix=none"];
+        cmd!(workspace.sh, "cargo tree {selection...} {options...}").read()
+    };
+    let mut libraries = select(workspace.libraries());
+    libraries.push(features(workspace.libraries(), &[]));
+    let manifest = format!("--manifest-path={}", workspace.drop_in().manifest_path);
+    let libraries = tree(libraries)?;
+    let drop_in = tree(vec![manifest, "--all-features".into()])?;
+
+    let is_tool = |line: &&str| {
+        line.split(' ')
+            .next()
+            .is_some_and(|it| TEST_TOOLS.contains(&it))
+    };
+    let tools = libraries.lines().chain(drop_in.lines()).filter(is_tool);
+    let cycles = drop_in
+        .lines()
+        .skip(1)
+        .filter(|it| it.starts_with("tokio "));
+    let problem = |line| format!("{line} is in a user's dependency graph");
+    Ok(tools.chain(cycles).map(problem).collect())
 }
 
 /// Linking serde_json breaks type inference in users' code, so only the feature `json` may do it.

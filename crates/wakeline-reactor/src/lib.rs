@@ -27,13 +27,18 @@ mod driver;
 #[path = "../tests/unit/loom_models.rs"]
 mod loom_models;
 mod poller;
-mod primitives;
 mod reactor;
 #[cfg(all(test, not(wakeline_loom)))]
 #[path = "../tests/unit/sharing.rs"]
 mod sharing;
 mod source;
 mod time;
+
+// Unit tests count the writes to each cache line.
+#[cfg(all(test, not(wakeline_loom)))]
+use wakeline_testkit::sharing as primitives;
+#[cfg(any(not(test), wakeline_loom))]
+use wakeline_util::primitives;
 
 pub use blocking::{BlockingPool, spawn_blocking, spawn_mandatory};
 pub use current::{

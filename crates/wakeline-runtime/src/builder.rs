@@ -236,14 +236,12 @@ impl Builder {
     }
 
     /// Keeps a value with the runtime, for [`Handle::with_current_extension`].
-    #[doc(hidden)]
     pub fn extension(&mut self, value: Arc<dyn Any + Send + Sync>) -> &mut Self {
         self.extension = Some(value);
         self
     }
 
     /// Sets what each thread enters together with the runtime.
-    #[doc(hidden)]
     pub fn context_hook(&mut self, hook: Option<Arc<dyn ContextHook>>) -> &mut Self {
         self.hook = hook;
         self
@@ -278,11 +276,12 @@ impl Builder {
         Ok(runtime)
     }
 
-    /// Builds a current-thread runtime for a simulation to drive, on `reactor`. It starts no thread,
-    /// and reads no environment variable.
-    #[doc(hidden)]
-    pub fn build_simulated(&mut self, reactor: Reactor) -> io::Result<Runtime> {
-        let (config, hook) = (self.config.clone(), self.warning_hook.clone());
+    /// Builds a current-thread runtime on `reactor`, for a caller that turns the reactor itself and
+    /// runs the tasks with [`Runtime::run_ready`], as a simulation does. It starts no thread, and
+    /// reads no environment variable.
+    pub fn build_on(&mut self, reactor: Reactor) -> io::Result<Runtime> {
+        let config = self.config.clone();
+        let hook = self.warning_hook.clone();
         self.assemble(Owner::default(), reactor, config, hook, |_, config, _| {
             Ok(Scheduler::CurrentThread(Executor::unwatched(config)))
         })
@@ -363,7 +362,7 @@ impl Builder {
     }
 
     fn scheduler(&self, config: &Config, owner: &Owner) -> io::Result<Scheduler> {
-        if self.is_threadless() && config.clone().diagnosis().hook.is_none() {
+        if self.is_threadless() && self.warning_hook()?.is_none() {
             return Ok(Scheduler::CurrentThread(Executor::unwatched(config)));
         }
         if self.flavor == RuntimeFlavor::CurrentThread {
@@ -376,7 +375,7 @@ impl Builder {
         // Code that asks for one worker may rely on its tasks never running at once.
         let may_have_spares = workers != Some(NonZeroUsize::MIN);
         let wants_spares = match self.spare_threads {
-            None => wakeline_util::env::switch("WAKELINE_SPARE_THREADS")?,
+            None => switch("WAKELINE_SPARE_THREADS")?,
             chosen => chosen,
         };
         let mut config = config.clone();

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-pub use wakeline_util::env::parse;
+pub(crate) use wakeline_util::env::parse;
 
 use crate::Warning;
 

@@ -192,11 +192,11 @@ impl Handle {
     }
 
     /// Reads the [`extension`](crate::Builder::extension) of the thread's runtime, if that is a `T`.
-    #[doc(hidden)]
     #[inline]
     pub fn with_current_extension<T: Any, R>(read: impl FnOnce(&T) -> R) -> Option<R> {
         scope::with(|entered: &Entered| {
-            (entered.handle.0.extension.as_deref()?.downcast_ref()).map(read)
+            let extension = entered.handle.0.extension.as_deref()?;
+            extension.downcast_ref().map(read)
         })?
     }
 }

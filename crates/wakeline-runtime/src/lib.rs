@@ -40,6 +40,8 @@ pub use builder::Builder;
 #[cfg(feature = "prometheus")]
 pub use collector::MetricsCollector;
 pub use handle::{EnterGuard, Handle, RuntimeFlavor, RuntimeId};
+pub use hook::ContextHook;
+pub use local_set::{LocalSet, LocalSetGuard};
 pub use metrics::RuntimeMetrics;
 pub use runtime::{Runtime, block_on};
 pub use seeds::for_each_seed;
@@ -56,10 +58,3 @@ pub use wakeline_executor::{
 #[cfg(feature = "inspect")]
 #[doc(inline)]
 pub use wakeline_inspect::TracedDump;
-// For the facade and the tokio drop-in.
-#[doc(hidden)]
-pub use {
-    environment::parse as parse_variable,
-    hook::ContextHook,
-    local_set::{LocalSet, LocalSetGuard},
-};

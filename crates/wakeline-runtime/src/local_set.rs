@@ -2,11 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 use std::thread;
 
-use wakeline_core::context::scope::{self, Guard, Scope};
 use wakeline_core::wait::{self, Wait};
 use wakeline_core::{JoinHandle, Runnable, Task, TaskBuilder, TaskId, context};
 use wakeline_executor::{self as executor, External, ExternalQueue};
@@ -36,12 +36,22 @@ struct State {
     closed: Cell<bool>,
 }
 
-wakeline_core::current!(Tasks in LocalSet);
+thread_local! {
+    /// It has no destructor, so that it still works while the thread's other locals are destroyed.
+    static CURRENT: ManuallyDrop<RefCell<Option<Tasks>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+}
 
 /// Keeps a [`LocalSet`] as its thread's current one.
 #[derive(Debug)]
+#[must_use = "the thread leaves the set when the guard is dropped"]
 pub struct LocalSetGuard {
-    _scope: Guard,
+    outer: Option<Tasks>,
+}
+
+impl Drop for LocalSetGuard {
+    fn drop(&mut self) {
+        CURRENT.with(|current| current.replace(self.outer.take()));
+    }
 }
 
 impl LocalSet {
@@ -63,8 +73,8 @@ impl LocalSet {
 
     /// Makes this the thread's current set, until the guard is dropped.
     pub fn enter(&self) -> LocalSetGuard {
-        let _scope = Scope::default().with(self.0.clone()).enter();
-        LocalSetGuard { _scope }
+        let outer = CURRENT.with(|current| current.replace(Some(self.0.clone())));
+        LocalSetGuard { outer }
     }
 
     /// Adds a task.
@@ -81,7 +91,7 @@ impl LocalSet {
         task: TaskBuilder,
         future: F,
     ) -> Result<JoinHandle<F::Output>, (TaskBuilder, F)> {
-        match scope::with(Tasks::clone) {
+        match CURRENT.with(|current| current.borrow().clone()) {
             Some(tasks) => Ok(tasks.spawn(task, future)),
             None => Err((task, future)),
         }
@@ -90,7 +100,8 @@ impl LocalSet {
     /// Polls the tasks that have been woken. Is ready if no task is left, and in either case wakes
     /// `cx` for the next one that is spawned or woken.
     pub fn poll(&self, cx: &mut Context<'_>) -> Poll<()> {
-        let (_current, state) = (self.enter(), &*self.0.0);
+        let _current = self.enter();
+        let state = &*self.0.0;
         let host = executor::Handle::try_current().ok();
         for _ in 0..POLLS_PER_TURN {
             let Poll::Ready(Some(task)) = state.woken.poll_recv(cx) else {
@@ -124,7 +135,9 @@ impl State {
         if !self.closed.get() {
             let host = executor::Handle::try_current();
             host.iter().for_each(|host| host.host(&task));
-            (self.live.borrow_mut()).insert(task.task().id(), task.task().clone());
+            self.live
+                .borrow_mut()
+                .insert(task.task().id(), task.task().clone());
             self.woken.send(task);
         }
     }
@@ -148,7 +161,8 @@ impl Default for LocalSet {
 
 impl Drop for LocalSet {
     fn drop(&mut self) {
-        let (_current, state) = (self.enter(), &*self.0.0);
+        let _current = self.enter();
+        let state = &*self.0.0;
         state.closed.set(true);
         let live: Vec<Task> = state.live.borrow().values().cloned().collect();
         live.iter().for_each(Task::abort);

@@ -35,7 +35,9 @@ impl Recording {
         let mut file = lock(&FILE);
         match &mut *file {
             Some(file) if file.path() == self.0 => file.update(),
-            other => (other.insert(TimelineFile::new(self.timeline(), &self.0)?)).update(),
+            other => other
+                .insert(TimelineFile::new(self.timeline(), &self.0)?)
+                .update(),
         }
     }
 }

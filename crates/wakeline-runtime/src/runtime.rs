@@ -139,7 +139,10 @@ impl Runtime {
 
     /// Enters the runtime, calls `prepare`, and makes up to `limit` polls without parking. Returns
     /// how many it made.
-    #[doc(hidden)]
+    ///
+    /// # Panics
+    ///
+    /// On a multi-thread runtime.
     pub fn run_ready(&self, limit: usize, prepare: impl FnOnce()) -> usize {
         let _current = self.handle.enter_scope();
         prepare();

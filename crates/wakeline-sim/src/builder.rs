@@ -194,7 +194,7 @@ impl Default for Builder {
 }
 
 pub(crate) fn replayed_seed() -> Option<u64> {
-    wakeline_runtime::parse_variable("WAKELINE_SEED").unwrap_or_else(|error| panic!("{error}"))
+    wakeline_util::env::parse("WAKELINE_SEED").unwrap_or_else(|error| panic!("{error}"))
 }
 
 #[track_caller]

@@ -145,7 +145,7 @@ impl Host {
         drop(world);
 
         let built = Reactor::with_backend(backend.clone())
-            .and_then(|reactor| Ok((builder.build_simulated(reactor.clone())?, reactor)));
+            .and_then(|reactor| Ok((builder.build_on(reactor.clone())?, reactor)));
         let (runtime, reactor) =
             built.unwrap_or_else(|error| panic!("could not start a simulated host: {error}"));
         reactor.advance_to(now);

@@ -10,6 +10,8 @@ use std::sync::{self, LockResult};
 
 pub use std::sync::{Condvar, MutexGuard};
 
+pub use self::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
+
 const LINE: usize = 64;
 
 /// What one thread did to each cache line.
@@ -78,6 +80,11 @@ impl<T> Mutex<T> {
 }
 
 /// As wakeline-util's.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(sync::PoisonError::into_inner)
+}
+
+/// As wakeline-util's.
 #[derive(Debug)]
 pub struct SpinLock<T>(Mutex<T>);
 
@@ -89,7 +96,7 @@ impl<T> SpinLock<T> {
 
     /// As wakeline-util's.
     pub fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(sync::PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -1,6 +1,6 @@
-//! Containers and threads that wakeline's crates share. None of it is stable API.
-
-#![doc(hidden)]
+//! The containers, locks and threads that several of wakeline's layers share.
+//!
+//! It is a part of those layers, and changes with them. Programs have no need of it.
 
 mod block_on;
 pub mod env;
@@ -10,7 +10,6 @@ mod fork;
 mod loom_models;
 pub mod mailbox;
 mod parking;
-mod poll_fn;
 pub mod primitives;
 mod shrink;
 mod slab;
@@ -21,7 +20,6 @@ pub mod threads;
 
 pub use block_on::block_on;
 pub use fork::PerProcess;
-pub use poll_fn::poll_fn;
 #[cfg(wakeline_loom)]
 pub use primitives::StandIn as SpinLock;
 pub use shrink::{Shrink, shrink_target};

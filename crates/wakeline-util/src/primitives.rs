@@ -1,17 +1,21 @@
-//! What is swapped for loom's stand-ins when its models run.
+//! The atomics and locks of every layer above core. They are std's, and loom's when its models run.
 
 #[cfg(wakeline_loom)]
-use loom::sync;
+use loom::{cell, sync};
 #[cfg(not(wakeline_loom))]
-use std::sync;
+use std::{cell, sync};
 
-pub(crate) use self::sync::atomic::{AtomicBool, fence};
-pub use self::sync::{Condvar, Mutex};
+pub use self::cell::Cell;
+pub use self::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, fence};
+pub use self::sync::{Condvar, Mutex, MutexGuard};
+pub use crate::{SpinLock, const_fn};
 
 /// Locks, and ignores poisoning.
 #[inline]
 pub fn lock<T>(mutex: &Mutex<T>) -> sync::MutexGuard<'_, T> {
-    (mutex.lock()).unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// Orders an unlock before the check for parked threads. The processor may still swap the two,
@@ -31,6 +35,7 @@ pub(crate) fn holder_fence() {
 pub struct StandIn<T>(Mutex<T>);
 
 #[cfg(wakeline_loom)]
+#[allow(missing_docs)]
 impl<T> StandIn<T> {
     pub fn new(value: T) -> Self {
         Self(Mutex::new(value))
@@ -38,10 +43,6 @@ impl<T> StandIn<T> {
 
     pub fn lock(&self) -> sync::MutexGuard<'_, T> {
         self.0.lock().unwrap()
-    }
-
-    pub fn try_lock(&self) -> Option<sync::MutexGuard<'_, T>> {
-        self.0.try_lock().ok()
     }
 
     pub fn get_mut(&mut self) -> &mut T {

@@ -37,6 +37,7 @@ const LONG_PAUSES: &[u32] = if cfg!(wakeline_loom) {
     &[512, 1024, 2048, 2048]
 };
 
+/// A mutex for steps of a few instructions, under which no code of the program's runs.
 pub struct SpinLock<T> {
     locked: AtomicBool,
     value: UnsafeCell<T>,
@@ -51,28 +52,22 @@ impl<T> RefUnwindSafe for SpinLock<T> {}
 
 impl<T> SpinLock<T> {
     const_fn! {
+        /// An unlocked lock.
         pub fn new(value: T) -> Self {
             Self { locked: AtomicBool::new(false), value: UnsafeCell::new(value) }
         }
     }
 
+    /// Takes the lock: at once, by spinning, or after parking.
     #[inline]
     pub fn lock(&self) -> SpinGuard<'_, T> {
-        self.guard(FlagGuard::lock(&self.locked))
-    }
-
-    pub fn try_lock(&self) -> Option<SpinGuard<'_, T>> {
-        try_lock(&self.locked).then(|| self.guard(FlagGuard(&self.locked)))
-    }
-
-    #[inline]
-    fn guard<'a>(&'a self, flag: FlagGuard<'a>) -> SpinGuard<'a, T> {
         SpinGuard {
             value: &self.value,
-            _flag: flag,
+            _flag: FlagGuard::lock(&self.locked),
         }
     }
 
+    /// The value, which the exclusive borrow already protects.
     #[inline]
     pub fn get_mut(&mut self) -> &mut T {
         self.value.get_mut()
@@ -108,6 +103,7 @@ impl<T> DerefMut for SpinGuard<'_, T> {
 pub struct FlagGuard<'a>(&'a AtomicBool);
 
 impl<'a> FlagGuard<'a> {
+    /// Sets the flag as a [`SpinLock`] sets its own.
     #[inline]
     pub fn lock(locked: &'a AtomicBool) -> Self {
         if !try_lock(locked) {

@@ -24,11 +24,9 @@ pub enum Slot {
     Driver,
     /// The queue that this thread is running.
     Worker,
-    /// Where the tokio drop-in's `spawn_local` puts a task.
-    LocalSet,
 }
 
-const SLOTS: usize = Slot::LocalSet as usize + 1;
+const SLOTS: usize = Slot::Worker as usize + 1;
 
 /// A type that a thread can have a current value of. `current!` implements it.
 pub trait Current: Sized + 'static {

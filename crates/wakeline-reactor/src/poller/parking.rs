@@ -1,11 +1,8 @@
 //! Whether a thread is in the poller, so that an unpark makes a system call only when it has to.
 
-#[cfg(not(wakeline_loom))]
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::AcqRel;
 
-#[cfg(wakeline_loom)]
-use loom::sync::atomic::AtomicU8;
+use wakeline_util::primitives::AtomicU8;
 
 const AWAKE: u8 = 0;
 /// A thread is in the poller, or about to be, so an unpark has to interrupt it.

@@ -26,7 +26,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::task::{Poll, ready};
 
-use wakeline_util::poll_fn;
+use std::future::poll_fn;
 
 use super::mutex::RawMutex;
 use super::rwlock::RawRwLock;

@@ -9,7 +9,6 @@ mod event;
 mod lock;
 mod pair;
 mod permits;
-pub(crate) mod primitives;
 mod semaphore;
 mod sender_count;
 mod wait_queue;
@@ -22,6 +21,7 @@ pub(crate) use permits::Permits;
 pub(crate) use semaphore::{Acquire, RawSemaphore};
 pub(crate) use sender_count::{SenderCount, sender_handles};
 pub(crate) use wait_queue::{Ticket, WaitQueue};
+pub(crate) use wakeline_util::primitives;
 
 use std::task::{Context, Poll};
 

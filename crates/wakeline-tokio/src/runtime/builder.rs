@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use wakeline_runtime::{RuntimeFlavor, parse_variable};
+use wakeline_runtime::RuntimeFlavor;
+use wakeline_util::env;
 
 use super::park_hooks::ParkHooks;
 use super::settings::Settings;
@@ -228,13 +229,13 @@ impl Builder {
         let mut builder = self.inner.clone();
         if self.flavor == RuntimeFlavor::MultiThread {
             if !self.has_worker_count
-                && parse_variable::<NonZeroUsize>("WAKELINE_WORKER_THREADS")?.is_none()
-                && let Some(count) = parse_variable::<NonZeroUsize>("TOKIO_WORKER_THREADS")?
+                && env::parse::<NonZeroUsize>("WAKELINE_WORKER_THREADS")?.is_none()
+                && let Some(count) = env::parse::<NonZeroUsize>("TOKIO_WORKER_THREADS")?
             {
                 builder.worker_threads(count.get());
             }
         } else if self.is_test
-            && let Some(seed) = parse_variable("WAKELINE_SEED")?
+            && let Some(seed) = env::parse("WAKELINE_SEED")?
         {
             builder.seed(seed);
         }
