@@ -18,8 +18,7 @@ enum Below {
 
 /// Every published crate, as `wakeline-<layer>`, and the drop-in. The facade is `wakeline` itself.
 const LAYERS: &[(&str, Below)] = &[
-    ("labels", Below::Only(&[])),
-    ("core", Below::Only(&["labels"])),
+    ("core", Below::Only(&[])),
     ("util", Below::Only(&["core"])),
     ("diagnostics", Below::Only(&["core", "util"])),
     ("executor", Below::Only(&["core", "util", "diagnostics"])),
@@ -31,16 +30,26 @@ const LAYERS: &[(&str, Below)] = &[
         Below::Only(&["core", "util", "reactor", "io", "timer", "sync"]),
     ),
     ("combinators", Below::Only(&["core", "util"])),
-    ("sync", Below::Only(&["core", "util", "timer?"])),
+    (
+        "sync",
+        Below::Only(&["core", "util", "diagnostics", "timer?"]),
+    ),
     ("trace", Below::Only(&["core"])),
     (
         "inspect",
-        Below::Only(&["core", "util", "executor", "sync", "trace?"]),
+        Below::Only(&["core", "util", "diagnostics", "executor", "trace?"]),
     ),
     (
         "runtime",
         Below::Only(&[
-            "core", "util", "executor", "reactor", "io", "trace", "inspect?",
+            "core",
+            "util",
+            "diagnostics",
+            "executor",
+            "reactor",
+            "io",
+            "trace",
+            "inspect?",
         ]),
     ),
     (

@@ -58,10 +58,8 @@ pub mod wait;
 mod yield_now;
 
 pub use raw::{JoinHandle, Polling, PollingSlot, Runnable, Task, TaskBuilder};
-pub use task::{AbortHandle, JoinError, Outcome, Priority, Schedule, Step, TaskKind};
+pub use task::{AbortHandle, JoinError, Outcome, Priority, Schedule, Step, TaskId, TaskKind};
 pub use unwind::contain_panic;
-#[doc(inline)]
-pub use wakeline_labels::TaskId;
 pub use yield_now::yield_now;
 #[cfg(feature = "std")]
 pub use {

@@ -4,8 +4,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use wakeline_core::Task;
-use wakeline_core::wait::epoch;
+use wakeline_util::epoch;
 
 const MILLIS_PER_TICK: u64 = 10;
 /// A stamp has one bit less than a word. With 32 bits, a wait of over 124 days shows as none.
@@ -26,10 +25,10 @@ impl WaitClock {
         }
     }
 
-    /// Records that `task`'s wait begins now.
+    /// The stamp for this moment.
     #[inline]
-    pub(crate) fn stamp(&self, task: &Task) {
-        task.set_stamp(self.0.load(Relaxed));
+    pub(crate) fn now(&self) -> usize {
+        self.0.load(Relaxed)
     }
 }
 
@@ -37,7 +36,7 @@ fn ticks() -> usize {
     (epoch().elapsed().as_millis() as u64 / MILLIS_PER_TICK) as usize & MASK
 }
 
-/// How long ago a task got this stamp.
+/// How long ago this stamp was taken.
 pub(crate) fn since(stamp: usize) -> Duration {
     let age = ticks().wrapping_sub(stamp) & MASK;
     // A simulation that replaces the system's clock may have left a stamp in the future.

@@ -1,25 +1,34 @@
-//! What an executor can say about its tasks: dumps and warnings.
+//! Dumps and warnings: what can be said of an executor's tasks, and the one place that says it.
 //!
-//! Nothing here knows a scheduler. It reads the tasks that one hands it, and `wakeline-executor`
-//! re-exports its types.
-
-#![forbid(unsafe_code)]
+//! Nothing here knows a scheduler. An executor keeps a [`Monitor`] and implements [`Monitored`],
+//! locks and channels keep [`records`], and an [`Inspector`] may add the lines of code.
+//!
+//! | Module | Has |
+//! |---|---|
+//! | `model` | the data: a [`TaskInfo`], a [`Dump`] of them, a [`Warning`] about some |
+//! | `format` | their text |
+//! | `records` | who holds each lock, semaphore and channel |
+//! | `deadlock` | the graph of who waits for whom |
+//! | `watch` | the monitor's thread, and the detectors that it runs |
 
 mod clock;
-mod cycles;
-mod dump;
-mod long_polls;
+mod deadlock;
+mod ended;
+mod format;
+mod inspector;
+mod jobs;
+mod model;
 mod monitor;
-mod task_info;
-mod warning;
+pub mod records;
+#[allow(unsafe_code)]
+mod socket;
+mod watch;
 
-pub use dump::Dump;
-pub use monitor::{Monitor, Monitored, Settings, WarningHook};
-pub use task_info::{TaskInfo, TaskState, WaitInfo};
-pub use warning::{Warning, WarningKind};
-// For the executor and wakeline-inspect.
-#[doc(hidden)]
-pub use {
-    cycles::{Search, Tasks},
-    task_info::short_path,
+pub use format::short_path;
+pub use inspector::{Inspector, Leaf, Sample, Trace, Traces};
+pub use jobs::JobTicket;
+pub use model::{
+    Activity, Await, Backlog, Dump, Ending, Frame, Resource, Stack, Survey, TaskInfo, TaskState,
+    TraceStatus, WaitInfo, Warning, WarningKind,
 };
+pub use monitor::{Monitor, Monitored, Settings, WarningHook};

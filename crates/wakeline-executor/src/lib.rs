@@ -50,6 +50,8 @@ pub use handle::{
 pub use join_set::JoinSet;
 pub use metrics::{Metrics, WorkerMetrics};
 pub use pool::{Pool, block_in_place};
+#[doc(hidden)]
+pub use scheduler::external::{External, ExternalQueue};
 pub use scheduler::run::defer_wake;
 pub use spawner::Spawner;
 pub use task_local::{AccessError, LocalKey, TaskLocalFuture};
@@ -59,8 +61,3 @@ pub use wakeline_core::{
 };
 #[doc(inline)]
 pub use wakeline_diagnostics::{Dump, TaskInfo, TaskState, WaitInfo, Warning, WarningKind};
-#[doc(hidden)]
-pub use {
-    scheduler::external::{External, ExternalQueue},
-    wakeline_diagnostics::{Monitored, Search, Tasks, WarningHook, short_path},
-};

@@ -1,7 +1,8 @@
-//! Says where an executor's tasks wait, down to the line, and which are probably deadlocked.
+//! Says where an executor's tasks are, down to the line.
 //!
 //! [`dump`] polls each suspended task once more, and records the stack wherever a future stores its
-//! waker. That needs nothing of the future, so it works for any library's.
+//! waker. That needs nothing of the future, so it works for any library's. For a task that is
+//! running it reads the thread's stack. [`Stacks`] does both for warnings.
 //!
 //! ```
 //! use wakeline_executor::Executor;
@@ -20,22 +21,22 @@
 //! worker.join().unwrap();
 //! ```
 
-// The two hidden modules are for wakeline-runtime and wakeline-console, and change with them.
+// The two hidden modules are the wire between wakeline-runtime and wakeline-console, and change with them.
 #[cfg(all(unix, feature = "console"))]
 #[doc(hidden)]
 pub mod console;
-mod deadlock;
 mod dump;
 mod label;
 #[cfg(any(feature = "console", feature = "prometheus"))]
 #[doc(hidden)]
 pub mod metrics;
-mod text;
+mod symbols;
+mod threads;
 mod trace;
 
-pub use deadlock::{DeadlockSearch, Detector};
-#[doc(hidden)]
-pub use dump::PendingDump;
-pub use dump::{Await, Options, Resource, TraceStatus, TracedDump, TracedTask, dump};
+pub use dump::{Options, PendingDump, Stacks, dump};
 pub use label::{Labelled, label};
-pub use trace::Frame;
+#[doc(no_inline)]
+pub use wakeline_diagnostics::{
+    Activity, Await, Backlog, Ending, Frame, Resource, Stack, TraceStatus,
+};

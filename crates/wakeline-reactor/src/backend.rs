@@ -71,12 +71,12 @@ pub trait Backend: Send + Sync + RefUnwindSafe + UnwindSafe {
     /// A new UDP socket, which is not bound.
     fn open_udp(&self) -> Box<dyn Endpoint>;
 
-    /// The local and the peer address of the socket with this [`id`](Endpoint::id), for a dump.
-    fn addresses(&self, id: u64) -> Option<(SocketAddr, Option<SocketAddr>)>;
-
     /// Takes a job in place of a blocking pool.
     fn submit(&self, job: Job);
 }
+
+/// In a wait's label, an [`Endpoint::id`] has this added, so that it is no descriptor.
+pub const FIRST_SUBJECT: u64 = 1 << 50;
 
 /// One socket of a [`Backend`]. Each method acts as the system call of that name does on a
 /// non-blocking socket, and dropping it closes the socket.

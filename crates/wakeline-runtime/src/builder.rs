@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io, thread};
 
-use wakeline_executor::{Config, Executor, Pool, WarningHook};
+use wakeline_diagnostics::Settings;
+use wakeline_executor::{Config, Executor, Pool};
 #[cfg(all(unix, feature = "signal"))]
 use wakeline_io::signal::unix::SignalKind;
 use wakeline_reactor::{BlockingPool, Reactor, clock};
@@ -36,9 +37,6 @@ pub struct Builder {
     start_paused: bool,
     is_self_contained: bool,
     config: Config,
-    warning_hook: Option<WarningHook>,
-    #[cfg(feature = "inspect")]
-    deadlock_threshold: Duration,
     name: Option<String>,
     extension: Option<Arc<dyn Any + Send + Sync>>,
     hook: Option<Arc<dyn ContextHook>>,
@@ -68,9 +66,6 @@ impl Builder {
             start_paused: false,
             is_self_contained: false,
             config: Config::new(),
-            warning_hook: None,
-            #[cfg(feature = "inspect")]
-            deadlock_threshold: wakeline_inspect::Detector::DEFAULT_THRESHOLD,
             name: None,
             extension: None,
             hook: None,
@@ -186,7 +181,7 @@ impl Builder {
     /// With no hook they go to stderr in a debug build, and in a release build if
     /// `WAKELINE_WARN=1`. A thread of its own calls the hook, which should return soon.
     pub fn on_warning(&mut self, hook: impl Fn(&Warning) + Send + Sync + 'static) -> &mut Self {
-        self.warning_hook = Some(Arc::new(hook));
+        self.config.on_warning(hook);
         self
     }
 
@@ -200,7 +195,7 @@ impl Builder {
     /// The default is 3 s.
     #[cfg(feature = "inspect")]
     pub fn deadlock_threshold(&mut self, threshold: Duration) -> &mut Self {
-        self.deadlock_threshold = threshold;
+        self.config.diagnosis().deadlock = threshold;
         self
     }
 
@@ -260,8 +255,8 @@ impl Builder {
         if let Some(recording) = Recording::from_environment()? {
             config.observer(recording.timeline()).observer(recording);
         }
-        let hook = self.warning_hook()?;
-        let mut runtime = self.assemble(owner, reactor, config, hook, Self::scheduler)?;
+        self.read_diagnosis_switches(config.diagnosis())?;
+        let mut runtime = self.assemble(owner, reactor, config, Self::scheduler)?;
         #[cfg(all(unix, feature = "signal"))]
         {
             runtime.dump_signal = DumpOnSignal::start(self.dump_signal, runtime.handle.as_ref())?;
@@ -281,8 +276,7 @@ impl Builder {
     /// reads no environment variable.
     pub fn build_on(&mut self, reactor: Reactor) -> io::Result<Runtime> {
         let config = self.config.clone();
-        let hook = self.warning_hook.clone();
-        self.assemble(Owner::default(), reactor, config, hook, |_, config, _| {
+        self.assemble(Owner::default(), reactor, config, |_, config, _| {
             Ok(Scheduler::CurrentThread(Executor::unwatched(config)))
         })
     }
@@ -292,16 +286,13 @@ impl Builder {
         owner: Owner,
         reactor: Reactor,
         mut config: Config,
-        hook: Option<WarningHook>,
         scheduler: impl FnOnce(&Self, &Config, &Owner) -> io::Result<Scheduler>,
     ) -> io::Result<Runtime> {
         config.park(reactor.clone());
         config.spare_threads_from(reactor.blocking_pool().as_source());
-        if let Some(hook) = hook.clone() {
-            config.on_warning(move |warning| hook(warning));
-        }
+        config.diagnosis().blocking_threads = self.max_blocking_threads;
         #[cfg(feature = "inspect")]
-        let inspection = Inspection::install(&mut config, &reactor, hook, self.deadlock_threshold);
+        let inspection = Inspection::install(&mut config, &reactor);
         let scheduler = scheduler(self, &config, &owner)?;
         let parts = Arc::new(Parts {
             id: RuntimeId::next(),
@@ -352,17 +343,25 @@ impl Builder {
         self.is_self_contained && self.flavor == RuntimeFlavor::CurrentThread
     }
 
-    /// Who hears of warnings, if they are on.
-    fn warning_hook(&self) -> io::Result<Option<WarningHook>> {
+    /// Decides who hears of warnings, and whether to watch for the sake of dumps.
+    fn read_diagnosis_switches(&self, settings: &mut Settings) -> io::Result<()> {
         let by_default = cfg!(debug_assertions) && !self.is_threadless();
-        if self.warning_hook.is_none() && switch("WAKELINE_WARN")?.unwrap_or(by_default) {
-            return Ok(Some(Arc::new(environment::print_warning)));
+        if settings.hook.is_none() && switch("WAKELINE_WARN")?.unwrap_or(by_default) {
+            settings.hook = Some(Arc::new(environment::print_warning));
         }
-        Ok(self.warning_hook.clone())
+        #[cfg(all(unix, feature = "signal"))]
+        {
+            settings.watch |= DumpOnSignal::is_wanted(self.dump_signal)?;
+        }
+        #[cfg(feature = "console")]
+        {
+            settings.watch |= crate::console::path().is_some();
+        }
+        Ok(())
     }
 
     fn scheduler(&self, config: &Config, owner: &Owner) -> io::Result<Scheduler> {
-        if self.is_threadless() && self.warning_hook()?.is_none() {
+        if self.is_threadless() && !config.clone().diagnosis().watches() {
             return Ok(Scheduler::CurrentThread(Executor::unwatched(config)));
         }
         if self.flavor == RuntimeFlavor::CurrentThread {

@@ -1,6 +1,7 @@
 //! The endpoint that `WAKELINE_CONSOLE` asks for.
 
 use std::env;
+use std::ffi::OsString;
 use std::sync::OnceLock;
 
 #[cfg(unix)]
@@ -13,11 +14,15 @@ use wakeline_util::PerProcess;
 use crate::Handle;
 use crate::environment::report;
 
+pub(crate) fn path() -> Option<OsString> {
+    env::var_os("WAKELINE_CONSOLE").filter(|path| !path.is_empty())
+}
+
 /// Shows a runtime to the console. The first call that finds the variable starts the endpoint, or
 /// says why it can't: a program does not fail for want of its console.
 pub(crate) fn show(runtime: &Handle) -> Option<Registration> {
     static IS_LISTENING: PerProcess<OnceLock<bool>> = PerProcess::new(OnceLock::new);
-    let path = env::var_os("WAKELINE_CONSOLE").filter(|path| !path.is_empty())?;
+    let path = path()?;
     let is_listening = IS_LISTENING.get_or_init(|| {
         let tell = |error: &_| report(format_args!("WAKELINE_CONSOLE={path:?}: {error}"));
         listen(path.as_ref()).inspect_err(tell).is_ok()

@@ -47,6 +47,10 @@ impl FromStr for Named {
 pub(crate) struct DumpOnSignal(Option<(Vec<AbortHandle>, JoinHandle<()>)>);
 
 impl DumpOnSignal {
+    pub(crate) fn is_wanted(chosen: Option<SignalKind>) -> io::Result<bool> {
+        Ok(chosen.is_some() || environment::parse::<Named>(VARIABLE)?.is_some())
+    }
+
     /// Listens for `chosen` and for the signal of the environment, if there is either.
     pub(crate) fn start(chosen: Option<SignalKind>, dumped: &Handle) -> io::Result<Option<Self>> {
         let mut signals = Vec::from_iter(chosen.map(signal).transpose()?);

@@ -1,36 +1,30 @@
 //! What the `inspect` feature adds to a runtime.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use wakeline_core::{TaskBuilder, context};
 use wakeline_executor::Config;
-use wakeline_inspect::{Detector, Options, TracedDump};
+use wakeline_inspect::{Options, Stacks};
 use wakeline_reactor::{BlockingPool, Reactor};
 
-use crate::Handle;
 use crate::stall::Stall;
-use wakeline_executor::WarningHook;
+use crate::{Dump, Handle};
 
 /// Lives as long as its runtime.
 #[derive(Debug, Default)]
 pub(crate) struct Inspection {
-    detector: Option<Detector>,
     stall: Option<Stall>,
 }
 
 impl Inspection {
-    pub(crate) fn install(
-        config: &mut Config,
-        reactor: &Reactor,
-        hook: Option<WarningHook>,
-        threshold: Duration,
-    ) -> Self {
+    pub(crate) fn install(config: &mut Config, reactor: &Reactor) -> Self {
         let mut this = Self::default();
         if config.is_seeded() {
-            // A detector's traces would come at times that the seed does not decide.
+            // A monitor's traces would come at times that the seed does not decide.
             config.park(this.stall.insert(Stall::default()).park(reactor.clone()));
-        } else if let Some(hook) = hook {
-            this.detector = Some(Detector::install(config, threshold, move |it| hook(it)));
+        } else {
+            config.diagnosis().inspector = Some(Arc::new(Stacks));
         }
         this
     }
@@ -46,6 +40,7 @@ impl Inspection {
 
 impl Handle {
     /// Lists the live tasks with their await traces: where in its code each waits, and for what.
+    /// A task or blocking job that is running has its stack.
     ///
     /// Each waiting task is polled once more for it, as after a spurious wake. Tasks that no worker
     /// gets to within a second are listed without a trace. Up to 10,000 are traced.
@@ -53,7 +48,7 @@ impl Handle {
     /// # Panics
     ///
     /// If the system refuses the thread that collects the traces.
-    pub async fn traced_dump(&self) -> TracedDump {
+    pub async fn traced_dump(&self) -> Dump {
         let executor = self.0.executor.clone();
         let dump = move || wakeline_inspect::dump(&executor, &Options::new());
         // A pool of its own: the runtime's may be full, and that may be why it hangs.
@@ -74,7 +69,7 @@ impl Handle {
     ///
     /// Inside an async task, except under [`block_in_place`](crate::task::block_in_place).
     #[track_caller]
-    pub fn blocking_traced_dump(&self) -> TracedDump {
+    pub fn blocking_traced_dump(&self) -> Dump {
         assert!(
             context::may_block(),
             "`blocking_traced_dump` was called inside an async task, where it would stop the \

@@ -55,6 +55,3 @@ pub use wakeline_executor::{
     Dump, Spawner, TaskInfo, TaskState, TryCurrentError, WaitInfo, Warning, WarningKind,
     WorkerMetrics,
 };
-#[cfg(feature = "inspect")]
-#[doc(inline)]
-pub use wakeline_inspect::TracedDump;

@@ -5,6 +5,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::time::{Duration, Instant};
 
 use wakeline_core::context;
+use wakeline_diagnostics::Monitored;
 use wakeline_executor::{Executor, Pool};
 
 #[cfg(all(unix, feature = "signal"))]
@@ -195,7 +196,8 @@ impl Runtime {
             parts.reactor.close();
         }
         // 3. Wait for the blocking jobs, and for the writes that they or the tasks started.
-        parts.reactor.blocking_pool().shutdown(time_left());
+        let wait = |timeout| parts.reactor.blocking_pool().shutdown(timeout);
+        parts.executor.monitor().wait_for_jobs(time_left(), wait);
         parts.hook.iter().for_each(|hook| hook.on_shutdown());
     }
 }

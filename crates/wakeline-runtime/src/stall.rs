@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use wakeline_core::util::lock;
 use wakeline_core::{Idle, Park};
-use wakeline_inspect::{Options, PendingDump};
+use wakeline_inspect::PendingDump;
 use wakeline_reactor::Reactor;
 
 /// The dump between a stall and the traced polls that follow it.
@@ -59,7 +59,7 @@ impl Park for TracingPark {
         let (Idle::Stalled, Ok(executor)) = (idle, wakeline_executor::Handle::try_current()) else {
             return idle;
         };
-        let dump = PendingDump::begin(&executor, &Options::new().timeout(Duration::ZERO));
+        let dump = PendingDump::begin(&executor);
         *lock(&self.dump) = Some(dump);
         Idle::Progress
     }

@@ -86,13 +86,6 @@ impl Backend for HostBackend {
         self.open(Protocol::Udp, Role::Udp(Default::default()))
     }
 
-    fn addresses(&self, id: u64) -> Option<(SocketAddr, Option<SocketAddr>)> {
-        lock(&self.world)
-            .socket(id)
-            .ok()
-            .map(|socket| (socket.local, socket.peer))
-    }
-
     fn submit(&self, job: Job) {
         lock(&self.jobs).push(job);
         self.signals.mark_ready();

@@ -275,6 +275,6 @@ impl Host {
         let process = self.process.as_ref()?;
         process.reactor.set_time(now);
         let _runtime = process.runtime.enter();
-        Some(process.runtime.handle().dump().without_wait_times())
+        Some(process.runtime.handle().dump())
     }
 }

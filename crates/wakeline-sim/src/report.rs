@@ -4,6 +4,7 @@ use std::error::Error;
 use std::fmt::{self, Write};
 
 use wakeline_core::util::lock;
+use wakeline_reactor::backend::FIRST_SUBJECT;
 
 use crate::Sim;
 use crate::history::Time;
@@ -62,11 +63,15 @@ impl Sim<'_> {
                 writeln!(out, "link {} -> {} is {state}", names[from].0, names[to].0)?;
             }
         }
-        // A dump asks the world for the addresses of sockets.
         drop(world);
+        let addresses = |subject: u64| {
+            let mut world = lock(&self.world);
+            let socket = world.socket(subject.checked_sub(FIRST_SUBJECT)?).ok()?;
+            Some((socket.local, socket.peer))
+        };
         for (member, (name, ip)) in self.members.iter().zip(names) {
             match member.host.dump(now) {
-                Some(dump) => writeln!(out, "host {name} ({ip}): {dump}")?,
+                Some(dump) => writeln!(out, "host {name} ({ip}): {}", dump.simulated(addresses))?,
                 None => writeln!(out, "host {name} ({ip}): not running")?,
             }
         }

@@ -45,8 +45,6 @@ mod notify;
 mod once;
 pub mod oneshot;
 mod raw;
-#[doc(hidden)]
-pub mod records;
 mod semaphore;
 #[cfg(any(test, doctest))]
 mod variance;

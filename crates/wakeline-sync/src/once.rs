@@ -5,10 +5,10 @@ use std::fmt;
 
 use once_cell::sync::OnceCell as Slot;
 use wakeline_core::wait::Wait;
+use wakeline_diagnostics::records::Kind;
 
 use crate::raw::primitives::const_fn;
 use crate::raw::{Event, RawSemaphore, spend_budget};
-use crate::records::Kind;
 
 /// A value that is made once, by an async function, on first use.
 ///

@@ -14,10 +14,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use wakeline_core::wait::Wait;
+use wakeline_diagnostics::records::{self, Call, Kind};
 
 use self::error::{RecvError, TryRecvError};
 use crate::raw::{Deferred, End, block_on, pair, poll_leaf};
-use crate::records::{self, Kind};
 
 pub mod error {
     //! The errors of a oneshot channel.
@@ -44,8 +44,9 @@ pub mod error {
 pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
     let [sender, receiver] = pair(State::Open {
         receiver: None,
-        sender: None,
+        rare: None,
     });
+    Call::prepare(receiver.address());
     (Sender(sender), Receiver(receiver))
 }
 
@@ -53,29 +54,39 @@ pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
 enum State<T> {
     Open {
         receiver: Option<Waker>,
-        /// Boxed because few senders wait for `closed`.
-        sender: Option<Box<Option<Waker>>>,
+        rare: Option<Box<Rare>>,
     },
     Sent(T),
     Closed,
+}
+
+/// What few channels need.
+#[derive(Default)]
+struct Rare {
+    /// That of a wait for `closed`.
+    sender: Option<Waker>,
+    call: Option<Call>,
 }
 
 impl<T> State<T> {
     /// The sender's last step. Returns false if the receiver had closed the channel.
     #[inline]
     fn finish_sending(&mut self, deferred: &mut Deferred) -> bool {
-        let Self::Open { receiver, sender } = self else {
+        let Self::Open { receiver, rare } = self else {
             return false;
         };
         deferred.wake(receiver.take());
-        deferred.discard(sender.take().and_then(|waker| *waker));
+        if let Some(rare) = rare.take() {
+            rare.call.into_iter().for_each(Call::answer);
+            deferred.discard(rare.sender);
+        }
         true
     }
 
     /// Refuses a value from now on, but keeps one that has come.
     fn close(&mut self, deferred: &mut Deferred) {
-        if let Self::Open { receiver, sender } = self {
-            deferred.wake(sender.take().and_then(|waker| *waker));
+        if let Self::Open { receiver, rare } = self {
+            deferred.wake(rare.take().and_then(|rare| rare.sender));
             deferred.discard(receiver.take());
             *self = Self::Closed;
         }
@@ -100,7 +111,6 @@ impl<T> Sender<T> {
     /// Sends `value` without waiting, or hands it back if the receiver is closed or dropped.
     #[inline]
     pub fn send(mut self, value: T) -> Result<(), T> {
-        records::note_send::<T>();
         let sent = self.0.leave(|state, deferred| {
             if !state.finish_sending(deferred) {
                 return Err(value);
@@ -127,10 +137,10 @@ impl<T> Sender<T> {
     pub fn poll_closed(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         poll_leaf(cx, Wait::CHANNEL_CLOSE, |cx| {
             let closed = self.0.with(|state, deferred| {
-                let State::Open { sender, .. } = state else {
+                let State::Open { rare, .. } = state else {
                     return Poll::Ready(());
                 };
-                deferred.refresh(sender.get_or_insert_default(), cx.waker());
+                deferred.refresh(&mut rare.get_or_insert_default().sender, cx.waker());
                 Poll::Pending
             });
             closed.expect(SENDER_IS_LIVE)
@@ -200,9 +210,17 @@ impl<T> Future for Receiver<T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let address = self.0.address();
+        let mut call = None;
         let outcome = poll_leaf(cx, Wait::CHANNEL_RECEIVE, |cx| {
             let value = self.0.leave_when(|state, deferred| match state {
-                State::Open { receiver, .. } => {
+                State::Open { receiver, rare } => {
+                    if let Some(made) = Call::begin(address, cx.waker()) {
+                        rare.get_or_insert_default().call = Some(made);
+                    }
+                    call = rare
+                        .as_ref()
+                        .and_then(|rare| rare.call.as_ref().map(Call::channel));
                     deferred.refresh(receiver, cx.waker());
                     Poll::Pending
                 }
@@ -210,7 +228,11 @@ impl<T> Future for Receiver<T> {
             });
             value.expect("a oneshot receiver was polled after it finished")
         });
-        records::describe_receive::<T, _>(Kind::Oneshot, outcome)
+        if let Some(channel) = call {
+            records::describe(|| (channel, "for a reply".into()));
+            return outcome;
+        }
+        records::describe_receive::<T, _>(Kind::Oneshot, address, outcome)
     }
 }
 

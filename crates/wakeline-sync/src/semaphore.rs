@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::{fmt, mem, ptr};
 
+use wakeline_diagnostics::records::Kind;
+
 use crate::raw::primitives::const_fn;
 use crate::raw::{Permits, RawSemaphore, block_on};
-use crate::records::Kind;
 
 /// Hands out a limited number of permits, in order of arrival.
 ///
@@ -80,9 +81,7 @@ impl Semaphore {
     ///
     /// If more than [`MAX_PERMITS`](Self::MAX_PERMITS) would be free.
     pub fn add_permits(&self, n: usize) {
-        // Recorded as progress, and against no holder.
-        self.raw.disown(0);
-        self.raw.add(n);
+        self.raw.release(n);
     }
 
     /// Removes up to `n` free permits, and returns how many it removed.
@@ -215,7 +214,10 @@ macro_rules! permit_methods {
 
             /// Drops the permits without returning them, which shrinks the semaphore.
             pub fn forget(mut self) {
-                self.semaphore.raw.disown(mem::take(&mut self.permits));
+                let permits = mem::take(&mut self.permits);
+                if let Some(record) = self.semaphore.raw.record.get() {
+                    record.forgot(permits);
+                }
             }
 
             /// Takes over the permits of `other`.

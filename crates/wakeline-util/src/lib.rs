@@ -4,6 +4,7 @@
 
 mod block_on;
 pub mod env;
+mod epoch;
 mod fork;
 #[cfg(all(test, wakeline_loom))]
 #[path = "../tests/unit/loom_models.rs"]
@@ -19,6 +20,7 @@ pub mod thread_pool;
 pub mod threads;
 
 pub use block_on::block_on;
+pub use epoch::epoch;
 pub use fork::PerProcess;
 #[cfg(wakeline_loom)]
 pub use primitives::StandIn as SpinLock;

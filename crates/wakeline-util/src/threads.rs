@@ -20,6 +20,16 @@ pub fn helper(name: &'static str) -> ThreadStarter {
     })
 }
 
+/// The id of the calling thread under `/proc/self/task`, or `u32::MAX` where there is none.
+pub fn system_id() -> u32 {
+    #[cfg(all(target_os = "linux", not(miri)))]
+    #[allow(unsafe_code)]
+    // SAFETY: the call takes no argument, and changes nothing.
+    return unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+    #[cfg(not(all(target_os = "linux", not(miri))))]
+    u32::MAX
+}
+
 pub(crate) use mask::as_program;
 
 type Body = Box<dyn FnOnce() + Send>;

@@ -27,6 +27,17 @@ pub fn set_task_name(name: Option<alloc::sync::Arc<dyn core::fmt::Display + Send
     let _previous = with_task(|task| task.labels().replace_own_name(name));
 }
 
+/// The number by which diagnosis can find this thread, or 0 if it has been given none.
+#[inline]
+pub fn thread_number() -> u32 {
+    thread::with(|thread| thread.number.get())
+}
+
+/// Sets [`thread_number`].
+pub fn set_thread_number(number: u32) {
+    thread::with(|thread| thread.number.set(number));
+}
+
 /// Whether this thread may block without holding up one of our executors.
 ///
 /// False inside a poll, except in a blocking job and under [`allow_blocking`].

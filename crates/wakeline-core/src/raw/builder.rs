@@ -4,13 +4,12 @@ use alloc::boxed::Box;
 use core::panic::Location;
 use core::sync::atomic::AtomicU32;
 
-use wakeline_labels::Labels;
-
 use super::cell::{Anywhere, Cell, Home, Prefix};
 use super::header::Header;
 use super::{JoinHandle, Runnable, Task, frame};
 use crate::primitives::UnsafeCell;
 use crate::task::state::State;
+use crate::wait::Labels;
 use crate::{Priority, Schedule, TaskId, TaskKind};
 
 /// Turns a future into a task, in one allocation.
@@ -119,8 +118,6 @@ impl TaskBuilder {
             labels: Labels::new(self.name),
             join_waker: UnsafeCell::new(None),
         };
-        #[cfg(feature = "std")]
-        crate::wait::handover::note((self.kind != TaskKind::Blocking).then_some(header.id));
         let raw = Cell::allocate(Prefix { header, scheduler }, home, future);
         // SAFETY: invariants 1 and 5: a new state counts exactly these two holders.
         unsafe { (Runnable::from_raw(raw), JoinHandle::from_raw(raw)) }

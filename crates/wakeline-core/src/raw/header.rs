@@ -5,11 +5,10 @@ use core::ptr::NonNull;
 use core::sync::atomic::AtomicU32;
 use core::task::{Context, Waker};
 
-use wakeline_labels::Labels;
-
 use super::Task;
 use crate::primitives::UnsafeCell;
 use crate::task::state::{Next, State};
+use crate::wait::Labels;
 use crate::{Outcome, TaskId};
 
 pub(super) struct Header {

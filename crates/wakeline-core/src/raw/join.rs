@@ -79,7 +79,7 @@ impl<T> JoinHandle<T> {
 
     fn label(&self) -> Wait {
         match self.task.kind() {
-            TaskKind::Blocking => Wait::BLOCKING_JOB,
+            TaskKind::Blocking => Wait::BLOCKING_JOB.about(self.id().as_u64()),
             _ => Wait::task(self.id()),
         }
     }

@@ -42,6 +42,7 @@ mod header;
 mod join;
 mod polling;
 mod runnable;
+pub(crate) mod stamped;
 mod task;
 pub(crate) mod thread;
 mod waker;

@@ -5,27 +5,26 @@
 
 use core::panic::Location;
 use core::ptr;
-use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicPtr, AtomicU32};
 
 use super::Task;
 use crate::TaskId;
 use crate::primitives::AtomicU64;
 
 /// Written by one thread around each poll, with plain stores, and read by any.
-#[doc(hidden)]
 #[derive(Debug, Default)]
 pub struct PollingSlot {
     polls: AtomicU64,
-    /// The task's id, or 0 outside a poll. It is stored before `location`, and `id_after` after it,
-    /// so a reader that finds the two equal has that task's location.
+    /// The task's id, or 0 outside a poll. It is stored before the next two fields, and `id_after`
+    /// after them, so a reader that finds the two equal has that poll's fields.
     id_before: AtomicU64,
     location: AtomicPtr<Location<'static>>,
+    thread: AtomicU32,
     id_after: AtomicU64,
 }
 
 /// A poll that was under way when a [`PollingSlot`] was read.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Polling {
@@ -35,6 +34,8 @@ pub struct Polling {
     pub location: &'static Location<'static>,
     /// Tells this poll from the slot's others.
     pub serial: u64,
+    /// The [number](crate::context::thread_number) of the thread that polls it.
+    pub thread: u32,
 }
 
 impl PollingSlot {
@@ -45,6 +46,7 @@ impl PollingSlot {
         self.polls.store(self.polls() + 1, Release);
         self.id_before.store(id, Release);
         self.location.store(location.cast_mut(), Release);
+        self.thread.store(crate::context::thread_number(), Release);
         self.id_after.store(id, Release);
     }
 
@@ -66,11 +68,13 @@ impl PollingSlot {
         let id = TaskId::from_u64(self.id_after.load(Acquire))?;
         // SAFETY: the module's invariant.
         let location = unsafe { self.location.load(Acquire).as_ref() }?;
+        let thread = self.thread.load(Acquire);
         let steady = self.id_before.load(Acquire) == id.as_u64() && self.polls() == serial;
         steady.then_some(Polling {
             id,
             location,
             serial,
+            thread,
         })
     }
 }

@@ -6,10 +6,9 @@ use core::panic::{Location, RefUnwindSafe, UnwindSafe};
 use core::sync::atomic::Ordering::Relaxed;
 use core::task::Waker;
 
-use wakeline_labels::Labels;
-
 use super::header::RawTask;
 use super::waker;
+use crate::wait::Labels;
 use crate::wait::Wait;
 use crate::{Priority, TaskId, TaskKind};
 
@@ -61,7 +60,6 @@ impl Task {
     }
 
     /// The type of the task's future.
-    #[doc(hidden)]
     pub fn future_type(&self) -> &'static str {
         (self.raw.header().vtable.future_type)()
     }
@@ -118,20 +116,12 @@ impl Task {
 
     /// What the task's last poll said that it waits on.
     pub fn waits(&self) -> impl ExactSizeIterator<Item = Wait> {
-        self.waits_with_sockets().map(Wait::without_socket)
+        self.labels().waits().map(Wait::bare)
     }
 
-    /// As [`waits`](Self::waits), with labels that have [`Wait::socket_addresses`].
-    #[doc(hidden)]
-    pub fn waits_with_sockets(&self) -> impl ExactSizeIterator<Item = Wait> {
+    /// As [`waits`](Self::waits), with each label's [`subject`](Wait::subject).
+    pub fn waits_in_full(&self) -> impl ExactSizeIterator<Item = Wait> {
         self.labels().waits()
-    }
-
-    /// The addresses of the sockets that the task waits on. They are looked up by this call.
-    #[cfg(feature = "std")]
-    #[doc(hidden)]
-    pub fn sockets(&self) -> impl Iterator<Item = std::string::String> {
-        self.labels().waits().filter_map(Wait::socket_addresses)
     }
 
     /// Has the task's executor drop its future, in place of the next poll.
@@ -171,7 +161,6 @@ impl Task {
     }
 
     /// Whether `waker` is this task's own, and not that of a combinator inside it.
-    #[doc(hidden)]
     #[inline]
     pub fn is_woken_by(&self, waker: &Waker) -> bool {
         waker::lend(self.raw).will_wake(waker) || waker::lend_traced(self.raw).will_wake(waker)

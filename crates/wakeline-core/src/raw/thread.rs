@@ -14,6 +14,7 @@ pub(crate) struct ThreadContext {
     pub(crate) frame: Frame,
     pub(crate) overrun: Overrun,
     pub(crate) worker_index: Cell<usize>,
+    pub(crate) number: Cell<u32>,
     /// The task that is in a traced poll. It is only compared.
     pub(super) traced: Cell<Option<super::header::RawTask>>,
     /// Never dropped, so that the context still works while the thread's other locals are
@@ -28,6 +29,7 @@ impl ThreadContext {
             frame: Frame::outside_a_poll(),
             overrun: Overrun::new(),
             worker_index: Cell::new(0),
+            number: Cell::new(0),
             traced: Cell::new(None),
             #[cfg(feature = "std")]
             slots: ManuallyDrop::new(Slots::new()),

@@ -2,6 +2,7 @@
 
 mod abort;
 mod error;
+mod id;
 mod kind;
 mod priority;
 mod schedule;
@@ -9,6 +10,7 @@ pub(crate) mod state;
 
 pub use abort::AbortHandle;
 pub use error::JoinError;
+pub use id::TaskId;
 pub use kind::TaskKind;
 pub use priority::Priority;
 pub use schedule::{Outcome, Schedule, Step};

@@ -3,24 +3,15 @@
 //! A leaf calls [`note`] when it has stored a waker and returns `Pending`. The labels live in the
 //! task until its next poll. Under another executor there is no task, and nothing happens.
 
-#[cfg(feature = "std")]
-#[doc(hidden)]
-pub mod handover;
-#[cfg(feature = "std")]
-mod holder;
-#[doc(hidden)]
+mod label;
+mod labels;
 pub mod trace;
 
 use core::fmt::Display;
 use core::task::{Poll, Waker};
 
-#[cfg(feature = "std")]
-pub use holder::Holder;
-#[doc(inline)]
-pub use wakeline_labels::Wait;
-#[cfg(feature = "std")]
-#[doc(hidden)]
-pub use wakeline_labels::{DESCRIBE_SOCKET, epoch};
+pub use label::Wait;
+pub(crate) use labels::Labels;
 
 use self::trace::Event;
 use crate::context::with_task;

@@ -4,13 +4,39 @@
 //! Every leaf future therefore clones it, and the stack at that moment is the chain of awaits.
 
 use alloc::boxed::Box;
+use core::fmt::Display;
 
 use once_cell::race::OnceBox;
-pub use wakeline_labels::Event;
 
 use super::Wait;
 use crate::raw::frame;
 use crate::{Task, contain_panic};
+
+/// A step of a traced poll.
+#[derive(Clone, Copy)]
+#[allow(missing_debug_implementations)]
+pub enum Event<'a> {
+    /// A leaf stores the waker.
+    WakerCloned,
+    /// A leaf has labelled its wait.
+    Wait(Wait),
+    /// What that leaf waits for.
+    Resource {
+        /// The same for all who wait for it, such as `mutex 3`.
+        name: &'a dyn Display,
+        /// What this leaf wants of it, such as `to write`.
+        request: &'a dyn Display,
+        /// The number under which its holders are recorded.
+        record: Option<u64>,
+    },
+    /// A label of the user's begins to apply.
+    EnterLabel(&'a dyn Display),
+    /// That label ends.
+    LeaveLabel {
+        /// Whether the future inside it is pending.
+        pending: bool,
+    },
+}
 
 /// Collects what happens in traced polls.
 pub trait Tracer: Sync {

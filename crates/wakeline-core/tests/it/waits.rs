@@ -1,8 +1,7 @@
 use std::future::poll_fn;
-use std::sync::Arc;
 use std::task::{Poll, Waker};
 
-use wakeline_core::wait::{self, Holder, Wait};
+use wakeline_core::wait::{self, Wait};
 use wakeline_core::{Task, TaskBuilder};
 
 use crate::Queue;
@@ -55,27 +54,12 @@ fn labels_beyond_eight_show_as_more() {
 }
 
 #[test]
-fn a_mutex_label_follows_the_current_holder() {
-    let mutex = Arc::new(Holder::new());
-    let hold = |acquire: fn(&Holder)| {
-        let mutex = mutex.clone();
-        after_poll(move |_| acquire(&mutex), Task::id)
-    };
-    let first = hold(Holder::acquired);
-    let waited = mutex.clone();
-    let label = after_poll(
-        move |waker| waited.note_wait(waker),
-        |task| task.waits().next().unwrap(),
+fn a_label_keeps_its_subject_and_equals_its_constant_without_it() {
+    let (bare, full) = after_poll(
+        |_| wait::note(Wait::SOCKET_READ.about(0)),
+        |task| (task.waits().next(), task.waits_in_full().next()),
     );
-    assert_eq!(
-        (label.lock_holder(), label.blocker()),
-        (Some(first), Some(first))
-    );
-
-    mutex.released();
-    assert_eq!(label.lock_holder(), None);
-    let second = hold(Holder::acquired_owned);
-    assert_eq!((label.lock_holder(), label.blocker()), (Some(second), None));
-    drop(mutex);
-    assert_eq!(label.lock_holder(), None);
+    assert_eq!(bare, Some(Wait::SOCKET_READ));
+    assert_eq!(full.unwrap().subject(), Some(0));
+    assert_eq!(Wait::timer(7_000).subject(), None);
 }

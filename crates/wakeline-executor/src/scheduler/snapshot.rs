@@ -41,6 +41,10 @@ impl Monitored for Handle {
         self.shared.is_idle()
     }
 
+    fn is_driven(&self) -> bool {
+        !self.shared.is_vacant()
+    }
+
     fn now(&self) -> Instant {
         self.shared.poller.now()
     }

@@ -7,7 +7,6 @@ mod connection;
 mod listener;
 mod registry;
 mod reply;
-mod warnings;
 pub mod wire;
 
 pub use listener::listen;

@@ -5,14 +5,12 @@ use std::sync::{Arc, Mutex, Weak};
 
 use wakeline_core::util::lock;
 
-use super::warnings::Finder;
 use crate::metrics::{PollTimer, Sample, Source};
 
 static RUNTIMES: Mutex<Vec<Arc<Runtime>>> = Mutex::new(Vec::new());
 
 pub(super) struct Runtime {
     pub(super) source: Box<dyn Source>,
-    pub(super) warnings: Finder,
     /// Shared by the clients that want one, and detached when the last of them leaves.
     timer: Mutex<Weak<PollTimer>>,
 }
@@ -23,7 +21,6 @@ pub struct Registration(Arc<Runtime>);
 pub fn register(source: impl Source) -> Registration {
     let runtime = Arc::new(Runtime {
         source: Box::new(source),
-        warnings: Finder::new(),
         timer: Mutex::default(),
     });
     lock(&RUNTIMES).push(runtime.clone());

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use std::{env, process};
 
 use wakeline_core::TaskId;
-use wakeline_executor::Warning;
+use wakeline_diagnostics::{Dump, Monitored, Warning};
 use wakeline_trace::{Format, Timeline};
 
 use super::connection::Connection;
 use super::registry::{Runtime, runtimes};
 use super::wire::{self, Item, MAX_DURATION, Process, Request, TimelineFormat};
 use crate::metrics::PollTimer;
-use crate::{Options, TracedTask, dump};
+use crate::{Options, dump};
 
 /// What a client keeps between its requests.
 #[derive(Default)]
@@ -75,25 +75,36 @@ fn send_warnings(warnings: &[Warning], out: &mut Connection) -> io::Result<()> {
     (warnings.iter()).try_for_each(|warning| out.send(Item::Warning(warning.into())))
 }
 
-/// Polls no task, unless a cycle of waits has to be checked.
-fn snapshot(runtime: &Runtime, out: &mut Connection) -> io::Result<()> {
-    let (executor, timer) = (runtime.source.executor(), runtime.timer());
-    out.send(Item::Runtime(runtime.sample()))?;
-    send_warnings(&runtime.warnings.find(executor), out)?;
-    executor.dump().tasks().iter().try_for_each(|info| {
-        let busy = timer.as_ref().map(|timer| timer.busy_time(info.id));
-        out.send(Item::Task(wire::Task::plain(info, busy)))
+fn send_tasks(runtime: &Runtime, dump: &Dump, out: &mut Connection) -> io::Result<()> {
+    let timer = runtime.timer();
+    dump.tasks().iter().try_for_each(|task| {
+        let busy = timer.as_ref().map(|timer| timer.busy_time(task.id));
+        // The timer has not seen the start of a poll that was under way when it started.
+        out.send(Item::Task(wire::Task::new(
+            task,
+            busy.max(task.running_for),
+        )))
     })
 }
 
-fn traced_dump(runtime: &Runtime, out: &mut Connection) -> io::Result<()> {
-    let (executor, timer) = (runtime.source.executor(), runtime.timer());
+/// Polls no task.
+fn snapshot(runtime: &Runtime, out: &mut Connection) -> io::Result<()> {
+    let executor = runtime.source.executor();
     out.send(Item::Runtime(runtime.sample()))?;
-    send_warnings(&runtime.warnings.find_patiently(executor), out)?;
-    let dump = dump(executor, &Options::new());
-    for task in dump.tasks() {
-        let busy = timer.as_ref().map(|timer| timer.busy_time(task.info.id));
-        out.send(Item::Task(wire::Task::traced(task, busy)))?;
+    send_warnings(&executor.monitor().standing(), out)?;
+    send_tasks(runtime, &executor.dump(), out)
+}
+
+fn traced_dump(runtime: &Runtime, out: &mut Connection) -> io::Result<()> {
+    out.send(Item::Runtime(runtime.sample()))?;
+    let dump = dump(runtime.source.executor(), &Options::new());
+    send_warnings(dump.warnings(), out)?;
+    send_tasks(runtime, &dump, out)?;
+    for backlog in dump.backlogs() {
+        out.send(Item::Backlog(backlog.into()))?;
+    }
+    for ending in dump.endings() {
+        out.send(Item::Ending(ending.into()))?;
     }
     out.send(Item::Text(dump.to_string()))
 }
@@ -104,11 +115,8 @@ fn trace(runtime: &Runtime, task: u64, out: &mut Connection) -> io::Result<()> {
         return Ok(());
     };
     let dump = dump(runtime.source.executor(), &Options::new().only(task));
-    dump.tasks().iter().try_for_each(|task| {
-        let mut text = task.to_string();
-        let _infallible = TracedTask::write_notes(dump.tasks(), &mut text);
-        out.send(Item::Text(text))
-    })
+    let mut tasks = dump.tasks().iter();
+    tasks.try_for_each(|task| out.send(Item::Text(format!("{task:#}"))))
 }
 
 fn timeline(format: TimelineFormat, duration: Duration, out: &mut Connection) -> io::Result<()> {

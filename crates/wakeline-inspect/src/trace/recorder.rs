@@ -1,34 +1,24 @@
 //! What runs on a worker during a traced poll: it notes each leaf future that the poll reaches.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
 use wakeline_core::Task;
 use wakeline_core::wait::Wait;
 use wakeline_core::wait::trace::{Event, Tracer};
+use wakeline_diagnostics::Leaf;
 
 use super::session;
-use super::stack::Stack;
+use crate::symbols;
 
 /// Leaves beyond these in one task are left out, which bounds the length of its traced poll.
 const MAX_LEAVES: usize = 1024;
 
-/// A future that stored the waker, or said what it waits on.
-#[derive(Clone)]
-pub(crate) struct Leaf {
-    pub(crate) stack: Arc<Stack>,
-    /// `None` for a future from another library.
-    pub(crate) wait: Option<Wait>,
-    /// The name and the state of what it waits for.
-    pub(crate) resource: Option<(String, String)>,
-    pub(crate) record: Option<u64>,
-    /// Outermost first.
-    pub(crate) labels: Vec<String>,
-}
+/// A leaf with no frames yet, and the return addresses that they will come from.
+pub(crate) type Found = (Leaf, Vec<usize>);
 
 #[derive(Default)]
 struct Poll {
-    leaves: Vec<Leaf>,
+    leaves: Vec<Found>,
     /// Each open label, and the number of leaves before it.
     labels: Vec<(String, usize)>,
 }
@@ -87,18 +77,19 @@ impl Poll {
             Event::WakerCloned => self.push(None),
             // Our leaves store the waker first. Under another library's own wakers they don't.
             Event::Wait(wait) => match self.leaves.last_mut() {
-                Some(leaf) if leaf.wait.is_none() && wait.kind() != Wait::children(0) => {
+                Some((leaf, _)) if leaf.wait.is_none() && wait.kind() != Wait::children(0) => {
                     leaf.wait = Some(wait);
                 }
                 _ => self.push(Some(wait)),
             },
             Event::Resource {
                 name,
-                state,
+                request,
                 record,
             } => {
-                if let Some(leaf) = self.leaves.last_mut().filter(|it| it.resource.is_none()) {
-                    leaf.resource = Some((name.to_string(), state.to_string()));
+                if let Some((leaf, _)) = self.leaves.last_mut().filter(|it| it.0.resource.is_none())
+                {
+                    leaf.resource = Some((name.to_string(), request.to_string()));
                     leaf.record = record;
                 }
             }
@@ -123,12 +114,11 @@ impl Poll {
     }
 
     fn push(&mut self, wait: Option<Wait>) {
-        self.leaves.push(Leaf {
-            stack: Stack::capture(),
+        let leaf = Leaf {
             wait,
-            resource: None,
-            record: None,
             labels: self.labels.iter().map(|(label, _)| label.clone()).collect(),
-        });
+            ..Leaf::default()
+        };
+        self.leaves.push((leaf, symbols::of_this_stack()));
     }
 }

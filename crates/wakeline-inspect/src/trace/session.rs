@@ -8,23 +8,16 @@ use wakeline_core::util::lock;
 use wakeline_core::wait::trace;
 use wakeline_core::{Task, TaskId};
 
-use super::Leaf;
-use super::recorder::Recorder;
+use super::recorder::{Found, Recorder};
 
 /// How often a waiting session looks for tasks that were cancelled, and so will deliver nothing.
 const RECHECK: Duration = Duration::from_millis(20);
-/// How long a lookup of symbols waits for other sessions to finish.
-const PATIENCE: Duration = Duration::from_secs(1);
 
 static OPEN: Mutex<Vec<Arc<Inbox>>> = Mutex::new(Vec::new());
 
-/// The number of open sessions, locked while symbols are looked up. std captures a backtrace and
-/// looks up symbols under one lock, so a lookup during another session would stall its workers.
-static COLLECTING: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
-
 /// By task: its leaves, or `None` if its poll did not come in time. A task that was no longer
 /// suspended when it was asked has no entry.
-pub(crate) type Traces = HashMap<TaskId, Option<Vec<Leaf>>>;
+pub(crate) type Polls = HashMap<TaskId, Option<Vec<Found>>>;
 
 #[derive(Default)]
 struct Inbox {
@@ -35,16 +28,15 @@ struct Inbox {
 #[derive(Default)]
 struct State {
     awaited: HashMap<TaskId, Task>,
-    traces: Traces,
+    polls: Polls,
 }
 
 pub(crate) struct Session(Arc<Inbox>);
 
 impl Session {
     /// Queues each of `tasks` for a traced poll.
-    pub(crate) fn begin<'a>(tasks: impl Iterator<Item = &'a Task>) -> Self {
+    pub(crate) fn begin(tasks: &[Task]) -> Self {
         let session = Self(Arc::default());
-        *lock(&COLLECTING.0) += 1;
         lock(&OPEN).push(session.0.clone());
         for task in tasks {
             lock(&session.0.state)
@@ -57,8 +49,8 @@ impl Session {
         session
     }
 
-    /// Waits up to `timeout` for the polls, and looks up their symbols.
-    pub(crate) fn finish(self, timeout: Duration) -> Traces {
+    /// Waits up to `timeout` for the polls.
+    pub(crate) fn finish(self, timeout: Duration) -> Polls {
         let start = Instant::now();
         let mut state = lock(&self.0.state);
         while let Some(left) = timeout.checked_sub(start.elapsed())
@@ -67,34 +59,18 @@ impl Session {
             let waited = self.0.complete.wait_timeout(state, left.min(RECHECK));
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
-        let State {
-            awaited,
-            mut traces,
-        } = std::mem::take(&mut *state);
+        let State { awaited, mut polls } = std::mem::take(&mut *state);
         drop(state);
         drop(self);
         let late = awaited.values().filter(|task| !task.is_finished());
-        traces.extend(late.map(|task| (task.id(), None)));
-        resolve(&traces);
-        traces
+        polls.extend(late.map(|task| (task.id(), None)));
+        polls
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
         lock(&OPEN).retain(|inbox| !Arc::ptr_eq(inbox, &self.0));
-        *lock(&COLLECTING.0) -= 1;
-        COLLECTING.1.notify_all();
-    }
-}
-
-fn resolve(traces: &Traces) {
-    let leaves = traces.values().flatten().flatten();
-    let mut new = leaves.filter(|leaf| !leaf.stack.is_resolved()).peekable();
-    if new.peek().is_some() {
-        let (open, closed) = &COLLECTING;
-        let _alone = closed.wait_timeout_while(lock(open), PATIENCE, |open| *open > 0);
-        new.for_each(|leaf| _ = leaf.stack.resolve());
     }
 }
 
@@ -104,11 +80,11 @@ pub(super) fn wants(task: TaskId) -> bool {
 }
 
 /// Called during the task's poll, so no reference that is dropped here is its last.
-pub(super) fn deliver(task: TaskId, leaves: Vec<Leaf>) {
+pub(super) fn deliver(task: TaskId, leaves: Vec<Found>) {
     for inbox in lock(&OPEN).iter() {
         let mut state = lock(&inbox.state);
         if state.awaited.remove(&task).is_some() {
-            state.traces.insert(task, Some(leaves.clone()));
+            state.polls.insert(task, Some(leaves.clone()));
             if state.awaited.is_empty() {
                 inbox.complete.notify_one();
             }

@@ -7,7 +7,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use wakeline_combinators::select;
 use wakeline_executor::{WarningKind, spawn, yield_now};
-use wakeline_sync::{Barrier, Mutex, RwLock, Semaphore, mpsc};
+use wakeline_sync::{Barrier, Mutex, RwLock, Semaphore, mpsc, oneshot};
 use wakeline_testkit::watchdog;
 use wakeline_timer::{interval, sleep, timeout};
 
@@ -28,6 +28,24 @@ fn expect(tasks: usize, marks: &'static [&str], plant: fn(&Program)) -> String {
         }
         text
     })
+}
+
+/// Checks that what `plant` spawns is shown as a suspicion, and that the hook does not hear of it.
+fn suspect(mark: &'static str, plant: fn(&Program)) {
+    watchdog(move || {
+        let program = Program::new(30 * MILLI);
+        plant(&program);
+        program.standing(WarningKind::PossibleDeadlock);
+        let text = program.dump().to_string();
+        let (suspicion, _) = text.split_once("\ntasks:").unwrap();
+        let line = crate::line_of(include_str!("deadlocks.rs"), mark);
+        assert!(suspicion.contains("suspicion: possible deadlock"), "{text}");
+        assert!(
+            suspicion.contains(&format!("deadlocks.rs:{line})")),
+            "{text}"
+        );
+        crate::look_alikes::expect_silence(&program);
+    });
 }
 
 /// Spawns `work(shared, 0)` and `work(shared, 1)`, each under a timeout.
@@ -68,16 +86,26 @@ fn a_certain_cycle_has_lines_too_and_is_reported_once() {
     });
 }
 
-#[test]
-fn owned_guards() {
-    expect(2, &["owned"], |program| {
-        let locks = <[Arc<Mutex<()>>; 2]>::default();
-        both(program, locks, async |shared, side| {
-            let _first = shared.0[side].clone().lock_owned().await;
-            shared.1.wait().await;
-            let _second = shared.0[1 - side].clone().lock_owned().await; // <owned>
-        });
+fn cross_owned(program: &Program, has_history: bool) {
+    let locks = <[Arc<Mutex<()>>; 2]>::default();
+    both(program, locks, move |shared, side| async move {
+        if has_history {
+            drop(shared.0[side].clone().lock_owned().await);
+        }
+        let _first = shared.0[side].clone().lock_owned().await;
+        shared.1.wait().await;
+        let _second = shared.0[1 - side].clone().lock_owned().await; // <owned>
     });
+}
+
+#[test]
+fn owned_guards_that_have_always_stayed_with_their_takers() {
+    expect(2, &["owned"], |program| cross_owned(program, true));
+}
+
+#[test]
+fn owned_guards_with_no_history_are_a_suspicion() {
+    suspect("owned", |program| cross_owned(program, false));
 }
 
 #[test]
@@ -115,6 +143,7 @@ fn a_second_read_behind_a_waiting_writer() {
 fn every_holder_of_a_semaphore_wants_another_permit() {
     let text = expect(2, &["permit"], |program| {
         both(program, Semaphore::new(2), async |shared, _| {
+            drop(shared.0.acquire().await);
             let _first = shared.0.acquire().await;
             shared.1.wait().await;
             let _second = shared.0.acquire().await; // <permit>
@@ -128,6 +157,7 @@ fn a_join_of_a_task_that_needs_an_owned_guard() {
     expect(2, &["join", "child"], |program| {
         let parent = async {
             let mutex = Arc::new(Mutex::new(()));
+            drop(mutex.clone().lock_owned().await);
             let _guard = mutex.clone().lock_owned().await;
             let child = spawn(async move {
                 drop(mutex.lock().await); // <child>
@@ -161,8 +191,8 @@ fn two_actors_with_full_channels() {
 }
 
 #[test]
-fn two_actors_that_have_never_received() {
-    expect(3, &["send"], |program| {
+fn two_actors_that_have_never_received_are_a_suspicion() {
+    suspect("send", |program| {
         program.spawn("parent", async {
             let ((to_a, a), (to_b, b)) = (mpsc::channel(1), mpsc::channel(1));
             let (a, b) = (spawn(actor(a, to_b, false)), spawn(actor(b, to_a, false)));
@@ -203,9 +233,8 @@ fn tasks_that_are_polled_all_the_while() {
     expect(2, &["mutex"], |program| {
         both(program, Default::default(), async |shared, side| {
             let (mut work, mut ticks) = (pin!(cross(shared, side)), interval(5 * MILLI));
-            let mut heartbeat = async || ticks.tick().await;
             loop {
-                select! { () = &mut work => return, _ = heartbeat() => {} }
+                select! { () = &mut work => return, _ = ticks.tick() => {} }
             }
         });
     });
@@ -219,4 +248,75 @@ fn children_of_another_librarys_collection() {
             children.next().await; // <collection>
         });
     });
+}
+
+/// Lends as deadpool does: it forgets a permit, and adds one when the object comes back.
+struct Lent<'a>(&'a Semaphore);
+
+async fn borrow(pool: &Semaphore) -> Lent<'_> {
+    pool.acquire().await.unwrap().forget();
+    Lent(pool)
+}
+
+impl Drop for Lent<'_> {
+    fn drop(&mut self) {
+        self.0.add_permits(1);
+    }
+}
+
+#[test]
+fn nested_acquires_on_a_pool_that_forgets_its_permits() {
+    let text = expect(2, &["nested"], |program| {
+        both(program, Semaphore::new(2), async |shared, _| {
+            drop(borrow(&shared.0).await);
+            let _outer = borrow(&shared.0).await;
+            shared.1.wait().await;
+            let _inner = borrow(&shared.0).await; // <nested>
+        });
+    });
+    assert!(text.contains("a pool's object"), "{text}");
+}
+
+/// Whether to call the peer before replying, and the means to reply.
+type Request = (bool, oneshot::Sender<()>);
+
+async fn call(peer: &mpsc::Sender<Request>, calls_back: bool) {
+    let (reply, answer) = oneshot::channel();
+    peer.send((calls_back, reply)).await.unwrap();
+    let _ = answer.await; // <reply>
+}
+
+fn two_actors(program: &Program, has_history: bool) {
+    let [(to_a, a), (to_b, b)] = [(); 2].map(|()| mpsc::channel::<Request>(8));
+    for (mut inbox, peer) in [(a, to_b.clone()), (b, to_a.clone())] {
+        program.spawn("actor", async move {
+            while let Some((calls_back, reply)) = inbox.recv().await {
+                if calls_back {
+                    call(&peer, true).await;
+                }
+                let _ = reply.send(());
+            }
+        });
+    }
+    program.spawn("client", async move {
+        // A reply counts only if its caller was waiting for it.
+        for _ in 0..if has_history { 50 } else { 0 } {
+            call(&to_b, false).await;
+        }
+        call(&to_a, true).await;
+    });
+}
+
+#[test]
+fn two_actors_that_call_each_other() {
+    let text = expect(2, &["reply"], |program| two_actors(program, true));
+    assert!(
+        text.contains("for a reply, last received from by task"),
+        "{text}"
+    );
+}
+
+#[test]
+fn actors_that_have_never_replied_are_a_suspicion() {
+    suspect("reply", |program| two_actors(program, false));
 }

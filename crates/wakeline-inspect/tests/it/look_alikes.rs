@@ -2,11 +2,13 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 
 use futures::{StreamExt, stream};
 use wakeline_combinators::{join, join_all, select};
+use wakeline_core::wait::{self, Wait};
 use wakeline_executor::{spawn, yield_now};
-use wakeline_sync::{Mutex, RwLock, Semaphore, mpsc};
+use wakeline_sync::{Mutex, OwnedSemaphorePermit, RwLock, Semaphore, mpsc, oneshot};
 use wakeline_testkit::watchdog;
 use wakeline_timer::{sleep, timeout};
 
@@ -15,6 +17,10 @@ use crate::{HOUR, MILLI, Program, settle};
 async fn lock_twice() {
     let mutex = Mutex::new(());
     let _guards = (mutex.lock().await, mutex.lock().await);
+}
+
+async fn lock_twice_elsewhere() {
+    lock_twice().await;
 }
 
 /// Plants two real deadlocks in turn. Whatever was there before has been judged by the second.
@@ -26,7 +32,7 @@ pub(crate) fn expect_silence(program: &Program) {
     };
     program.spawn("probe", timeout(HOUR, lock_twice()));
     expect_probe();
-    program.spawn("probe", timeout(HOUR, lock_twice()));
+    program.spawn("probe", timeout(HOUR, lock_twice_elsewhere()));
     expect_probe();
 }
 
@@ -194,5 +200,107 @@ fn a_grant_that_was_taken_up_with_no_budget_left() {
         let reader = lock.clone().try_read_owned().unwrap();
         program.spawn("slow reader", async { (sleep(HOUR).await, reader) });
         program.spawn("writer", async move { drop(lock.write().await) });
+    });
+}
+
+#[test]
+fn permits_that_go_where_nothing_sees_them() {
+    is_silent(|program| {
+        let takers = |name, give: Box<dyn Fn(OwnedSemaphorePermit) + Send + Sync>| {
+            let shared = Arc::new((Arc::new(Semaphore::new(2)), give));
+            for shared in [shared.clone(), shared] {
+                program.spawn(name, async move {
+                    while let Ok(permit) = shared.0.clone().acquire_owned().await {
+                        shared.1(permit);
+                        yield_now().await;
+                    }
+                });
+            }
+        };
+        let table = std::sync::Mutex::new(Vec::new());
+        takers("table", Box::new(move |it| table.lock().unwrap().push(it)));
+        let (foreign, queue) = futures::channel::mpsc::unbounded();
+        takers(
+            "foreign",
+            Box::new(move |it| foreign.unbounded_send(it).unwrap()),
+        );
+        program.spawn("consumer", async { (sleep(HOUR).await, queue) });
+    });
+}
+
+#[test]
+fn a_receiver_that_has_gone_to_a_slow_thread() {
+    is_silent(|program| {
+        for takes_the_first in [false, true] {
+            program.spawn("producer", async move {
+                let (sender, mut receiver) = mpsc::channel(1);
+                sender.send(()).await.unwrap();
+                if takes_the_first {
+                    receiver.recv().await;
+                }
+                let (_stop, stopped) = std::sync::mpsc::channel::<()>();
+                std::thread::spawn(move || (stopped.recv(), receiver));
+                while sender.send(()).await.is_ok() {}
+            });
+        }
+    });
+}
+
+/// Waits as a read of a socket does.
+fn read_u8() -> impl Future<Output = ()> {
+    let mut stored = None;
+    std::future::poll_fn(move |cx| {
+        stored.replace(cx.waker().clone());
+        wait::note(Wait::SOCKET_READ);
+        Poll::Pending
+    })
+}
+
+#[test]
+fn children_that_lock_and_read_in_one_expression() {
+    is_silent(|program| {
+        program.spawn("task", async {
+            let m = Mutex::new(());
+            let all = futures::future::join_all;
+            all([(); 3].map(|()| async { (m.lock().await, read_u8().await).1 })).await;
+        });
+    });
+}
+
+#[test]
+fn a_select_whose_receive_is_disabled_for_a_while() {
+    is_silent(|program| {
+        program.spawn("task", async {
+            let (sender, mut receiver) = mpsc::channel(1);
+            let (mut received, mut pause) = (0, pin!(sleep(HOUR)));
+            loop {
+                select! {
+                    _ = receiver.recv(), if received < 3 => received += 1,
+                    _ = sender.send(()) => {}
+                    () = &mut pause => received = 0,
+                }
+            }
+        });
+    });
+}
+
+#[test]
+fn an_actor_that_leaves_its_replies_to_other_tasks() {
+    is_silent(|program| {
+        let [(to_a, mut a), (to_b, mut b)] = [(); 2].map(|()| mpsc::channel(8));
+        let call = async |peer: &mpsc::Sender<oneshot::Sender<()>>| {
+            let (reply, answer) = oneshot::channel();
+            peer.send(reply).await.unwrap();
+            let _ = answer.await;
+        };
+        program.spawn("a", async move {
+            assert!(futures::poll!(pin!(a.recv())).is_pending());
+            call(&to_b).await;
+        });
+        program.spawn("b", async move {
+            let reply = b.recv().await;
+            spawn(async { (sleep(HOUR).await, reply) });
+            call(&to_a).await;
+        });
     });
 }

@@ -6,13 +6,14 @@ mod traces;
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use wakeline_core::{JoinHandle, TaskBuilder, ThreadStarter};
-use wakeline_executor::{Config, Handle, Pool, TaskState, Warning};
-use wakeline_inspect::{Await, Detector, Options, TracedDump, TracedTask};
+use wakeline_diagnostics::Monitored;
+use wakeline_executor::{Config, Dump, Handle, Pool, TaskInfo, TaskState, Warning, WarningKind};
+use wakeline_inspect::{Await, Options, Stacks};
 
 const HOUR: Duration = Duration::from_secs(3600);
 const MILLI: Duration = Duration::from_millis(1);
@@ -21,19 +22,18 @@ const MILLI: Duration = Duration::from_millis(1);
 struct Program {
     pool: Pool,
     warnings: mpsc::Receiver<Warning>,
-    _detector: Detector,
 }
 
 impl Program {
     fn new(deadlock_threshold: Duration) -> Self {
         let (mut config, (sender, warnings)) = (Config::new(), mpsc::channel());
         config.long_poll_threshold(HOUR);
-        let hook = move |warning: &Warning| drop(sender.send(warning.clone()));
-        let _detector = Detector::install(&mut config, deadlock_threshold, hook);
+        config.on_warning(move |warning| drop(sender.send(warning.clone())));
+        config.diagnosis().deadlock = deadlock_threshold;
+        config.diagnosis().inspector = Some(Arc::new(Stacks));
         Self {
             pool: pool(2, &config),
             warnings,
-            _detector,
         }
     }
 
@@ -50,13 +50,24 @@ impl Program {
         (self.handle()).spawn_with(TaskBuilder::new().name(name), future)
     }
 
-    fn dump(&self) -> TracedDump {
+    /// Waits until the monitor has found something of this kind.
+    fn standing(&self, kind: WarningKind) -> Warning {
+        loop {
+            let mut standing = self.handle().monitor().standing().into_iter();
+            match standing.find(|warning| warning.kind() == kind) {
+                Some(warning) => return warning,
+                None => thread::sleep(MILLI),
+            }
+        }
+    }
+
+    fn dump(&self) -> Dump {
         self.dump_with(Options::new())
     }
 
     /// A dump has its traces just before the polls that gave them return, so even after an earlier
     /// dump the tasks have to settle.
-    fn dump_with(&self, options: Options) -> TracedDump {
+    fn dump_with(&self, options: Options) -> Dump {
         settle(self.handle());
         wakeline_inspect::dump(self.handle(), &options.timeout(HOUR))
     }
@@ -84,8 +95,8 @@ fn settle(executor: &Handle) {
     }
 }
 
-fn named<'a>(dump: &'a TracedDump, name: &str) -> &'a TracedTask {
-    let is_named = |task: &&TracedTask| task.info.name.as_deref() == Some(name);
+fn named<'a>(dump: &'a Dump, name: &str) -> &'a TaskInfo {
+    let is_named = |task: &&TaskInfo| task.name.as_deref() == Some(name);
     dump.tasks().iter().find(is_named).unwrap()
 }
 
@@ -100,5 +111,7 @@ fn line_of(source: &str, mark: &str) -> u32 {
 /// The lines of the tests' own frames, innermost first.
 fn lines(chain: &Await) -> Vec<u32> {
     let own = chain.frames.iter().filter(|frame| !frame.is_library);
-    own.filter_map(|frame| frame.line).collect()
+    let mut lines = Vec::from_iter(own.filter_map(|frame| frame.line));
+    lines.dedup();
+    lines
 }

@@ -97,7 +97,7 @@ fn a_trace_changes_neither_the_polls_nor_the_time_waited_and_the_oldest_comes_fi
         wake.notify_one();
         program.dump();
         let dump = program.dump();
-        let [old, young] = [0, 1].map(|index| &dump.tasks()[index].info);
+        let [old, young] = [0, 1].map(|index| &dump.tasks()[index]);
         assert_eq!((old.name.as_deref(), old.polls), (Some("old"), 1));
         assert!(old.waited.unwrap() >= 190 * MILLI, "{dump}");
         assert!(young.waited.unwrap() <= woken_at.elapsed() + 100 * MILLI);
@@ -154,7 +154,7 @@ fn a_dump_returns_while_the_only_worker_is_blocked_and_the_task_goes_on_later() 
         // The second finds the task still queued for the first.
         for _ in 0..2 {
             let dump = dump(handle, &Options::new().timeout(20 * MILLI));
-            let seen = dump.tasks().iter().map(|it| (it.info.state, it.trace));
+            let seen = dump.tasks().iter().map(|it| (it.state, it.trace));
             let expected = [
                 (TaskState::Running, TraceStatus::NotAsked),
                 (TaskState::Waiting, TraceStatus::TimedOut),
@@ -202,7 +202,7 @@ fn like_tasks_are_grouped_and_a_sample_has_each_kind() {
         assert!(text.lines().count() <= 12, "{text}");
 
         let sample = program.dump_with(Options::new().max_traced(10));
-        let is_traced = |task: &&wakeline_inspect::TracedTask| task.trace == TraceStatus::Traced;
+        let is_traced = |task: &&wakeline_executor::TaskInfo| task.trace == TraceStatus::Traced;
         assert_eq!(sample.tasks().iter().filter(is_traced).count(), 10);
         assert!(is_traced(&named(&sample, "rare")));
         assert!(sample.to_string().contains("a sample of 10 of the 10000"));

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use wakeline_core::util::lock;
-use wakeline_core::wait::epoch;
+use wakeline_util::epoch;
 
 use super::{END_OF_TIME, later, since_epoch, system_nanos, whole_millisecond};
 use crate::current::with_entered;

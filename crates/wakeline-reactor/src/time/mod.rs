@@ -13,7 +13,7 @@ mod wheel;
 
 use std::time::{Duration, Instant};
 
-use wakeline_core::wait::epoch;
+use wakeline_util::epoch;
 
 /// The deadline of a timer that never fires.
 const NEVER: u64 = u64::MAX;

@@ -3,6 +3,7 @@
 use std::{io, panic};
 
 use wakeline_core::{JoinHandle, Runnable, Schedule, TaskBuilder};
+use wakeline_diagnostics::Monitored;
 use wakeline_reactor::BlockingPool;
 
 use crate::Handle;
@@ -28,13 +29,19 @@ pub(crate) fn spawn_on<R: Send + 'static>(
     task: TaskBuilder,
     job: impl FnOnce() -> R + Send + 'static,
 ) -> JoinHandle<R> {
-    // The pool holds back the clock of the runtime that the caller is in.
-    let _runtime = runtime.map(Handle::enter_scope);
-    let pool = match runtime {
-        Some(runtime) => runtime.0.reactor.blocking_pool(),
-        None => BlockingPool::global(),
+    let Some(runtime) = runtime else {
+        return BlockingPool::global()
+            .spawn(task, job)
+            .unwrap_or_else(failed);
     };
-    pool.spawn(task, job).unwrap_or_else(failed)
+    // The pool holds back the clock of the runtime that the caller is in.
+    let _runtime = runtime.enter_scope();
+    let pool = runtime.0.reactor.blocking_pool();
+    runtime
+        .0
+        .executor
+        .monitor()
+        .spawn_job(|ticket| pool.spawn(task, || ticket.run(job)).unwrap_or_else(failed))
 }
 
 /// The handle of a task that has failed with `error`.

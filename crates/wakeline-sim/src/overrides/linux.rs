@@ -44,7 +44,7 @@ impl Clock {
     pub(crate) fn set(world: &Shared, now: u64) -> Self {
         /// The reading at which `Instant::now` agrees with a reactor's clock at zero.
         static ORIGIN: LazyLock<Duration> = LazyLock::new(|| {
-            let epoch = wakeline_core::wait::epoch();
+            let epoch = wakeline_util::epoch();
             let _zero = Clock(TIME.replace(Some(Default::default())));
             epoch - Instant::now()
         });

@@ -8,13 +8,13 @@ use std::task::{Context, Poll, Waker};
 
 use futures_core::Stream;
 use wakeline_core::wait::Wait;
+use wakeline_diagnostics::records::{self, Kind};
 
 use super::Channel;
 use super::block::Block;
 use super::error::{RecvError, TryRecvError};
 use super::log::Log;
 use crate::raw::{Ticket, block_on, poll_leaf};
-use crate::records::{self, Kind};
 
 /// Receives every message of a broadcast channel from the time that it subscribed.
 ///
@@ -119,7 +119,14 @@ impl<T: Clone> Receiver<T> {
                 Err(TryRecvError::Empty) => return Poll::Pending,
             })
         });
-        records::describe_receive::<T, _>(Kind::Broadcast, outcome)
+        if matches!(outcome, Poll::Ready(Err(RecvError::Closed))) {
+            records::note_end_of_channel();
+        }
+        records::describe_receive::<T, _>(
+            Kind::Broadcast,
+            Arc::as_ptr(&self.channel).addr(),
+            outcome,
+        )
     }
 
     #[inline]

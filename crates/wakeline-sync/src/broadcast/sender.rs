@@ -38,7 +38,6 @@ impl<T> Sender<T> {
     /// Sends `value` to the present receivers without waiting, and returns how many there are. If
     /// there is none, it hands `value` back; a later send can succeed.
     pub fn send(&self, value: T) -> Result<usize, SendError<T>> {
-        crate::records::note_send::<T>();
         let sent = self.0.log.with(|log, deferred| {
             if log.receivers == 0 {
                 return Err(SendError(value));

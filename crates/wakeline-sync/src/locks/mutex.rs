@@ -5,13 +5,13 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use wakeline_core::wait::Holder;
+use wakeline_core::wait::{self, Wait};
+use wakeline_diagnostics::records::{Kind, Locker};
 
 use super::access::Value;
 use super::{TryLockError, debug_lock};
 use crate::raw::primitives::const_fn;
 use crate::raw::{Acquire, RawSemaphore, block_on};
-use crate::records::Kind;
 use crate::{MutexGuard, OwnedMutexGuard};
 
 /// A lock whose guard can be held across an await. Tasks get it in the order in which they asked.
@@ -45,7 +45,7 @@ impl<T> Mutex<T> {
         /// [`new`](Self::new), for a `static`.
         pub fn const_new(value: T) -> Self {
             Self {
-                raw: RawMutex { semaphore: RawSemaphore::new(1), holder: Holder::new() },
+                raw: RawMutex { semaphore: RawSemaphore::new(1), locker: Locker::new() },
                 value: Value::new(value),
             }
         }
@@ -123,14 +123,14 @@ impl<T: ?Sized + fmt::Debug> fmt::Debug for Mutex<T> {
 /// A mutex without its value: a semaphore with one permit, which is never closed.
 pub(super) struct RawMutex {
     semaphore: RawSemaphore,
-    pub(super) holder: Holder,
+    locker: Locker,
 }
 
 impl RawMutex {
     #[inline]
     pub(super) fn lock(&self) -> Locking<'_> {
         Locking {
-            holder: &self.holder,
+            mutex: self,
             acquire: Acquire::new(&self.semaphore, 1),
         }
     }
@@ -142,23 +142,34 @@ impl RawMutex {
             .map_err(|_| TryLockError(()))
     }
 
-    /// Records that the current task has taken the lock, with an owned guard.
+    /// Records that the current task has taken the lock.
+    #[inline]
+    pub(super) fn acquired(&self) {
+        self.locker.locked(&self.semaphore.record);
+    }
+
+    /// As [`acquired`](Self::acquired), with an owned guard.
     #[inline]
     pub(super) fn acquired_owned(&self) {
-        self.holder.acquired_owned();
+        self.acquired();
         self.semaphore.mark_movable();
     }
 
     #[inline]
     pub(super) fn unlock(&self) {
-        self.holder.released();
+        self.locker.unlocked(&self.semaphore.record);
         self.semaphore.release(1);
+    }
+
+    #[inline]
+    fn label(&self) -> Wait {
+        Wait::MUTEX.about(self.locker.contend(&self.semaphore.record))
     }
 }
 
 /// The wait for a [`RawMutex`].
 pub(super) struct Locking<'a> {
-    holder: &'a Holder,
+    mutex: &'a RawMutex,
     acquire: Acquire<'a>,
 }
 
@@ -167,10 +178,8 @@ impl Future for Locking<'_> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let holder = self.holder;
-        let locked = self
-            .acquire
-            .poll(cx, Kind::Mutex, |cx| holder.note_wait(cx.waker()));
+        let mutex = self.mutex;
+        let locked = self.acquire.poll(cx, Kind::Mutex, || mutex.label());
         locked.map(|locked| locked.expect("a mutex is never closed"))
     }
 }
@@ -179,7 +188,7 @@ impl Drop for Locking<'_> {
     #[inline]
     fn drop(&mut self) {
         if self.acquire.is_waiting() {
-            self.holder.retract_wait();
+            wait::retract(self.mutex.label());
         }
     }
 }

@@ -41,7 +41,7 @@ impl<'a, T: ?Sized> MutexGuard<'a, T> {
         mutex: &'a Mutex<T>,
         access: Exclusive<MutexPermit<&'a RawMutex>, T>,
     ) -> Self {
-        mutex.raw.holder.acquired();
+        mutex.raw.acquired();
         Self { mutex, access }
     }
 

@@ -4,11 +4,12 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use wakeline_diagnostics::records::Kind;
+
 use super::access::Value;
 use super::{TryLockError, debug_lock};
 use crate::raw::primitives::const_fn;
 use crate::raw::{RawSemaphore, block_on};
-use crate::records::Kind;
 use crate::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLockReadGuard, RwLockWriteGuard};
 
 /// As many as a semaphore can count on a 32-bit target.

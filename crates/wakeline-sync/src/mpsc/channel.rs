@@ -12,12 +12,12 @@ use std::task::{Context, Poll, Waker};
 
 use wakeline_core::budget;
 use wakeline_core::wait::{self, Wait};
+use wakeline_diagnostics::records::{self, Kind, Name, Slot};
 use wakeline_util::Shrink;
 
 use super::error::{SendError, TryRecvError, TrySendError};
 use crate::raw::primitives::{AtomicBool, AtomicUsize};
 use crate::raw::{BriefLock, Deferred, Event, Permits, SenderCount, Ticket};
-use crate::records::{self, Kind, Name, Record, Slot};
 use crate::{AcquireError, TryAcquireError};
 
 pub(super) struct Channel<T> {
@@ -42,12 +42,14 @@ pub(super) struct State<T> {
     reserved: usize,
     receiver: Option<Waker>,
     receiver_gone: bool,
+    /// Counts the messages sent, for the record.
+    sent: u64,
 }
 
 impl<T> State<T> {
     #[inline]
     pub(super) fn push(&mut self, message: T, deferred: &mut Deferred) {
-        records::note_send::<T>();
+        self.sent += 1;
         self.queue.push_back(message);
         deferred.wake(self.receiver.take());
     }
@@ -74,6 +76,7 @@ impl<T> Channel<T> {
                 reserved: 0,
                 receiver: None,
                 receiver_gone: false,
+                sent: 0,
             }),
             len: AtomicUsize::new(0),
             free: AtomicUsize::new(capacity),
@@ -84,21 +87,22 @@ impl<T> Channel<T> {
             made_at: Location::caller(),
             record: Slot::new(),
         });
-        if capacity > 0 {
-            channel.record().inspect(|record| record.made_receiver());
+        if let Some(record) = channel.record.get_or_start(|| channel.name()) {
+            record.made_receiver();
         }
         channel
     }
 
-    /// Only a bounded channel asks for one.
-    #[inline]
-    pub(super) fn record(&self) -> Option<&Arc<Record>> {
-        self.record.get_or_start(|| self.name())
+    fn name(&self) -> Name {
+        Name::of_channel::<T>(Kind::Mpsc).made_at(self.made_at)
     }
 
-    fn name(&self) -> Name {
-        let unnumbered = Name::channel::<T>(Kind::Mpsc, Some(self.made_at));
-        self.record.get().map_or(unnumbered, |record| record.name())
+    /// Records that the receiver, polled with `waker`, has taken `count` messages.
+    #[inline]
+    pub(super) fn note_receive(&self, waker: Option<&Waker>, count: usize) {
+        if let Some(record) = self.record.get() {
+            record.received(waker, count);
+        }
     }
 
     /// Names the channel in a traced poll that waits `to` send or receive.
@@ -109,7 +113,7 @@ impl<T> Channel<T> {
                 0 => format!("to {to}, unbounded"),
                 capacity => format!("to {to}, {} of {capacity} queued", self.len()),
             };
-            (self.name(), state)
+            (self.record.name(self.name()), state)
         });
     }
 
@@ -128,8 +132,9 @@ impl<T> Channel<T> {
         // In this order, so that whoever finds the channel full also finds its messages.
         self.len.store(state.queue.len(), Release);
         self.free.store(state.permits.free(), Release);
-        if let Some(record) = self.record.get() {
-            record.update(state.permits.granted(), !state.queue.is_empty());
+        if let Some(record) = self.record.get_or_start(|| self.name()) {
+            record.set_served(state.permits.granted());
+            record.set_sent(state.sent, state.queue.len());
         }
     }
 
@@ -275,6 +280,9 @@ impl<T> Channel<T> {
             unreceived
         });
         self.closing.wake_all();
+        if let Some(record) = self.record.get() {
+            record.dropped_receiver();
+        }
     }
 }
 
@@ -296,8 +304,10 @@ impl<'a, T> Request<'a, T> {
 
     #[inline]
     fn stopped_waiting(&self, ticket: Option<Ticket>) {
-        if ticket.is_some() {
-            (self.channel.record.get()).inspect(|record| record.stopped_waiting(ticket));
+        if ticket.is_some()
+            && let Some(record) = self.channel.record.get()
+        {
+            record.stopped_waiting(ticket.map(Ticket::number));
         }
     }
 
@@ -332,12 +342,11 @@ impl<'a, T> Request<'a, T> {
                 budget::spend();
             }
             Poll::Pending => {
-                if let Some(record) = self.channel.record() {
-                    // A record that is new has yet to hear of the state.
-                    self.channel.with(|_, _| ());
-                    record.waiting(self.ticket, self.slots, cx.waker());
+                let slot = &self.channel.record;
+                if let Some(record) = slot.get() {
+                    record.waiting(self.ticket.map(Ticket::number), self.slots, cx.waker());
                 }
-                wait::note(Wait::CHANNEL_SEND);
+                wait::note(slot.label(Wait::CHANNEL_SEND));
                 self.channel.describe("send");
             }
         }

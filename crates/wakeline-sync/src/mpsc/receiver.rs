@@ -9,6 +9,7 @@ use std::task::{Context, Poll, Waker};
 
 use futures_core::Stream;
 use wakeline_core::wait::Wait;
+use wakeline_diagnostics::records;
 use wakeline_util::Shrink;
 
 use super::channel::Channel;
@@ -43,7 +44,6 @@ impl<T> Receiver<T> {
 
     #[inline]
     fn take_one(&mut self, waker: Option<&Waker>) -> Result<T, TryRecvError> {
-        (self.channel.record()).inspect(|record| record.receiving(waker));
         self.channel.receive(waker, |state, deferred| {
             let message = state.queue.pop_front()?;
             state.release(1, deferred);
@@ -57,7 +57,6 @@ impl<T> Receiver<T> {
         out: &mut Vec<T>,
         limit: usize,
     ) -> Result<usize, TryRecvError> {
-        (self.channel.record()).inspect(|record| record.receiving(Some(waker)));
         self.channel.receive(Some(waker), |state, deferred| {
             let count = limit.min(state.queue.len());
             out.extend(state.queue.drain(..count));
@@ -144,6 +143,19 @@ fn poll_take<R>(
     })
 }
 
+/// Tells diagnosis how many messages a poll has taken.
+#[inline]
+fn note_poll<T>(channel: &Channel<T>, cx: &Context<'_>, taken: Poll<Option<usize>>) {
+    match taken {
+        Poll::Ready(Some(count)) => channel.note_receive(Some(cx.waker()), count),
+        Poll::Ready(None) => records::note_end_of_channel(),
+        Poll::Pending => {
+            channel.note_receive(Some(cx.waker()), 0);
+            channel.describe("receive");
+        }
+    }
+}
+
 macro_rules! receiver_methods {
     ($receiver:ident) => {
         impl<T> $receiver<T> {
@@ -168,16 +180,20 @@ macro_rules! receiver_methods {
 
             /// Takes the next message if one is queued.
             pub fn try_recv(&mut self) -> Result<T, TryRecvError> {
-                self.take_one(None)
+                let taken = self.take_one(None);
+                self.channel.note_receive(None, taken.is_ok().into());
+                taken
             }
 
             /// One poll of [`recv`](Self::recv). Only the latest waker is woken.
             #[inline]
             pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
                 let taken = poll_take(cx, |waker| self.take_one(Some(waker)));
-                if taken.is_pending() {
-                    self.channel.describe("receive");
-                }
+                let count = match &taken {
+                    Poll::Ready(message) => Poll::Ready(message.as_ref().map(|_| 1)),
+                    Poll::Pending => Poll::Pending,
+                };
+                note_poll(&self.channel, cx, count);
                 taken
             }
 
@@ -193,9 +209,7 @@ macro_rules! receiver_methods {
                     _ => self.take_many(waker, buffer, limit),
                 };
                 let taken = poll_take(cx, take);
-                if taken.is_pending() {
-                    self.channel.describe("receive");
-                }
+                note_poll(&self.channel, cx, taken);
                 taken.map(Option::unwrap_or_default)
             }
 

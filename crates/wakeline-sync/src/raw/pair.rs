@@ -65,6 +65,12 @@ impl<S> End<S> {
         self.block.is_none()
     }
 
+    /// Tells this pair from the others that exist. It is 0 once this end has left.
+    #[inline]
+    pub(crate) fn address(&self) -> usize {
+        self.block.map_or(0, |block| block.addr().get())
+    }
+
     /// Runs `step` under the lock, and then what it deferred. `None` if this end has left.
     #[inline]
     pub(crate) fn with<R>(&self, step: impl FnOnce(&mut S, &mut Deferred) -> R) -> Option<R> {

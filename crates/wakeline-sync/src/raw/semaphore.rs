@@ -1,16 +1,15 @@
 //! [`Permits`] that need no lock until somebody has to wait, or they are [recorded](records).
 
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{self, AcqRel, Relaxed, Release};
 use std::task::{Context, Poll, ready};
 
 use wakeline_core::budget;
 use wakeline_core::wait::{self, Wait};
+use wakeline_diagnostics::records::{self, Kind, Name, Record, Slot};
 
 use super::primitives::{AtomicU64, AtomicUsize, const_fn};
 use super::{BriefLock, Deferred, Permits, Ticket};
-use crate::records::{self, Kind, Name, Record, Slot};
 use crate::{AcquireError, TryAcquireError};
 
 // The values of `RawSemaphore::state` above `Permits::MAX`. With each, the count is under the lock,
@@ -30,7 +29,7 @@ pub(crate) struct RawSemaphore {
     /// has its permits.
     granted: AtomicU64,
     permits: BriefLock<Permits>,
-    record: Slot,
+    pub(crate) record: Slot,
 }
 
 impl RawSemaphore {
@@ -63,7 +62,7 @@ impl RawSemaphore {
     }
 
     #[inline]
-    fn record(&self, kind: Kind) -> Option<&Arc<Record>> {
+    fn record(&self, kind: Kind) -> Option<&Record> {
         self.record.get_or_start(|| Name::of(kind))
     }
 
@@ -76,7 +75,9 @@ impl RawSemaphore {
     #[inline]
     pub(crate) fn try_acquire(&self, count: usize, kind: Kind) -> Result<(), TryAcquireError> {
         self.try_take(count)?;
-        (self.record(kind)).inspect(|record| record.acquired(count, None));
+        if let Some(record) = self.record(kind) {
+            record.acquired(count, None);
+        }
         Ok(())
     }
 
@@ -100,21 +101,15 @@ impl RawSemaphore {
         }
     }
 
-    /// Gives back permits that were acquired.
+    /// Adds permits. They count as those that the caller had acquired.
     #[inline]
     pub(crate) fn release(&self, count: usize) {
-        self.disown(count);
+        self.record.get().inspect(|record| record.released(count));
         self.add(count);
     }
 
-    /// Records that the caller no longer has `count` permits.
     #[inline]
-    pub(crate) fn disown(&self, count: usize) {
-        self.record.get().inspect(|record| record.released(count));
-    }
-
-    #[inline]
-    pub(crate) fn add(&self, count: usize) {
+    fn add(&self, count: usize) {
         let add = |free| (count <= Permits::MAX - free).then(|| free + count);
         if self.update_count(add).is_err() {
             self.release_slow(count);
@@ -163,7 +158,9 @@ impl RawSemaphore {
             // In this order, so that a waiter which sees its grant sees the permits left over too.
             self.state.store(state, Release);
             self.granted.store(permits.granted(), Release);
-            (self.record.get()).inspect(|record| record.update(permits.granted(), false));
+            if let Some(record) = self.record.get() {
+                record.set_served(permits.granted());
+            }
             outcome
         })
     }
@@ -192,7 +189,7 @@ impl<'a> Acquire<'a> {
         &mut self,
         cx: &mut Context<'_>,
         kind: Kind,
-        label: impl FnOnce(&Context<'_>),
+        label: impl FnOnce() -> Wait,
     ) -> Poll<Result<(), AcquireError>> {
         let is_plain = budget::has_remaining() && !self.semaphore.record.is_recorded();
         let outcome = if is_plain && self.try_without_lock() {
@@ -223,7 +220,7 @@ impl<'a> Acquire<'a> {
         &mut self,
         cx: &mut Context<'_>,
         kind: Kind,
-        label: impl FnOnce(&Context<'_>),
+        label: impl FnOnce() -> Wait,
     ) -> Poll<Result<(), AcquireError>> {
         if budget::poll_proceed(cx).is_pending() {
             self.enqueue(cx);
@@ -235,20 +232,20 @@ impl<'a> Acquire<'a> {
         });
         match (&outcome, record) {
             (_, None) => {}
-            (Poll::Pending, Some(record)) => record.waiting(self.ticket, count, cx.waker()),
+            (Poll::Pending, Some(record)) => {
+                record.waiting(self.ticket.map(Ticket::number), count, cx.waker())
+            }
             (Poll::Ready(acquired), Some(record)) => {
-                record.stopped_waiting(ticket);
+                record.stopped_waiting(ticket.map(Ticket::number));
                 if acquired.is_ok() {
                     record.acquired(count, Some(cx.waker()));
                 }
             }
         }
         if outcome.is_pending() {
-            label(cx);
-            records::describe(move || {
-                let name = record.map_or(Name::of(kind), |record| record.name());
-                (name, request(kind, count))
-            });
+            wait::note(label());
+            let slot = &self.semaphore.record;
+            records::describe(move || (slot.name(Name::of(kind)), request(kind, count)));
         }
         outcome
     }
@@ -260,15 +257,22 @@ impl<'a> Acquire<'a> {
             permits.enqueue(&mut self.ticket, self.count, cx.waker(), deferred);
         });
         if self.ticket != before {
-            (self.semaphore.record.get()).inspect(|record| record.stopped_waiting(before));
+            self.stopped_waiting(before);
         }
     }
 
     #[cold]
     fn cancel(&mut self) {
-        (self.semaphore.record.get()).inspect(|record| record.stopped_waiting(self.ticket));
-        let (ticket, count) = (&mut self.ticket, self.count);
-        (self.semaphore).with(|permits, deferred| permits.cancel(ticket, count, deferred));
+        self.stopped_waiting(self.ticket);
+        self.semaphore.with(|permits, deferred| {
+            permits.cancel(&mut self.ticket, self.count, deferred);
+        });
+    }
+
+    fn stopped_waiting(&self, ticket: Option<Ticket>) {
+        if let Some(record) = self.semaphore.record.get() {
+            record.stopped_waiting(ticket.map(Ticket::number));
+        }
     }
 
     #[inline]
@@ -309,12 +313,13 @@ impl Future for AcquireFuture<'_> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let kind = self.kind;
-        let label = |_: &Context<'_>| {
-            wait::note(match kind {
+        let slot = &self.acquire.semaphore.record;
+        let label = || {
+            slot.label(match kind {
                 Kind::RwLock => Wait::RWLOCK,
                 Kind::OnceCell => Wait::ONCE_CELL,
                 _ => Wait::SEMAPHORE,
-            });
+            })
         };
         self.acquire.poll(cx, kind, label)
     }

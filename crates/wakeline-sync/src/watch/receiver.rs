@@ -2,17 +2,18 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
+use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::task::{Context, Poll, ready};
 
 use futures_core::Stream;
 use wakeline_core::wait::Wait;
+use wakeline_diagnostics::records::{self, Kind};
 
 use super::error::RecvError;
 use super::{Channel, Ref};
 use crate::raw::{Ticket, spend_budget};
-use crate::records::{self, Kind};
 
 /// Reads the value of a watch channel, and remembers which one it has seen.
 ///
@@ -140,7 +141,10 @@ impl<T> Channel<T> {
                 }
                 closed.then_some(Err(RecvError(())))
             });
-        records::describe_receive::<T, _>(Kind::Watch, outcome)
+        if matches!(outcome, Poll::Ready(Err(_))) {
+            records::note_end_of_channel();
+        }
+        records::describe_receive::<T, _>(Kind::Watch, ptr::from_ref(self).addr(), outcome)
     }
 }
 

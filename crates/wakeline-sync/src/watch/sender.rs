@@ -57,7 +57,6 @@ impl<T> Sender<T> {
     /// `modify` has the value locked, so it must not use the channel. If it panics, nobody is told,
     /// and the channel goes on with the value as `modify` left it.
     pub fn send_if_modified<F: FnOnce(&mut T) -> bool>(&self, modify: F) -> bool {
-        crate::records::note_send::<T>();
         let mut value = self.0.value.write().unwrap_or_else(PoisonError::into_inner);
         let modified = modify(&mut value);
         if modified {

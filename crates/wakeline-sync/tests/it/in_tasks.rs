@@ -95,11 +95,10 @@ fn a_mutex_wait_names_the_holder() {
     };
     let (holder, ..) = poll_once(lock_twice(mutex.clone()));
     let (waiter, ..) = poll_once(lock_twice(mutex));
-    assert_eq!(holder.waits().next().unwrap().blocker(), Some(holder.id()));
-    assert_eq!(
-        waiter.waits().next().unwrap().lock_holder(),
-        Some(holder.id())
-    );
+    for task in [&holder, &waiter] {
+        let info = wakeline_diagnostics::TaskInfo::of(task, false, std::time::Instant::now());
+        assert_eq!(info.waits[0].holder, Some(holder.id()));
+    }
     waiter.abort();
     holder.abort();
 }

@@ -20,9 +20,6 @@ pub use wakeline_runtime::MetricsCollector;
 #[cfg(feature = "console")]
 #[doc(inline)]
 pub use wakeline_runtime::ObserverGuard;
-#[cfg(feature = "inspect")]
-#[doc(no_inline)]
-pub use wakeline_runtime::TracedDump;
 #[doc(inline)]
 pub use wakeline_runtime::{
     Dump, EnterGuard, Handle, Runtime, RuntimeFlavor, RuntimeId, RuntimeMetrics, Spawner, TaskInfo,

@@ -46,7 +46,13 @@ async fn lock_twice() {
 async fn expect_silence(warnings: &mut mpsc::UnboundedReceiver<Warning>) {
     for probe in ["one probe", "another probe"] {
         sleep(5 * MILLI).await;
-        named(probe, lock_twice());
+        // At two places, since each cause is told of once.
+        #[allow(clippy::if_same_then_else)]
+        if probe == "one probe" {
+            named(probe, async { lock_twice().await });
+        } else {
+            named(probe, async { lock_twice().await });
+        }
         let warning = warnings.recv().await.unwrap();
         assert_eq!(names(&warning), [probe], "{warning}");
     }

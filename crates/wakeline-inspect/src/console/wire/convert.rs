@@ -1,15 +1,21 @@
 //! From the runtime's types to the protocol's.
 
+use std::panic::Location;
 use std::time::Duration;
 
-use wakeline_executor::{TaskInfo, TaskState, WarningKind};
+use wakeline_core::{Outcome, TaskId, TaskKind};
+use wakeline_diagnostics::{TaskInfo, TaskState};
 
-use super::{Await, Resource, Task, Warning};
-use crate::TracedTask;
+use super::{Await, Backlog, Ending, Resource, Stack, Task, Warning};
+
+fn place(location: &Location<'_>) -> String {
+    format!("{}:{}", location.file(), location.line())
+}
 
 impl Task {
-    pub(crate) fn plain(info: &TaskInfo, busy: Option<Duration>) -> Self {
+    pub(crate) fn new(info: &TaskInfo, busy: Option<Duration>) -> Self {
         let state = match info.state {
+            _ if info.kind == TaskKind::Blocking => "blocking",
             TaskState::Running => "running",
             TaskState::Stranded => "stranded",
             TaskState::Ready => "ready",
@@ -18,23 +24,49 @@ impl Task {
         Self {
             id: info.id.as_u64(),
             name: info.name.clone(),
-            place: format!("{}:{}", info.location.file(), info.location.line()),
+            place: place(info.location),
             state: state.into(),
             polls: info.polls.into(),
             waited: info.waited,
             busy,
             waits: info.waits.iter().map(ToString::to_string).collect(),
             sockets: info.sockets.clone(),
-            holds: Vec::new(),
-            awaits: Vec::new(),
+            holds: info.holds.clone(),
+            awaits: info.awaits.iter().map(Await::from).collect(),
+            stack: info.stack.as_ref().map(|stack| Stack {
+                summary: stack.summary(),
+                frames: stack.frames.to_vec(),
+            }),
         }
     }
+}
 
-    pub(crate) fn traced(task: &TracedTask, busy: Option<Duration>) -> Self {
+impl From<&crate::Backlog> for Backlog {
+    fn from(backlog: &crate::Backlog) -> Self {
         Self {
-            holds: task.holds.clone(),
-            awaits: task.awaits.iter().map(Await::from).collect(),
-            ..Self::plain(&task.info, busy)
+            channel: backlog.channel.clone(),
+            queued: backlog.queued,
+            age: backlog.age,
+            growth: backlog.growth,
+            receiver: backlog.receiver.map(TaskId::as_u64),
+        }
+    }
+}
+
+impl From<&crate::Ending> for Ending {
+    fn from(ending: &crate::Ending) -> Self {
+        let outcome = match ending.outcome {
+            Outcome::Completed => "returned",
+            Outcome::Panicked => "panicked",
+            Outcome::Cancelled => "cancelled",
+        };
+        Self {
+            place: place(ending.location),
+            outcome: outcome.into(),
+            count: ending.count,
+            latest: ending.latest.as_u64(),
+            name: ending.name.clone(),
+            ago: ending.ago,
         }
     }
 }
@@ -58,13 +90,9 @@ impl From<&crate::Await> for Await {
 
 impl From<&wakeline_executor::Warning> for Warning {
     fn from(warning: &wakeline_executor::Warning) -> Self {
-        let kind = match warning.kind() {
-            WarningKind::LongPoll => "long poll",
-            WarningKind::LostWake => "lost wake-up",
-            _ => "deadlock",
-        };
         Self {
-            kind: kind.into(),
+            kind: warning.kind().to_string(),
+            is_suspicion: warning.kind().is_suspicion(),
             message: warning.to_string(),
             tasks: warning.tasks().iter().map(|it| it.id.as_u64()).collect(),
         }

@@ -12,12 +12,12 @@ use std::time::Duration;
 
 pub use codec::Wire;
 use codec::{invalid, wire_enum, wire_struct};
-pub use wakeline_executor::short_path;
+pub use wakeline_diagnostics::short_path;
 
 use crate::Frame;
 use crate::metrics::{Histogram, Sample, WorkerSample};
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// A client that asks nothing for this long is disconnected.
 pub const IDLE_LIMIT: Duration = Duration::from_secs(30);
 /// The longest recording.
@@ -83,6 +83,8 @@ pub enum Item {
     Bytes(Box<[u8]>),
     /// How many events a timeline had no room for.
     Dropped(u64),
+    Backlog(Backlog),
+    Ending(Ending),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -96,6 +98,7 @@ pub struct Process {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Warning {
     pub kind: String,
+    pub is_suspicion: bool,
     pub message: String,
     pub tasks: Vec<u64>,
 }
@@ -113,9 +116,36 @@ pub struct Task {
     pub busy: Option<Duration>,
     pub waits: Vec<String>,
     pub sockets: Vec<String>,
-    /// This and the next are empty in a snapshot.
+    /// This and the fields below are empty in a snapshot.
     pub holds: Vec<String>,
     pub awaits: Vec<Await>,
+    pub stack: Option<Stack>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stack {
+    pub summary: String,
+    pub frames: Vec<Frame>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Backlog {
+    pub channel: String,
+    pub queued: u64,
+    pub age: Duration,
+    /// Messages a second.
+    pub growth: u64,
+    pub receiver: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ending {
+    pub place: String,
+    pub outcome: String,
+    pub count: u64,
+    pub latest: u64,
+    pub name: Option<String>,
+    pub ago: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -137,13 +167,16 @@ pub struct Resource {
 wire_enum!(Request: 0 Snapshot, 1 Dump, 2 Trace(a), 3 Metrics(a), 4 Timeline(a, b));
 wire_enum!(TimelineFormat: 0 Json, 1 Svg);
 wire_enum!(Item: 0 End, 1 Refusal(a), 2 Process(a), 3 Runtime(a), 4 Warning(a), 5 Task(a),
-    6 Text(a), 7 Bytes(a), 8 Dropped(a));
+    6 Text(a), 7 Bytes(a), 8 Dropped(a), 9 Backlog(a), 10 Ending(a));
 wire_struct!(Process: id name clock);
-wire_struct!(Warning: kind message tasks);
-wire_struct!(Task: id name place state polls waited busy waits sockets holds awaits);
+wire_struct!(Warning: kind is_suspicion message tasks);
+wire_struct!(Task: id name place state polls waited busy waits sockets holds awaits stack);
+wire_struct!(Stack: summary frames);
+wire_struct!(Backlog: channel queued age growth receiver);
+wire_struct!(Ending: place outcome count latest name ago);
 wire_struct!(Await: wait resource labels count frames);
 wire_struct!(Resource: name state holders);
-wire_struct!(Frame: function file line is_library);
+wire_struct!(Frame: function crate_name file line column is_library is_body);
 wire_struct!(Histogram: counts sum);
 wire_struct!(WorkerSample: polls steals parks is_parked busy_time queue_depth poll_times wake_delays);
 wire_struct!(Sample: id name tasks spawned polls wakes global_queue_depth timers io_sources

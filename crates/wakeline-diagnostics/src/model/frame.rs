@@ -1,0 +1,56 @@
+//! A place in the program's code.
+
+use std::sync::Arc;
+
+/// A function on a stack, or one that is suspended at an await.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Frame {
+    /// Its path. An `async` block or a closure has that of the function around it.
+    pub function: String,
+    /// The crate that the code is in, as far as its file or its name tells.
+    pub crate_name: String,
+    /// Its file, if the build has line tables. One under the working directory is relative to it.
+    pub file: Option<String>,
+    /// The line of the call or the await, if the build has line tables.
+    pub line: Option<u32>,
+    /// The column, likewise.
+    pub column: Option<u32>,
+    /// It comes from a registry or a git dependency. With no line tables, that is not known.
+    pub is_library: bool,
+    /// It is an `async` body or a closure, and so may keep a guard between polls.
+    pub is_body: bool,
+}
+
+/// Where a thread is, in a poll or a blocking job.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stack {
+    /// What it is doing.
+    pub activity: Activity,
+    /// The function that the program's innermost frame has called.
+    pub call: Option<String>,
+    /// Innermost first, without those of the runtime and std.
+    pub frames: Arc<[Frame]>,
+}
+
+/// What a thread is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Activity {
+    /// It runs, or waits for a core.
+    Computing,
+    /// It is asleep in a call that takes a lock.
+    Locking,
+    /// It is asleep in any other call.
+    Blocked,
+}
+
+/// The frames of the program's own code, or with no line tables all of them.
+pub(crate) fn own(frames: &[Frame]) -> impl Iterator<Item = &Frame> + Clone {
+    frames.iter().filter(|frame| !frame.is_library)
+}
+
+impl Stack {
+    pub(crate) fn own_frames(&self) -> impl Iterator<Item = &Frame> + Clone {
+        own(&self.frames)
+    }
+}
