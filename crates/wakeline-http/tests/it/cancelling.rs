@@ -7,7 +7,7 @@ use wakeline_http::Client;
 use wakeline_timer::{Instant, timeout_at};
 
 use crate::server::{OK, Server};
-use crate::{SHORT, builder, run_on_both, text};
+use crate::{SHORT, builder, is_http2, run_on_both, text};
 
 /// A server and a client that have room for one request. `/held` is never answered in full.
 async fn one_at_a_time() -> (Server, Client) {
@@ -21,6 +21,9 @@ async fn one_at_a_time() -> (Server, Client) {
 
 async fn assert_no_delete_arrives(server: &Server, client: &Client) {
     text(client.get(server.url("/last"))).await.unwrap();
+    // A request that is reset at once may be no more than a connection that breaks, or a new run.
+    assert_eq!(server.runs(), 2);
+    assert_eq!(server.connections(), if is_http2() { 1 } else { 2 });
     let seen = server.requests();
     assert!(
         seen.iter().all(|it| it.line().starts_with("GET")),

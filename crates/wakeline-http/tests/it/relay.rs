@@ -41,6 +41,13 @@ impl Relay {
         (front, relay)
     }
 
+    /// Closes the connections so far, toward the client.
+    pub(crate) fn close(&self) {
+        for link in self.0.lock().unwrap().drain(..) {
+            link.client.shutdown(Shutdown::Write).unwrap();
+        }
+    }
+
     /// Resets the connections so far. The client's kernel knows of it when this returns.
     pub(crate) fn reset(&self) {
         for link in self.0.lock().unwrap().drain(..) {

@@ -123,6 +123,11 @@ impl Server {
         self.log.accepted.load(SeqCst)
     }
 
+    /// How many runs of the script have started.
+    pub(crate) fn runs(&self) -> usize {
+        self.log.started.load(SeqCst)
+    }
+
     /// Blocks until this many runs of the script have ended.
     #[track_caller]
     pub(crate) fn wait_ended(&self, count: usize) {
