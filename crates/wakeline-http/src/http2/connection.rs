@@ -83,6 +83,8 @@ pub(super) struct ConnectionState {
     retired: AtomicBool,
     /// Why it ended, where h2's errors would not say.
     pub(super) failure: OnceLock<Error>,
+    /// The server has closed it, or a write has failed. Its output is discarded.
+    pub(super) is_lost: AtomicBool,
     /// No request can use it any more.
     pub(super) is_dropped: AtomicBool,
     /// The requests that hold a lease.
@@ -103,6 +105,11 @@ impl ConnectionState {
 
     pub(super) fn retire(&self) {
         self.retired.store(true, SeqCst);
+    }
+
+    pub(super) fn lose(&self) {
+        self.retire();
+        self.is_lost.store(true, SeqCst);
     }
 
     pub(super) fn fail(&self, error: Error) {

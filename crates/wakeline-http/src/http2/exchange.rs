@@ -382,6 +382,10 @@ impl Http2Exchange {
 
     /// Gives h2 as much of the request's body as it has room for.
     fn send(&mut self, cx: &mut Context<'_>) -> Result<()> {
+        // A stream that has not been polled can still go to another connection.
+        if self.lease.state.is_lost.load(SeqCst) {
+            return Ok(());
+        }
         let timer = &mut self.timer;
         match self.upload.as_mut().map(|it| it.poll_send(cx, timer)) {
             Some(Poll::Ready(outcome)) => outcome,

@@ -55,7 +55,6 @@ pub(super) struct Socket {
     /// Received, and not yet taken by h2.
     input: Bytes,
     reads: usize,
-    has_input_ended: bool,
     /// Reported at the end of the input: responses and a GOAWAY may still be there to read.
     write_error: Option<io::Error>,
 }
@@ -78,7 +77,6 @@ impl Socket {
             has_sent_data: false,
             input: Bytes::new(),
             reads: 0,
-            has_input_ended: false,
             write_error: None,
         }
     }
@@ -107,8 +105,7 @@ impl Socket {
             read => read.map_err(failed)?,
         };
         if input.is_empty() {
-            self.has_input_ended = true;
-            self.state.retire();
+            self.state.lose();
             return Poll::Ready(self.write_error.take().map(failed).map_or(Ok(input), Err));
         }
         self.state.reads.fetch_add(1, Relaxed);
@@ -149,7 +146,7 @@ impl Socket {
         cx: &mut Context<'_>,
         operation: impl FnOnce(Pin<&mut Transport>, &mut Context<'_>) -> Poll<io::Result<T>>,
     ) -> Poll<Option<T>> {
-        if self.write_error.is_some() || self.has_input_ended {
+        if self.state.is_lost.load(SeqCst) {
             return Poll::Ready(None);
         }
         let cx = &mut Context::from_waker(self.waker.as_ref().unwrap_or(cx.waker()));
@@ -157,7 +154,7 @@ impl Socket {
         self.traffic.is_blocked = outcome.is_pending();
         let outcome = ready!(outcome).map_err(|cause| {
             self.write_error = Some(cause);
-            self.state.retire();
+            self.state.lose();
         });
         Poll::Ready(outcome.ok())
     }

@@ -6,14 +6,17 @@ use futures::future::join_all;
 use wakeline_http::Client;
 use wakeline_timer::{Instant, timeout_at};
 
-use crate::server::{OK, Server};
+use crate::server::{OK, Seen, Server};
 use crate::{SHORT, builder, is_http2, run_on_both, text};
 
-/// A server and a client that have room for one request. `/held` is never answered in full.
+/// `/held` is never answered in full.
+fn answer(request: &Seen) -> &'static str {
+    &OK[..OK.len() - usize::from(request.target() == "/held")]
+}
+
+/// A server and a client that have room for one request.
 async fn one_at_a_time() -> (Server, Client) {
-    let server = Server::limited(1, |peer| {
-        peer.serve(|request| &OK[..OK.len() - usize::from(request.target() == "/held")])
-    });
+    let server = Server::limited(1, |peer| peer.serve(answer));
     let client = builder().pool_max_per_host(1).build().unwrap();
     text(client.get(server.url("/first"))).await.unwrap();
     (server, client)
@@ -90,12 +93,19 @@ fn a_post_whose_connection_is_reset_before_it_is_written_goes_to_another() {
     }
 
     run_on_both(async || {
-        for body in ["abc".into(), streamed(&["abc"])] {
-            let server = Server::always(OK);
+        for (is_streamed, is_busy) in [(false, false), (true, false), (false, true), (true, true)] {
+            let body = if is_streamed {
+                streamed(&["abc"])
+            } else {
+                "abc".into()
+            };
+            let server = Server::answering(answer);
             let (front, relay) = Relay::to(server.address);
             let store = Arc::new(Resets(Some(relay).into()));
             let client = builder().cookie_provider(store).build().unwrap();
-            text(client.get(front.url("/"))).await.unwrap();
+            // In HTTP/2 another request is then using the connection.
+            let path = if is_busy && is_http2() { "/held" } else { "/" };
+            let _first = client.get(front.url(path)).send().await.unwrap();
             text(client.post(front.url("/reset")).body(body))
                 .await
                 .unwrap();

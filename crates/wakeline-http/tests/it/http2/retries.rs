@@ -13,6 +13,7 @@ use crate::server::{OK, Peer, Server};
 use crate::{SHORT, fails, run, text};
 
 const ONE_STREAM: &[u8] = b"\0\x03\0\0\0\x01";
+const WIDE_WINDOW: &[u8] = b"\0\x04\x40\0\0\0";
 const NO_WINDOW: &[u8] = b"\0\x04\0\0\0\0";
 
 /// Answers the next request.
@@ -222,7 +223,7 @@ fn a_request_that_is_cancelled_behind_a_full_socket_is_never_sent() {
         let gate = crate::server::Gate::default();
         let held = gate.clone();
         let (tell, told) = std::sync::mpsc::channel();
-        let server = scripted(b"\0\x04\x40\0\0\0", move |peer| {
+        let server = scripted(WIDE_WINDOW, move |peer| {
             peer.send(frame(WINDOW_UPDATE, 0, 0, &(1_u32 << 30).to_be_bytes()))?;
             answer(peer)?;
             held.wait();
@@ -274,6 +275,37 @@ fn a_server_that_requires_http1_gets_it() {
             assert_eq!(server.requests().len(), 10);
             let error = text(post().version(Version::HTTP_2)).await.unwrap_err();
             assert!(error.to_string().contains("HTTP/1.1"), "{error}");
+        }
+    });
+}
+
+#[test]
+fn a_connection_that_closes_lets_the_server_read_what_the_kernel_still_holds() {
+    const SIZE: usize = 512 << 10;
+    run(async {
+        for goes_away in [false, true] {
+            let gate = crate::server::Gate::default();
+            let held = gate.clone();
+            let (tell, told) = std::sync::mpsc::channel();
+            let server = Server::start(move |mut peer| {
+                greet(&mut peer, WIDE_WINDOW)?;
+                let more = frame(WINDOW_UPDATE, 0, 0, &(SIZE as u32).to_be_bytes());
+                next(&mut peer, HEADERS)?;
+                let last_words = if goes_away { goaway(1) } else { Vec::new() };
+                peer.send([&more[..], &last_words, &response(1, b"ok")].concat())?;
+                held.wait();
+                peer.send(&more)?;
+                let mut size = 0;
+                while let Ok(data) = next(&mut peer, DATA) {
+                    size += data.payload.len();
+                }
+                tell.send(size).map_err(io::Error::other)
+            });
+            text(client().put(server.url("/")).body(vec![0; SIZE]))
+                .await
+                .unwrap();
+            gate.open();
+            assert_eq!(told.recv().unwrap(), SIZE);
         }
     });
 }
