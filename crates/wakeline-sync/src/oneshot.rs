@@ -24,17 +24,17 @@ pub mod error {
 
     /// No value will come: the sender was dropped, or the receiver was closed first.
     #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-    #[error("the channel closed before a value was sent")]
+    #[error("channel closed")]
     pub struct RecvError(pub(super) ());
 
     /// Why [`try_recv`](super::Receiver::try_recv) has no value.
     #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
     pub enum TryRecvError {
         /// It may still come.
-        #[error("the channel is empty")]
+        #[error("channel empty")]
         Empty,
         /// It never will, or it was already received.
-        #[error("the channel is closed")]
+        #[error("channel closed")]
         Closed,
     }
 }

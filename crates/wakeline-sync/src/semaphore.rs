@@ -34,17 +34,17 @@ pub struct Semaphore {
 
 /// The semaphore was [closed](Semaphore::close).
 #[derive(Debug, thiserror::Error)]
-#[error("the semaphore is closed")]
+#[error("semaphore closed")]
 pub struct AcquireError(pub(crate) ());
 
 /// Why permits could not be had at once.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TryAcquireError {
     /// The semaphore was [closed](Semaphore::close).
-    #[error("the semaphore is closed")]
+    #[error("semaphore closed")]
     Closed,
     /// Too few permits are free.
-    #[error("the semaphore has too few free permits")]
+    #[error("no permits available")]
     NoPermits,
 }
 

@@ -34,17 +34,17 @@ pub mod error {
 
     /// There is no receiver. Here is the message.
     #[derive(Debug, thiserror::Error)]
-    #[error("the channel has no receiver")]
+    #[error("channel closed")]
     pub struct SendError<T>(pub T);
 
     /// Why [`recv`](super::Receiver::recv) returned no message.
     #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
     pub enum RecvError {
         /// Every sender is gone, and this receiver has seen all that they sent.
-        #[error("the channel is closed")]
+        #[error("channel closed")]
         Closed,
         /// The receiver missed this many messages. The next call returns the oldest that is kept.
-        #[error("the receiver fell behind and missed {0} messages")]
+        #[error("channel lagged by {0}")]
         Lagged(u64),
     }
 
@@ -52,13 +52,13 @@ pub mod error {
     #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
     pub enum TryRecvError {
         /// One may still come.
-        #[error("the channel is empty")]
+        #[error("channel empty")]
         Empty,
         /// As [`RecvError::Closed`].
-        #[error("the channel is closed")]
+        #[error("channel closed")]
         Closed,
         /// As [`RecvError::Lagged`].
-        #[error("the receiver fell behind and missed {0} messages")]
+        #[error("channel lagged by {0}")]
         Lagged(u64),
     }
 }

@@ -11,7 +11,7 @@ use std::fmt;
 
 /// A lock could not be had without waiting.
 #[derive(Debug, thiserror::Error)]
-#[error("the lock is held")]
+#[error("operation would block")]
 pub struct TryLockError(());
 
 /// Shows a lock's value if `guard` could be had.

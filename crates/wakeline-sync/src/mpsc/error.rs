@@ -4,7 +4,7 @@ use std::fmt;
 
 /// The receiver is closed or dropped. Here is the message.
 #[derive(Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[error("the channel is closed")]
+#[error("channel closed")]
 pub struct SendError<T>(pub T);
 
 wakeline_util::opaque_debug!(SendError<T>);
@@ -18,7 +18,7 @@ macro_rules! send_error {
             $(#[$case_attribute])*
             $case(T),
             /// The receiver is closed or dropped.
-            #[error("the channel is closed")]
+            #[error("channel closed")]
             Closed(T),
         }
 
@@ -45,7 +45,7 @@ send_error! {
     /// Why a message could not be sent at once.
     TrySendError {
         /// There is no room.
-        #[error("the channel is full")]
+        #[error("no available capacity")]
         Full
     }
 }
@@ -55,7 +55,7 @@ send_error! {
     /// Why [`send_timeout`](super::Sender::send_timeout) failed.
     SendTimeoutError {
         /// No room came in time.
-        #[error("timed out waiting for room in the channel")]
+        #[error("timed out waiting on send operation")]
         Timeout
     }
 }
@@ -79,9 +79,9 @@ impl<T> From<SendError<T>> for TrySendError<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TryRecvError {
     /// One may still come.
-    #[error("the channel is empty")]
+    #[error("receiving on an empty channel")]
     Empty,
     /// None ever will.
-    #[error("the channel is empty and closed")]
+    #[error("receiving on a closed channel")]
     Disconnected,
 }

@@ -11,8 +11,8 @@ use wakeline_core::{budget, context};
 pub(crate) fn block_on<F: Future>(instead: &str, future: F) -> F::Output {
     assert!(
         context::may_block(),
-        "a `blocking_` method was called inside an async task, where it would stall other tasks; \
-         write `{instead}.await`, or move the call into `spawn_blocking`"
+        "Cannot block the current thread from within a runtime: a `blocking_` method was called \
+         inside an async task; write `{instead}.await`, or move the call into `spawn_blocking`"
     );
     let mut future = pin!(future);
     budget::unconstrained(|| {

@@ -38,7 +38,7 @@ impl RawSemaphore {
         pub(crate) fn new(permits: usize) -> Self {
             assert!(
                 permits <= Permits::MAX,
-                "a semaphore cannot start with more than Semaphore::MAX_PERMITS permits"
+                "a semaphore may not have more than MAX_PERMITS permits"
             );
             Self {
                 state: AtomicUsize::new(permits),

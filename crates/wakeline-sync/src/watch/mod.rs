@@ -29,14 +29,14 @@ pub mod error {
 
     /// There is no receiver. Here is the value.
     #[derive(Clone, Copy, PartialEq, Eq, thiserror::Error)]
-    #[error("the channel has no receiver")]
+    #[error("channel closed")]
     pub struct SendError<T>(pub T);
 
     wakeline_util::opaque_debug!(SendError<T>);
 
     /// Every sender is gone, so the value will not change again.
     #[derive(Clone, Debug, thiserror::Error)]
-    #[error("the channel is closed")]
+    #[error("channel closed")]
     pub struct RecvError(pub(super) ());
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::settings::{NO_RUNTIME, require_blocking};
 use super::{EnterGuard, Id, RuntimeFlavor, RuntimeMetrics};
 use crate::task::JoinHandle;
 use crate::task::start::{Root, boxed_if_large, task};
@@ -12,19 +13,22 @@ pub struct Handle(pub(crate) wakeline_runtime::Handle);
 
 /// The thread is in no runtime.
 #[derive(Debug)]
-pub struct TryCurrentError(wakeline_runtime::TryCurrentError);
+pub struct TryCurrentError(());
 
 impl Handle {
     /// The runtime that this thread belongs to or has entered. Panics if there is none.
     #[track_caller]
     pub fn current() -> Self {
-        Self(wakeline_runtime::Handle::current())
+        match Self::try_current() {
+            Ok(handle) => handle,
+            Err(error) => panic!("{error}"),
+        }
     }
 
     /// The runtime that this thread belongs to or has entered, if any.
     pub fn try_current() -> Result<Self, TryCurrentError> {
         let current = wakeline_runtime::Handle::try_current();
-        current.map(Self).map_err(TryCurrentError)
+        current.map(Self).map_err(|_| TryCurrentError(()))
     }
 
     /// Makes this the thread's runtime, until the guard is dropped.
@@ -55,6 +59,7 @@ impl Handle {
     /// Runs `future` on this thread, and no other task. Panics inside async code.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        require_blocking();
         boxed_if_large!(future: F => self.0.block_on(Root { future }))
     }
 
@@ -93,7 +98,7 @@ impl TryCurrentError {
 
 impl fmt::Display for TryCurrentError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        f.write_str(NO_RUNTIME)
     }
 }
 

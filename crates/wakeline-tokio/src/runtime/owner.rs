@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::park_hooks::{HookPanic, WithHookPanic};
+use super::settings::require_blocking;
 use super::{Builder, EnterGuard, Handle, RuntimeMetrics};
 use crate::task::JoinHandle;
 use crate::task::start::{Root, boxed_if_large};
@@ -76,6 +77,7 @@ impl Runtime {
 
     #[track_caller]
     fn run<F: Future>(&self, root: F) -> F::Output {
+        require_blocking();
         self.inner.block_on(WithHookPanic {
             hook_panic: self.hook_panic.as_deref(),
             root,

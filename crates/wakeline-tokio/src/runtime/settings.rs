@@ -19,11 +19,34 @@ pub(crate) fn current<R>(read: impl FnOnce(&Settings) -> R) -> Option<R> {
     Handle::with_current_extension(read)
 }
 
+/// Programs match on how this begins.
+pub(crate) const NO_RUNTIME: &str = "there is no reactor running, must be called from the context of a Tokio 1.x runtime: \
+    this thread is in none, so use `block_on` or `Handle::enter`";
+
+/// Panics unless this thread is in a runtime, or runs an executor.
+#[inline]
+#[track_caller]
+pub(crate) fn require_executor() {
+    let is_inside =
+        wakeline_reactor::is_entered() || wakeline_executor::Handle::try_current().is_ok();
+    assert!(is_inside, "{NO_RUNTIME}");
+}
+
+/// Panics inside async code.
+#[track_caller]
+pub(crate) fn require_blocking() {
+    assert!(
+        wakeline_core::context::may_block(),
+        "Cannot start a runtime from within a runtime: `block_on` was called inside an async task. \
+         Write `future.await`, or move the caller into `spawn_blocking` or `block_in_place`"
+    );
+}
+
 /// Panics unless this thread's runtime has I/O.
 #[allow(dead_code, reason = "only some features have I/O")]
 #[track_caller]
 pub(crate) fn require_io() {
-    require(current(|settings| settings.has_io), "I/O", "enable_io");
+    require(current(|settings| settings.has_io), "IO is", "enable_io");
 }
 
 /// Panics unless this thread's runtime has timers.
@@ -32,23 +55,20 @@ pub(crate) fn require_io() {
 pub(crate) fn require_time() {
     require(
         current(|settings| settings.has_time),
-        "a timer",
+        "timers are",
         "enable_time",
     );
 }
 
 #[inline]
 #[track_caller]
-fn require(is_enabled: Option<bool>, what: &str, method: &str) {
+fn require(is_enabled: Option<bool>, what_is: &str, method: &str) {
     match is_enabled {
         Some(is_enabled) => assert!(
             is_enabled,
-            "{what} needs a runtime that was built with `{method}` or `enable_all`"
+            "A Tokio 1.x context was found, but {what_is} disabled. Call `{method}` or \
+             `enable_all` on its builder"
         ),
-        None => assert!(
-            wakeline_reactor::is_entered(),
-            "there is no reactor running: {what} needs a runtime, and this thread is in none. \
-             Use `block_on` or `Handle::enter`"
-        ),
+        None => assert!(wakeline_reactor::is_entered(), "{NO_RUNTIME}"),
     }
 }

@@ -11,7 +11,7 @@ use wakeline_runtime::LocalSetGuard;
 
 use super::JoinHandle;
 use super::start::{boxed_if_large, task};
-use crate::runtime::{Id, Runtime, settings};
+use crate::runtime::{Id, Runtime, RuntimeFlavor, settings};
 
 /// Spawns a task that stays on this thread: on the current
 /// [`LocalRuntime`](crate::runtime::LocalRuntime), or else the current [`LocalSet`], or else the
@@ -34,7 +34,14 @@ fn spawn_here<F: Future + 'static>(task: TaskBuilder, future: F) -> JoinHandle<F
     };
     match in_set {
         Ok(handle) => handle,
-        Err((task, future)) => wakeline_executor::Handle::current().spawn_local_with(task, future),
+        Err((task, future)) => {
+            let flavor = wakeline_runtime::Handle::try_current().map(|it| it.runtime_flavor());
+            assert!(
+                matches!(flavor, Ok(RuntimeFlavor::CurrentThread)),
+                "`spawn_local` called from outside of a `task::LocalSet` or `runtime::LocalRuntime`"
+            );
+            wakeline_executor::Handle::current().spawn_local_with(task, future)
+        }
     }
 }
 

@@ -37,6 +37,7 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
+    crate::runtime::settings::require_executor();
     boxed_if_large!(future: F => wakeline_executor::spawn_with(task(), future))
 }
 
