@@ -47,19 +47,26 @@ impl<'a> Scratch<'a> {
     }
 
     pub(crate) fn cargo_in(&self, subcommand: &str, target: &Utf8Path) -> Cmd<'a> {
+        self.cargo_without_building(subcommand)
+            .arg("--target-dir")
+            .arg(target)
+    }
+
+    pub(crate) fn cargo_without_building(&self, subcommand: &str) -> Cmd<'a> {
         let manifest = self.directory.path().join("Cargo.toml");
         cmd!(
             self.workspace.sh,
-            "cargo {subcommand} --manifest-path {manifest} --target-dir {target}"
+            "cargo {subcommand} --manifest-path {manifest}"
         )
     }
 
     /// Prints the dependencies that the package has on this platform, as JSON.
     pub(crate) fn metadata(&self) -> Cmd<'a> {
-        let manifest = self.directory.path().join("Cargo.toml");
-        cmd!(
-            self.workspace.sh,
-            "cargo metadata --quiet --format-version 1 --filter-platform host-tuple --manifest-path {manifest}"
-        )
+        let options = [
+            "--quiet",
+            "--format-version=1",
+            "--filter-platform=host-tuple",
+        ];
+        self.cargo_without_building("metadata").args(options)
     }
 }

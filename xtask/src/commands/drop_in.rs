@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use xshell::cmd;
 
-use crate::workspace::{Workspace, run_some_tests};
+use crate::scratch::Scratch;
+use crate::workspace::{Workspace, directory, run_some_tests};
 
 pub(super) const LIBRARIES: &str = "crates/wakeline-tokio/libraries";
 pub(super) const EXAMPLE: &str = "examples/drop-in";
@@ -34,7 +35,23 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         test(workspace, LIBRARIES, &[])?;
         test(workspace, LIBRARIES, &["--release"])?;
     }
+    check_oldest_dependencies(workspace)?;
     port_by_git_url(workspace)
+}
+
+/// A patch does not fit a lockfile that is older than our floors, so they are low, and have to hold.
+fn check_oldest_dependencies(workspace: &Workspace) -> Result<()> {
+    let path = directory(workspace.drop_in());
+    let tables =
+        format!("[dependencies]\ntokio = {{ path = {path:?}, features = ['full', 'test-util'] }}");
+    let scratch = Scratch::new(workspace, "lib.rs", "", &tables)?;
+    let target = workspace.side_target_dir("drop-in");
+    let lock = scratch
+        .cargo_without_building("generate-lockfile")
+        .args(["--quiet", "-Zminimal-versions"]);
+    // The option is unstable, and this lets a stable toolchain take it.
+    lock.env("RUSTC_BOOTSTRAP", "1").run()?;
+    Ok(scratch.cargo_in("check", &target).run()?)
 }
 
 /// Tests the package in `folder`, once cargo has confirmed that its `tokio` is ours.
@@ -63,9 +80,10 @@ fn port_by_git_url(workspace: &Workspace) -> Result<()> {
     sh.write_file("Cargo.toml", &unpatched)?;
     cmd!(sh, "cargo generate-lockfile").run()?;
 
+    let version = workspace.drop_in().version.to_string();
     let url = format!("file://{}", workspace.root());
     sh.write_file("Cargo.toml", unpatched + &patch("git", &url))?;
-    cmd!(sh, "cargo update tokio").run()?;
+    cmd!(sh, "cargo update tokio --precise {version}").run()?;
     test(workspace, copy.path(), &[NO_DEBUG_INFO])
 }
 

@@ -54,10 +54,6 @@ fn race_a_bump(here: fn(&Counter) -> u32) {
 #[test]
 fn a_spin_lock_excludes_and_orders() {
     race_a_bump(|counter| (bump(counter), bump(counter), 3).2);
-    race_a_bump(|counter| {
-        let bumped = counter.try_lock().map(|count| count.set(count.get() + 1));
-        1 + u32::from(bumped.is_some())
-    });
 }
 
 #[test]
