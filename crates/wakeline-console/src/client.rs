@@ -6,7 +6,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
-use wakeline_inspect::console::wire::{self, Item, Process, Request, Task, VERSION, Warning, Wire};
+use wakeline_inspect::console::wire::{
+    self, Backlog, Ending, Item, Process, Request, Task, VERSION, Warning, Wire,
+};
 use wakeline_inspect::metrics::Sample;
 
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,6 +28,8 @@ pub(crate) struct Runtime {
     pub(crate) sample: Sample,
     pub(crate) warnings: Vec<Warning>,
     pub(crate) tasks: Vec<Task>,
+    pub(crate) backlogs: Vec<Backlog>,
+    pub(crate) endings: Vec<Ending>,
     pub(crate) text: String,
 }
 
@@ -104,10 +108,14 @@ impl Report {
                 sample,
                 warnings: Vec::new(),
                 tasks: Vec::new(),
+                backlogs: Vec::new(),
+                endings: Vec::new(),
                 text: String::new(),
             }),
             (Item::Warning(warning), Some(runtime)) => runtime.warnings.push(warning),
             (Item::Task(task), Some(runtime)) => runtime.tasks.push(task),
+            (Item::Backlog(backlog), Some(runtime)) => runtime.backlogs.push(backlog),
+            (Item::Ending(ending), Some(runtime)) => runtime.endings.push(ending),
             (Item::Text(text), Some(runtime)) => runtime.text += &text,
             _ => bail!("the program's reply is out of order"),
         }

@@ -5,23 +5,28 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use wakeline_inspect::console::wire::{Await, Request, Task};
+use wakeline_inspect::Frame;
+use wakeline_inspect::console::wire::{Await, Backlog, Ending, Process, Request, Task, Warning};
 
-use crate::client::{Client, Runtime};
+use crate::client::{Client, Report, Runtime};
 use crate::text::{count, escape};
 
 pub(crate) fn as_text(socket: &Path) -> Result<String> {
-    let report = Client::connect(socket)?.report(Request::Dump)?;
-    let (process, runtimes) = (&report.process, count(report.runtimes.len(), "runtime"));
-    let mut out = format!("process {} {:?}, {runtimes}\n", process.id, process.name);
+    Ok(text_of(&Client::connect(socket)?.report(Request::Dump)?))
+}
+
+pub(crate) fn text_of(report: &Report) -> String {
+    let Process { id, name, .. } = &report.process;
+    let mut text = format!(
+        "process {id} {name:?}, {}\n",
+        count(report.runtimes.len(), "runtime")
+    );
     for runtime in &report.runtimes {
-        let mut text = format!("\n{}: {}\n", runtime.title(), runtime.text.trim_end());
-        for warning in &runtime.warnings {
-            writeln!(text, "\nwarning: {}", warning.message)?;
-        }
-        (text.lines()).try_for_each(|line| writeln!(out, "{}", escape(line)))?;
+        text += &format!("\n{}: {}\n", runtime.title(), runtime.text.trim_end());
     }
-    Ok(out)
+    text.lines()
+        .flat_map(|line| [escape(line), "\n".into()])
+        .collect()
 }
 
 pub(crate) fn as_json(socket: &Path) -> Result<String> {
@@ -34,26 +39,67 @@ pub(crate) fn as_json(socket: &Path) -> Result<String> {
     // JSON lets DEL and the C1 codes through, and a terminal obeys those.
     let mut out = String::new();
     for c in dump.to_string().chars() {
-        match c.is_control() {
-            true => write!(out, "\\u{:04x}", u32::from(c))?,
-            false => out.push(c),
+        if c.is_control() {
+            write!(out, "\\u{:04x}", u32::from(c))?;
+        } else {
+            out.push(c);
         }
     }
     Ok(out + "\n")
 }
 
 fn runtime(runtime: &Runtime) -> Value {
-    let warnings = (runtime.warnings.iter())
-        .map(|it| json!({ "kind": it.kind, "message": it.message, "tasks": it.tasks }));
+    let (suspicions, warnings): (Vec<_>, Vec<_>) =
+        runtime.warnings.iter().partition(|it| it.is_suspicion);
     let mut object = json!({
         "id": runtime.sample.id,
         "name": runtime.sample.name,
         "workers": runtime.sample.workers.len(),
         "live_tasks": runtime.sample.tasks,
-        "warnings": Value::from_iter(warnings),
+        "warnings": Value::from_iter(warnings.into_iter().map(warning)),
+        "suspicions": Value::from_iter(suspicions.into_iter().map(warning)),
+        "backlogs": Value::from_iter(runtime.backlogs.iter().map(backlog)),
+        "ended": Value::from_iter(runtime.endings.iter().map(ending)),
     });
     object["tasks"] = runtime.tasks.iter().map(task).collect();
     object
+}
+
+fn warning(warning: &Warning) -> Value {
+    json!({ "kind": warning.kind, "message": warning.message, "tasks": warning.tasks })
+}
+
+fn backlog(backlog: &Backlog) -> Value {
+    json!({
+        "channel": backlog.channel,
+        "queued": backlog.queued,
+        "age_seconds": backlog.age.as_secs_f64(),
+        "growth_per_second": backlog.growth,
+        "receiver": backlog.receiver,
+    })
+}
+
+fn ending(ending: &Ending) -> Value {
+    json!({
+        "place": ending.place,
+        "outcome": ending.outcome,
+        "count": ending.count,
+        "latest": ending.latest,
+        "name": ending.name,
+        "seconds_ago": ending.ago.as_secs_f64(),
+    })
+}
+
+fn frames(frames: &[Frame]) -> Value {
+    let frame = |frame: &Frame| {
+        json!({
+            "function": frame.function,
+            "file": frame.file,
+            "line": frame.line,
+            "is_library": frame.is_library,
+        })
+    };
+    frames.iter().map(frame).collect()
 }
 
 fn task(task: &Task) -> Value {
@@ -69,25 +115,20 @@ fn task(task: &Task) -> Value {
         "sockets": task.sockets,
         "holds": task.holds,
         "awaits": Value::from_iter(task.awaits.iter().map(awaited)),
+        "stack": task.stack.as_ref().map(|it| json!({ "summary": it.summary, "frames": frames(&it.frames) })),
     })
 }
 
 fn awaited(awaited: &Await) -> Value {
-    let resource = (awaited.resource.as_ref())
+    let resource = awaited
+        .resource
+        .as_ref()
         .map(|it| json!({ "name": it.name, "state": it.state, "holders": it.holders }));
-    let frames = awaited.frames.iter().map(|frame| {
-        json!({
-            "function": frame.function,
-            "file": frame.file,
-            "line": frame.line,
-            "is_library": frame.is_library,
-        })
-    });
     json!({
         "wait": awaited.wait,
         "resource": resource,
         "labels": awaited.labels,
         "count": awaited.count,
-        "frames": Value::from_iter(frames),
+        "frames": frames(&awaited.frames),
     })
 }

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
-use wakeline_inspect::console::wire::MAX_DURATION;
+use wakeline_inspect::console::wire::{MAX_DURATION, Request};
 
 /// Looks into a running wakeline program. With no command, it shows a live view.
 #[derive(Parser)]
@@ -31,7 +31,7 @@ struct Args {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print the warnings, and every task with its await trace
+    /// Print the warnings, every task with its await trace or stack, backlogs and ended tasks
     Dump {
         /// Print JSON
         #[arg(long)]
@@ -52,6 +52,22 @@ enum Command {
         /// How long to record for
         #[arg(long, value_name = "N", value_parser = seconds, default_value = "5")]
         seconds: Duration,
+    },
+    /// Control the flight recorder, which keeps the latest spawns, wakes and polls
+    #[command(subcommand)]
+    Recorder(Recorder),
+}
+
+#[derive(Subcommand)]
+enum Recorder {
+    /// Record until `stop`
+    Start,
+    /// Stop what `start` began
+    Stop,
+    /// Save what it has now
+    Save {
+        /// A .json file for Perfetto, or a .svg picture
+        file: PathBuf,
     },
 }
 
@@ -77,7 +93,14 @@ fn run(Args { socket, command }: Args) -> Result<()> {
     let output = match command {
         None => return view::run(&socket),
         Some(Command::Timeline { file, seconds }) => {
-            return timeline::save(&socket, &file, seconds);
+            return timeline::save(&socket, &file, Some(seconds));
+        }
+        Some(Command::Recorder(Recorder::Save { file })) => {
+            return timeline::save(&socket, &file, None);
+        }
+        Some(Command::Recorder(switch)) => {
+            let request = Request::Record(matches!(switch, Recorder::Start));
+            return client::Client::connect(&socket)?.ask(request, |_| Ok(()));
         }
         Some(Command::Dump { json: false }) => dump::as_text(&socket)?,
         Some(Command::Dump { json: true }) => dump::as_json(&socket)?,

@@ -1,4 +1,4 @@
-//! The `timeline` command.
+//! The commands that save a timeline.
 
 use std::fs::Permissions;
 use std::io::Write;
@@ -12,8 +12,9 @@ use wakeline_trace::Format;
 
 use crate::client::Client;
 
-/// A file that is there is replaced only by a whole recording.
-pub(crate) fn save(socket: &Path, file: &Path, duration: Duration) -> Result<()> {
+/// Saves the next `duration`, or else what the flight recorder has. A file that is there
+/// is replaced only by a whole recording.
+pub(crate) fn save(socket: &Path, file: &Path, duration: Option<Duration>) -> Result<()> {
     let format = match Format::from_path(file)? {
         Format::Svg => TimelineFormat::Svg,
         _ => TimelineFormat::Json,
@@ -27,8 +28,12 @@ pub(crate) fn save(socket: &Path, file: &Path, duration: Duration) -> Result<()>
     // Tried now, so that a bad path costs no recording. Ctrl-C then leaves nothing behind.
     drop(drafts.tempfile_in(folder).with_context(saving)?);
 
-    let (mut contents, mut dropped) = (Vec::new(), 0);
-    Client::connect(socket)?.ask(Request::Timeline(format, duration), |item| {
+    let request = duration.map_or(Request::Recorded(format), |it| {
+        Request::Timeline(format, it)
+    });
+    let mut contents = Vec::new();
+    let mut dropped = 0;
+    Client::connect(socket)?.ask(request, |item| {
         match item {
             Item::Bytes(bytes) => contents.extend_from_slice(&bytes),
             Item::Dropped(events) => dropped = events,
@@ -39,8 +44,8 @@ pub(crate) fn save(socket: &Path, file: &Path, duration: Duration) -> Result<()>
     let mut draft = drafts.tempfile_in(folder).with_context(saving)?;
     draft.write_all(&contents).with_context(saving)?;
     draft.persist(file).with_context(saving)?;
-    if dropped > 0 {
-        eprintln!("warning: the timeline filled up, and its last {dropped} events were dropped");
+    if dropped > 0 && duration.is_some() {
+        eprintln!("warning: the timeline filled up, and its first {dropped} events were dropped");
     }
     Ok(())
 }

@@ -252,10 +252,10 @@ impl Builder {
         let owner = Owner::default();
         let reactor = self.reactor(&owner)?;
         let mut config = self.config.clone();
-        if let Some(recording) = Recording::from_environment()? {
-            config.observer(recording.timeline()).observer(recording);
-        }
         self.read_diagnosis_switches(config.diagnosis())?;
+        if let Some(recording) = Recording::from_environment()? {
+            recording.install(&mut config);
+        }
         let mut runtime = self.assemble(owner, reactor, config, Self::scheduler)?;
         #[cfg(all(unix, feature = "signal"))]
         {

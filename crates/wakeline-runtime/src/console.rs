@@ -13,6 +13,7 @@ use wakeline_util::PerProcess;
 
 use crate::Handle;
 use crate::environment::report;
+use crate::recording::Recording;
 
 pub(crate) fn path() -> Option<OsString> {
     env::var_os("WAKELINE_CONSOLE").filter(|path| !path.is_empty())
@@ -27,7 +28,8 @@ pub(crate) fn show(runtime: &Handle) -> Option<Registration> {
         let tell = |error: &_| report(format_args!("WAKELINE_CONSOLE={path:?}: {error}"));
         listen(path.as_ref()).inspect_err(tell).is_ok()
     });
-    is_listening.then(|| register(runtime.metrics()))
+    let is_recorded = matches!(Recording::from_environment(), Ok(Some(_)));
+    is_listening.then(|| register(runtime.metrics(), is_recorded))
 }
 
 #[cfg(not(unix))]
@@ -39,4 +41,4 @@ fn listen(_: &std::path::Path) -> std::io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn register(_: crate::RuntimeMetrics) -> Registration {}
+fn register(_: crate::RuntimeMetrics, _: bool) -> Registration {}

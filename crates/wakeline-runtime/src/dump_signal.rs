@@ -10,6 +10,7 @@ use wakeline_io::signal::unix::{Signal, SignalKind, signal};
 use wakeline_util::threads;
 
 use crate::environment::{self, report};
+use crate::recording::Recording;
 
 const VARIABLE: &str = "WAKELINE_DUMP_SIGNAL";
 
@@ -73,6 +74,10 @@ impl DumpOnSignal {
 
 async fn listen(mut signal: Signal, dumped: Handle) {
     while signal.recv().await.is_some() {
+        // First, so that it has none of the dump's own polls.
+        if let Ok(Some(recording)) = Recording::from_environment() {
+            recording.save();
+        }
         #[cfg(feature = "inspect")]
         report(wakeline_inspect::dump(&dumped, &Default::default()));
         #[cfg(not(feature = "inspect"))]

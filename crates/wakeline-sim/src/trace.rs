@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use wakeline_core::util::lock;
-use wakeline_trace::{Format, JsonText, XmlText};
+use wakeline_trace::svg::{Anchor, Canvas};
+use wakeline_trace::{Format, JsonText};
 
 use crate::history::{Entry, Fate, Kind, Time};
 use crate::world::{HostId, World};
@@ -71,63 +72,58 @@ fn place(entry: &Entry) -> HostId {
 /// A sequence diagram, with a row per event. A message slopes from the row at which it was sent.
 fn write_svg(world: &World, entries: &[&Entry], out: &mut impl Write) -> io::Result<()> {
     let drawn = &entries[..entries.len().min(DRAWN)];
-    let (x, y) = (|host| MARGIN + host * COLUMN, |row| TOP + row * ROW);
-    let (width, height) = (x(world.nodes.len()) + 80, y(drawn.len() + 1));
-    writeln!(
-        out,
-        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" font-size="11" role="img" aria-label="Messages between hosts">
-<marker id="tip" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="7" markerHeight="7" orient="auto"><path fill="#0969da" d="M0 0L6 3L0 6z"/></marker>
-<rect width="100%" height="100%" fill="#fff"/><text x="10" y="24" fill="#57606a">seed {}</text>"##,
-        world.seed
+    let x = |host: usize| (MARGIN + host * COLUMN) as f64;
+    let y = |row: usize| (TOP + row * ROW) as f64;
+    let size = (x(world.nodes.len()) + 80.0, y(drawn.len() + 1));
+    let mut canvas = Canvas::open(out, "Messages between hosts", size, "")?;
+    canvas.text(
+        "muted",
+        Anchor::Start,
+        (10.0, 20.0),
+        &format!("seed {}", world.seed),
     )?;
     for (host, node) in world.nodes.iter().enumerate() {
-        let (x, name) = (x(host), XmlText(&node.name));
-        writeln!(
-            out,
-            r##"<text x="{x}" y="24" text-anchor="middle" font-size="13" font-weight="bold">{name}</text><path stroke="#afb8c1" d="M{x} 34V{}"/>"##,
-            y(drawn.len())
-        )?;
+        canvas.text("heading", Anchor::Middle, (x(host), 20.0), &node.name)?;
+        canvas.line("axis", (x(host), 34.0), (x(host), y(drawn.len())))?;
     }
     for (row, entry) in drawn.iter().enumerate() {
-        let Kind::Packet(packet) = entry.kind else {
-            continue;
-        };
-        let sent = drawn[..row].partition_point(|earlier| earlier.at <= packet.sent);
-        let style = match packet.fate {
-            Fate::Delivered => r##"stroke="#0969da" marker-end="url(#tip)""##,
-            _ => r##"stroke="#cf222e" stroke-dasharray="3 3""##,
-        };
-        let (from, to) = (x(packet.hosts.0), x(packet.hosts.1));
-        writeln!(
-            out,
-            r#"<path {style} opacity=".7" d="M{from} {}L{to} {}"/>"#,
-            y(sent.saturating_sub(1)),
-            y(row)
-        )?;
+        if let Kind::Packet(packet) = entry.kind {
+            let sent = drawn[..row].partition_point(|earlier| earlier.at <= packet.sent);
+            let class = if packet.fate == Fate::Delivered {
+                "message"
+            } else {
+                "lost"
+            };
+            let from = (x(packet.hosts.0), y(sent.saturating_sub(1)));
+            canvas.line(class, from, (x(packet.hosts.1), y(row)))?;
+        }
     }
     for (row, entry) in drawn.iter().enumerate() {
-        let (label, colour) = match entry.kind {
+        let (label, class) = match entry.kind {
             Kind::Packet(packet) if packet.fate == Fate::Delivered => {
-                (packet.to_string(), "#1f2328")
+                (packet.to_string(), "inside halo")
             }
-            Kind::Packet(packet) => (packet.to_string(), "#cf222e"),
-            _ => (entry.text(world), "#9a6700"),
+            Kind::Packet(packet) => (packet.to_string(), "inside halo failed"),
+            _ => (entry.text(world), "inside halo warning"),
         };
-        let (x, y, label) = (x(place(entry)) + 6, y(row) + 4, XmlText(&label));
-        writeln!(
-            out,
-            r##"<text x="10" y="{y}" fill="#57606a">{}</text><text x="{x}" y="{y}" fill="{colour}" stroke="#fff" stroke-width="3" paint-order="stroke">{label}</text>"##,
-            Time(entry.at)
+        canvas.text(
+            "muted",
+            Anchor::Start,
+            (10.0, y(row)),
+            &Time(entry.at).to_string(),
+        )?;
+        canvas.text(
+            class,
+            Anchor::Start,
+            (x(place(entry)) + 6.0, y(row)),
+            &label,
         )?;
     }
     if let omitted @ 1.. = entries.len() - drawn.len() + world.log.omitted {
-        writeln!(
-            out,
-            r#"<text x="10" y="{}">{omitted} more events are not shown</text>"#,
-            height - 6
-        )?;
+        let note = format!("{omitted} more events are not shown");
+        canvas.text("warning", Anchor::Start, (10.0, size.1 - 10.0), &note)?;
     }
-    writeln!(out, "</svg>")
+    canvas.close()
 }
 
 /// Chrome's trace-event format, with a thread per host and a flow per message.

@@ -1,7 +1,7 @@
 //! Observers that show what an executor's tasks do.
 //!
 //! - [`Narrator`] writes a line for each spawn, poll, wake and end.
-//! - [`Timeline`] records them, and saves a trace for Perfetto or an SVG picture.
+//! - [`Timeline`] keeps the latest of them, and saves a trace for Perfetto or an SVG picture.
 //! - `Tracing`, with the feature `tracing`, reports them to that crate's subscriber.
 //!
 //! Each is a [`wakeline_core::Observer`], and does nothing until an executor is given it.
@@ -18,17 +18,14 @@
 //! # std::io::Result::Ok(())
 //! ```
 
-#![forbid(unsafe_code)]
-
 mod narrator;
 #[cfg(feature = "tracing")]
 mod spans;
+pub mod svg;
 mod timeline;
 mod words;
 
 pub use narrator::Narrator;
 #[cfg(feature = "tracing")]
 pub use spans::{CurrentTask, Tracing};
-pub use timeline::{Format, Timeline, TimelineFile};
-#[doc(hidden)]
-pub use timeline::{JsonText, XmlText};
+pub use timeline::{Format, JsonText, Timeline, TimelineFile};

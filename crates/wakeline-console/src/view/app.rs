@@ -17,9 +17,16 @@ pub(super) enum Tab {
     Workers,
     Resources,
     Warnings,
+    Dump,
 }
 
-pub(super) const TABS: [Tab; 4] = [Tab::Tasks, Tab::Workers, Tab::Resources, Tab::Warnings];
+pub(super) const TABS: [Tab; 5] = [
+    Tab::Tasks,
+    Tab::Workers,
+    Tab::Resources,
+    Tab::Warnings,
+    Tab::Dump,
+];
 
 /// Await traces, shown over a tab.
 pub(super) struct Traces {
@@ -49,6 +56,9 @@ pub(super) struct App {
     pub(super) resources: List,
     pub(super) listing: Listing,
     pub(super) warnings: Page,
+    /// The text of the dump that `resources` come from.
+    pub(super) dump: String,
+    pub(super) dump_page: Page,
     pub(super) traces: Option<Traces>,
     /// The lines that Page Down moves by.
     pub(super) page_height: isize,
@@ -68,6 +78,8 @@ impl App {
             resources: List::default(),
             listing: Listing::NotAsked,
             warnings: Page::default(),
+            dump: String::new(),
+            dump_page: Page::default(),
             traces: None,
             page_height: 1,
         }
@@ -81,9 +93,10 @@ impl App {
         }
     }
 
-    pub(super) fn on_resources(&mut self, resources: Result<Groups>) {
+    pub(super) fn on_resources(&mut self, resources: Result<(Groups, String)>) {
         self.listing = match resources {
-            Ok(groups) => {
+            Ok((groups, dump)) => {
+                self.dump = dump;
                 self.resources.replace(groups);
                 Listing::Done(Instant::now())
             }
@@ -103,7 +116,7 @@ impl App {
             _ if self.traces.is_some() => None,
             Tab::Tasks => Some(&mut self.tasks),
             Tab::Resources => Some(&mut self.resources),
-            Tab::Workers | Tab::Warnings => None,
+            Tab::Workers | Tab::Warnings | Tab::Dump => None,
         }
     }
 
@@ -134,7 +147,7 @@ impl App {
             KeyCode::Char('s') => self.list().into_iter().for_each(List::sort_by_next),
             KeyCode::Char('p') => self.is_paused = !self.is_paused,
             KeyCode::Char('r') => self.trace_again(),
-            KeyCode::Char(digit @ '1'..='4') => self.open(TABS[digit as usize - '1' as usize]),
+            KeyCode::Char(digit @ '1'..='5') => self.open(TABS[digit as usize - '1' as usize]),
             KeyCode::Tab | KeyCode::Right => self.open(step(1)),
             KeyCode::BackTab | KeyCode::Left => self.open(step(TABS.len() - 1)),
             KeyCode::Down | KeyCode::Char('j') => self.move_by(1),
@@ -163,7 +176,9 @@ impl App {
     fn trace_again(&mut self) {
         if let Some(traces) = &self.traces {
             self.feed.ask_for_traces(traces.tasks.clone());
-        } else if self.tab == Tab::Resources && !matches!(self.listing, Listing::Asked) {
+        } else if matches!(self.tab, Tab::Resources | Tab::Dump)
+            && !matches!(self.listing, Listing::Asked)
+        {
             self.listing = Listing::Asked;
             self.feed.ask_for_resources();
         }
@@ -191,6 +206,7 @@ impl App {
             (None, Tab::Tasks) => self.tasks.move_by(lines),
             (None, Tab::Resources) => self.resources.move_by(lines),
             (None, Tab::Warnings) => self.warnings.move_by(lines),
+            (None, Tab::Dump) => self.dump_page.move_by(lines),
             (None, Tab::Workers) => {
                 let selected = self.workers.selected().unwrap_or(0);
                 (self.workers).select(Some(selected.saturating_add_signed(lines)));

@@ -51,7 +51,9 @@ impl Feed {
     pub(super) fn ask_for_resources(&self) {
         self.ask(|client| {
             let report = client.and_then(|mut client| client.report(Request::Dump));
-            Event::Resources(report.map(snapshot::by_resource))
+            Event::Resources(
+                report.map(|it| (snapshot::by_resource(&it), crate::dump::text_of(&it))),
+            )
         });
     }
 

@@ -32,6 +32,8 @@ pub(super) struct Row {
     pub(super) busy: Duration,
     pub(super) detail: String,
     pub(super) is_warned: bool,
+    /// It runs, is stranded, or contends for something.
+    pub(super) is_unusual: bool,
     /// What a filter looks through, in lower case.
     pub(super) searched: String,
 }
@@ -189,10 +191,11 @@ impl List {
     }
 
     /// Filters, sorts and folds. Tasks that a warning names come first, and so do their groups.
+    /// By the time waited, so do the unusual ones, and the resources that have most waiters.
     fn arrange(&mut self) {
         let filter = self.filter.to_lowercase();
         let mut shown = Vec::new();
-        for (index, Group { title, rows, .. }) in self.groups.iter().enumerate() {
+        for (index, Group { title, state, rows }) in self.groups.iter().enumerate() {
             let whole = title.to_lowercase().contains(&filter);
             let passes = |(_, row): &(usize, &Row)| whole || row.searched.contains(&filter);
             let passing = rows.iter().enumerate().filter(passes);
@@ -200,7 +203,13 @@ impl List {
             let Some(total) = figures.reduce(Figures::and) else {
                 continue;
             };
-            let key = |row: &Row| (!row.is_warned, self.sort.key(Figures::of(row)));
+            let by_wait = self.sort == Sort::Waited;
+            let key = |row: &Row| {
+                (
+                    (!row.is_warned, !(by_wait && row.is_unusual)),
+                    self.sort.key(Figures::of(row)),
+                )
+            };
             let mut order: Vec<_> = passing.map(|(index, row)| (key(row), index)).collect();
             let passed = order.len();
             if passed > FOLDED + 1 && !self.opened.contains(title) {
@@ -213,7 +222,12 @@ impl List {
             entries.extend(order.iter().map(|&(_, row)| Entry::Task(index, row)));
             entries.extend((passed > order.len()).then(|| Entry::More(index, passed - FOLDED)));
             let ((is_calm, _), _) = order[0];
-            shown.push(((is_calm, self.sort.key(total)), entries));
+            let waiters = if by_wait && state.is_some() {
+                passed
+            } else {
+                0
+            };
+            shown.push(((is_calm, Reverse(waiters), self.sort.key(total)), entries));
         }
         shown.sort_by_key(|(key, _)| *key);
         self.entries = shown.into_iter().flat_map(|(_, entries)| entries).collect();

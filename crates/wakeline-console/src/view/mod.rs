@@ -37,7 +37,7 @@ enum Event {
     Snapshot(Box<Snapshot>),
     /// With the reason.
     Disconnected(String),
-    Resources(Result<Groups>),
+    Resources(Result<(Groups, String)>),
     /// With the tasks that were asked for.
     Traces(Vec<u64>, Result<String>),
     Quit,

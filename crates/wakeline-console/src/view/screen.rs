@@ -47,11 +47,13 @@ fn status(app: &App) -> Line<'static> {
 }
 
 fn tabs(app: &App) -> Line<'static> {
+    let mut warnings = app.summary.warnings.iter().filter(|it| !it.is_suspicion);
     let name = |tab: Tab| {
-        let name = match (tab, app.summary.warnings.len()) {
+        let name = match (tab, warnings.clone().count()) {
             (Tab::Tasks, _) => " 1 Tasks ".into(),
             (Tab::Workers, _) => " 2 Workers ".into(),
             (Tab::Resources, _) => " 3 Resources ".into(),
+            (Tab::Dump, _) => " 5 Dump ".into(),
             (Tab::Warnings, 0) => " 4 Warnings ".into(),
             (Tab::Warnings, warnings) => format!(" 4 Warnings ({warnings}) ").red(),
         };
@@ -62,7 +64,7 @@ fn tabs(app: &App) -> Line<'static> {
         }
     };
     let mut names: Vec<Span> = TABS.map(name).into();
-    if app.tab == Tab::Resources {
+    if matches!(app.tab, Tab::Resources | Tab::Dump) {
         names.push(match &app.listing {
             Listing::NotAsked => "".into(),
             Listing::Asked => "  tracing…".dim(),
@@ -72,8 +74,10 @@ fn tabs(app: &App) -> Line<'static> {
             }
             Listing::Failed(reason) => format!("  {}", escape(reason)).red(),
         });
-    } else if let Some(warning) = app.summary.warnings.first() {
+    } else if let Some(warning) = warnings.next() {
         names.push(format!("  {}", escape(&warning.kind)).red().bold());
+    } else if let Some(suspicion) = app.summary.warnings.first() {
+        names.push(format!("  {}", escape(&suspicion.kind)).yellow());
     }
     names.into()
 }
@@ -92,13 +96,13 @@ fn draw_body(app: &mut App, frame: &mut Frame, area: Rect) {
             };
             app.resources.draw(frame, area, "WAITING AT", empty);
         }
+        Tab::Dump => app.dump_page.draw(frame, area, &app.dump),
         Tab::Warnings => {
-            let messages: Vec<_> = (app.summary.warnings.iter())
-                .map(|it| &*it.message)
-                .collect();
-            let text = match messages.is_empty() {
-                true => "No deadlock, blocked worker or lost wake-up at present.".into(),
-                false => messages.join("\n\n"),
+            let messages = Vec::from_iter(app.summary.warnings.iter().map(|it| &*it.message));
+            let text = if messages.is_empty() {
+                "No warning or suspicion at present.".into()
+            } else {
+                messages.join("\n\n")
             };
             app.warnings.draw(frame, area, &text);
         }
@@ -113,10 +117,11 @@ fn keys(app: &mut App) -> Line<'static> {
         _ if filter.as_ref().is_some_and(|it| !it.is_empty()) => {
             "Esc clear,↑↓ move,Enter trace/open,s sort,q quit"
         }
-        Tab::Tasks => "1-4 tab,↑↓ move,Enter trace/open,s sort,/ filter,p pause,q quit",
-        Tab::Workers => "1-4 tab,↑↓ choose a worker,p pause,q quit",
-        Tab::Resources => "1-4 tab,↑↓ move,Enter trace/open,s sort,/ filter,r refresh,q quit",
-        Tab::Warnings => "1-4 tab,↑↓ scroll,Enter trace their tasks,p pause,q quit",
+        Tab::Tasks => "1-5 tab,↑↓ move,Enter trace/open,s sort,/ filter,p pause,q quit",
+        Tab::Workers => "1-5 tab,↑↓ choose a worker,p pause,q quit",
+        Tab::Resources => "1-5 tab,↑↓ move,Enter trace/open,s sort,/ filter,r refresh,q quit",
+        Tab::Dump => "1-5 tab,↑↓ scroll,r refresh,q quit",
+        Tab::Warnings => "1-5 tab,↑↓ scroll,Enter trace their tasks,p pause,q quit",
     };
     let mut line = Line::default();
     if let Some(filter) = filter.filter(|it| app.is_typing || !it.is_empty()) {

@@ -70,7 +70,8 @@ fn workers(report: &Report, last: &mut Readings) -> Vec<Worker> {
 
 fn warned(report: &Report) -> HashSet<u64> {
     let warnings = report.runtimes.iter().flat_map(|it| &it.warnings);
-    warnings.flat_map(|it| it.tasks.iter().copied()).collect()
+    let certain = warnings.filter(|it| !it.is_suspicion);
+    certain.flat_map(|it| it.tasks.iter().copied()).collect()
 }
 
 fn by_place(report: &Report) -> Groups {
@@ -85,8 +86,8 @@ fn by_place(report: &Report) -> Groups {
 }
 
 /// A wait that names no resource, such as a timer's, is left out.
-pub(super) fn by_resource(report: Report) -> Groups {
-    let (warned, mut resources) = (warned(&report), BTreeMap::new());
+pub(super) fn by_resource(report: &Report) -> Groups {
+    let (warned, mut resources) = (warned(report), BTreeMap::new());
     for task in report.runtimes.iter().flat_map(|it| &it.tasks) {
         for awaited in &task.awaits {
             let Some(resource) = &awaited.resource else {
@@ -125,6 +126,7 @@ fn row(task: &Task, detail: String, warned: &HashSet<u64>) -> Row {
         polls: task.polls,
         busy: task.busy.unwrap_or_default(),
         detail,
+        is_unusual: task.is_contending || !matches!(&*task.state, "waiting" | "ready"),
         is_warned: warned.contains(&task.id),
     }
 }

@@ -52,9 +52,17 @@ fn a_dump_covers_the_runtimes_that_are_alive() {
 #[test]
 fn every_command_is_answered_while_every_worker_is_blocked() {
     let program = Program::scripted(&["sleeper idle", "block"]);
+    eventually("both are warned of", || {
+        program.dump()["runtimes"][0]["warnings"][1]["kind"] == "long poll"
+    });
     let runtime = &program.dump()["runtimes"][0];
     assert_eq!(names(runtime), ["blocker", "blocker", "idle"]);
-    assert_eq!(runtime["warnings"][1]["kind"], "long poll");
+    let blocker = &runtime["tasks"][0];
+    assert!(blocker["busy_seconds"].as_f64().unwrap() >= 0.1);
+    if cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        let file = blocker["stack"]["frames"][0]["file"].as_str().unwrap();
+        assert!(file.ends_with("scripted.rs"), "{blocker}");
+    }
     assert!(program.ask(&["metrics"]).contains("wakeline_tasks{"));
     let file = program.folder.path().join("out.svg");
     program.ask(&["timeline", file.to_str().unwrap(), "--seconds", "0.01"]);
@@ -139,6 +147,28 @@ fn a_timeline_names_tasks_that_were_there_before_it() {
         let trace: Value = serde_json::from_str(&record("out.json")).unwrap();
         trace.to_string().contains("older (task ")
     });
+}
+
+#[test]
+fn the_flight_recorder_saves_what_came_before_the_request() {
+    let mut program = Program::scripted(&[]);
+    let file = program.folder.path().join("past.json");
+    let save = ["recorder", "save", file.to_str().unwrap()];
+    assert!(
+        console(&program.socket, &save)
+            .unwrap_err()
+            .contains("recorder start")
+    );
+    program.ask(&["recorder", "start"]);
+    program.tell("sleeper earlier");
+    program.ask(&save);
+    assert!(
+        fs::read_to_string(&file)
+            .unwrap()
+            .contains("earlier (task ")
+    );
+    program.ask(&["recorder", "stop"]);
+    assert!(console(&program.socket, &save).is_err());
 }
 
 #[test]

@@ -90,6 +90,15 @@ fn a_resource_has_its_waiters() {
 }
 
 #[test]
+fn waiters_for_a_lock_are_on_screen_above_older_idle_tasks() {
+    let program = Program::scripted(&["sleepers 200", "sleeper idle", "contend"]);
+    let terminal = Terminal::open(&program.socket);
+    terminal.until(|screen| is_above(screen, "first wait", "sleeper-"));
+    terminal.press("5");
+    terminal.until(|screen| screen.contains("live tasks") && screen.contains("awaits mutex"));
+}
+
+#[test]
 fn blocked_workers_and_lost_wakes_are_warned_of() {
     let program = Program::scripted(&["strand lost"]);
     let terminal = Terminal::open(&program.socket);

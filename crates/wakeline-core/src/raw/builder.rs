@@ -56,7 +56,6 @@ impl TaskBuilder {
     }
 
     /// Says that the task was spawned at `location`, and not by the caller of [`new`](Self::new).
-    #[doc(hidden)]
     pub fn location(mut self, location: &'static Location<'static>) -> Self {
         self.location = location;
         self
@@ -64,7 +63,6 @@ impl TaskBuilder {
 
     /// Says that the task may wait forever with no waker, on purpose, as code for tokio does with
     /// `std::future::pending`. Executors then don't warn of it.
-    #[doc(hidden)]
     #[inline]
     pub fn allow_stranding(mut self) -> Self {
         self.may_strand = true;

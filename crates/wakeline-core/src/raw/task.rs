@@ -138,13 +138,11 @@ impl Task {
     }
 
     /// As [`TaskBuilder::allow_stranding`](crate::TaskBuilder::allow_stranding).
-    #[doc(hidden)]
     pub fn allow_stranding(&self) {
         self.raw.header().state.allow_stranding();
     }
 
     /// Whether the task may be left with no waker on purpose.
-    #[doc(hidden)]
     pub fn may_strand(&self) -> bool {
         self.raw.header().state.load().may_strand()
     }

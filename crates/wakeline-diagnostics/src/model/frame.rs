@@ -36,7 +36,7 @@ pub struct Stack {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Activity {
-    /// It runs, or waits for a core.
+    /// It runs, or waits for a core or for memory.
     Computing,
     /// It is asleep in a call that takes a lock.
     Locking,

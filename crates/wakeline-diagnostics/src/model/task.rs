@@ -167,10 +167,8 @@ impl TaskInfo {
         self.future_type = (self.kind == TaskKind::Spawned).then(|| task.future_type());
     }
 
-    /// Sorts the likeliest culprits first: tasks that run or are stranded, then those that queue
-    /// for a lock or for room, and last those that wait in none of the program's own code, as an
-    /// idle connection does. Among equals, the longest wait comes first.
-    pub fn order(&self) -> impl Ord + use<> {
+    /// Whether it queues for a lock, a permit or room in a channel, or has what others queue for.
+    pub fn is_contending(&self) -> bool {
         let is_queued = |wait: &WaitInfo| {
             let queues = [
                 Wait::MUTEX,
@@ -180,10 +178,16 @@ impl TaskInfo {
             ];
             queues.contains(&wait.label)
         };
-        let is_contending = self.waits.iter().any(is_queued) || !self.holds.is_empty();
+        self.waits.iter().any(is_queued) || !self.holds.is_empty()
+    }
+
+    /// Sorts the likeliest culprits first: tasks that run or are stranded, then those that queue
+    /// for a lock or for room, and last those that wait in none of the program's own code, as an
+    /// idle connection does. Among equals, the longest wait comes first.
+    pub fn order(&self) -> impl Ord + use<> {
         let is_idle = self.trace == TraceStatus::Traced && self.own_frames().next().is_none();
         let age = Reverse(self.running_for.or(self.waited));
-        (self.state, !is_contending, is_idle, age, self.id)
+        (self.state, !self.is_contending(), is_idle, age, self.id)
     }
 
     /// The frames of the program's own code, on its stack and in its awaits.

@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::{Arc, Mutex, Weak};
 
 use wakeline_core::util::lock;
+use wakeline_executor::ObserverGuard;
+use wakeline_trace::Timeline;
 
 use crate::metrics::{PollTimer, Sample, Source};
 
@@ -13,15 +15,20 @@ pub(super) struct Runtime {
     pub(super) source: Box<dyn Source>,
     /// Shared by the clients that want one, and detached when the last of them leaves.
     timer: Mutex<Weak<PollTimer>>,
+    /// It feeds the flight recorder from its start to its end.
+    is_always_recorded: bool,
+    recorder: Mutex<Option<ObserverGuard>>,
 }
 
 /// Keeps a runtime in the console's sight.
 pub struct Registration(Arc<Runtime>);
 
-pub fn register(source: impl Source) -> Registration {
+pub fn register(source: impl Source, is_always_recorded: bool) -> Registration {
     let runtime = Arc::new(Runtime {
         source: Box::new(source),
         timer: Mutex::default(),
+        is_always_recorded,
+        recorder: Mutex::default(),
     });
     lock(&RUNTIMES).push(runtime.clone());
     Registration(runtime)
@@ -33,6 +40,25 @@ pub(super) fn runtimes() -> Vec<Arc<Runtime>> {
 }
 
 impl Runtime {
+    /// Starts or stops feeding the flight recorder.
+    pub(super) fn record(&self, is_on: bool) {
+        let mut recorder = lock(&self.recorder);
+        if !is_on {
+            *recorder = None;
+        } else if !self.is_always_recorded {
+            let attach = || {
+                self.source
+                    .executor()
+                    .attach_observer(Timeline::of_process())
+            };
+            recorder.get_or_insert_with(attach);
+        }
+    }
+
+    pub(super) fn is_recorded(&self) -> bool {
+        self.is_always_recorded || lock(&self.recorder).is_some()
+    }
+
     pub(super) fn time_polls(&self) -> Arc<PollTimer> {
         let mut shared = lock(&self.timer);
         let start = || Arc::new(PollTimer::start(self.source.executor()));

@@ -43,14 +43,24 @@ impl Session {
                 out.wait(duration)?;
                 (runtimes().iter()).try_for_each(|it| out.send(Item::Runtime(it.sample())))?;
             }
-            Request::Timeline(format, duration) => {
+            Request::Record(is_on) => runtimes().iter().for_each(|it| it.record(is_on)),
+            Request::Recorded(_) if !runtimes().iter().any(|it| it.is_recorded()) => {
+                let reason =
+                    "nothing is recorded: run `recorder start` first, or set WAKELINE_TRACE";
+                return out.send(Item::Refusal(reason.into()));
+            }
+            Request::Timeline(format, _) | Request::Recorded(format) => {
                 // One at a time, which bounds the memory that clients can take.
                 static RECORDING: Mutex<()> = Mutex::new(());
                 let turn = RECORDING.try_lock();
                 if matches!(turn, Err(TryLockError::WouldBlock)) {
                     return out.send(Item::Refusal("another client records a timeline".into()));
                 }
-                timeline(format, duration, out)?;
+                let timeline = match request {
+                    Request::Timeline(_, duration) => record_for(duration, out)?,
+                    _ => Timeline::of_process(),
+                };
+                send_timeline(&timeline, format, out)?;
             }
         }
         out.send(Item::End)
@@ -119,12 +129,20 @@ fn trace(runtime: &Runtime, task: u64, out: &mut Connection) -> io::Result<()> {
     tasks.try_for_each(|task| out.send(Item::Text(format!("{task:#}"))))
 }
 
-fn timeline(format: TimelineFormat, duration: Duration, out: &mut Connection) -> io::Result<()> {
+fn record_for(duration: Duration, out: &mut Connection) -> io::Result<Arc<Timeline>> {
     let timeline = Arc::new(Timeline::new());
     let attach = |it: &Arc<Runtime>| it.source.executor().attach_observer(timeline.clone());
     let attached: Vec<_> = runtimes().iter().map(attach).collect();
     out.wait(duration)?;
     drop(attached);
+    Ok(timeline)
+}
+
+fn send_timeline(
+    timeline: &Timeline,
+    format: TimelineFormat,
+    out: &mut Connection,
+) -> io::Result<()> {
     let format = match format {
         TimelineFormat::Json => Format::Json,
         TimelineFormat::Svg => Format::Svg,

@@ -24,7 +24,7 @@ const LAYERS: &[&str] = &[
     "trace",
     "util",
 ];
-const STD: &[&str] = &["alloc", "core", "std"];
+const STD: &[&str] = &["__rustc", "alloc", "core", "std"];
 /// Where Cargo keeps dependencies.
 const LIBRARIES: &[&[&str]] = &[&["registry", "src"], &["git", "checkouts"], &["vendor"]];
 

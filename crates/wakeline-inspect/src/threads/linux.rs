@@ -40,12 +40,28 @@ pub(crate) fn sample(thread: u32) -> Option<Sample> {
             bytes: &bytes[..length],
         };
         return Some(Sample {
-            is_asleep: registers.bp.is_none(),
+            is_asleep: registers.bp.is_none() && !waits_for_memory(&before),
             task,
             addresses: unwind::return_addresses(registers, stack),
         });
     }
     None
+}
+
+/// A page fault, whose number is -1, and the allocator's calls are a part of computing.
+fn waits_for_memory(line: &str) -> bool {
+    use libc::{SYS_brk, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_mremap, SYS_munmap};
+    let calls = [
+        -1,
+        SYS_brk,
+        SYS_madvise,
+        SYS_mmap,
+        SYS_mprotect,
+        SYS_mremap,
+        SYS_munmap,
+    ];
+    let number = line.split(' ').next().and_then(|word| word.parse().ok());
+    number.is_some_and(|number| calls.contains(&number))
 }
 
 /// By proc_pid_syscall(5), the line is `running`, or ends in the stack pointer and the program

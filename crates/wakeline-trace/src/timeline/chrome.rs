@@ -1,7 +1,8 @@
 //! Chrome's trace-event format, which Perfetto reads.
 //!
 //! Each poll is a slice on its thread. An arrow can only join two slices, and a wake often comes
-//! from outside any poll, so each spawn and wake is a slice too, one nanosecond long.
+//! from outside any poll, so each spawn and wake is a slice too, one nanosecond long. A long wait,
+//! or a long time in the queue, is an asynchronous slice that has the task for its id.
 //!
 //! A trace is a head, a body that only grows, and a short tail with what may still change. So a
 //! file is brought up to date by writing over its tail.
@@ -9,6 +10,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write as _};
 use std::io::{self, Write};
+use std::ops::Range;
 
 use wakeline_core::TaskId;
 
@@ -17,6 +19,9 @@ use crate::words;
 
 pub(super) const HEAD: &str = r#"{"displayTimeUnit":"ns","traceEvents":[
 {"ph":"M","pid":1,"name":"process_name","args":{"name":"wakeline"}}"#;
+
+/// Shorter waits get no slice of their own.
+const LONG_WAIT_NANOS: u64 = 1_000_000;
 
 /// What the body of a trace holds so far.
 #[derive(Default)]
@@ -50,10 +55,11 @@ impl Progress {
         for id in changed {
             let (task, written) = (&history.tasks[id], self.tasks.entry(*id).or_default());
             trace.task(task, written)?;
-            match written.polls < task.polls.len() {
-                true => self.running.insert(*id),
-                false => self.running.remove(id),
-            };
+            if written.polls < task.polls.len() {
+                self.running.insert(*id);
+            } else {
+                self.running.remove(id);
+            }
         }
         self.arrows = trace.arrows;
         for (thread, worker) in trace.threads {
@@ -70,14 +76,16 @@ impl Progress {
         let mut trace = Trace::new(out, history, self.arrows);
         for id in &self.running {
             let task = &history.tasks[id];
-            (task.polls[self.tasks[id].polls..].iter())
+            let unwritten = &task.polls[self.tasks[id].polls..];
+            unwritten
+                .iter()
                 .try_for_each(|poll| trace.poll(task, poll))?;
         }
         if let Some(overflow) = history.overflow() {
-            let (ts, name) = (micros(history.end), JsonText(&overflow));
+            let name = JsonText(&overflow);
             write!(
                 out,
-                ",\n{{\"ph\":\"i\",\"s\":\"g\",\"pid\":1,\"ts\":{ts:?},\"name\":{name}}}"
+                ",\n{{\"ph\":\"i\",\"s\":\"g\",\"pid\":1,\"ts\":0,\"name\":{name}}}"
             )?;
         }
         let dropped = history.dropped;
@@ -142,8 +150,10 @@ impl<'a> Trace<'a> {
             if poll.end.is_none() && index + 1 == task.polls.len() {
                 return Ok(());
             }
+            self.gap(task, index.checked_sub(1).map(|it| &task.polls[it]), poll)?;
             self.poll(task, poll)?;
-            (written.polls, written.cause) = (index + 1, false);
+            written.polls = index + 1;
+            written.cause = false;
         }
         self.cause(task, task.queued, written)?;
         if let Some(finish) = task.finish.filter(|_| !written.finish) {
@@ -158,9 +168,50 @@ impl<'a> Trace<'a> {
         Ok(())
     }
 
+    /// Writes what the task did from the poll `before` until `poll`: it waited, and then queued.
+    fn gap(&mut self, task: &TaskRecord, before: Option<&Poll>, poll: &Poll) -> io::Result<()> {
+        let woken = poll.cause.map_or(poll.start, |cause| cause.at);
+        let wait = before.and_then(|before| Some((before.waits?, before.end?)));
+        if let Some((waits, start)) = wait {
+            self.span(task, poll, start..woken, &format_args!("waits on {waits}"))?;
+        }
+        self.span(task, poll, woken..poll.start, &"is queued")
+    }
+
+    fn span(
+        &mut self,
+        task: &TaskRecord,
+        next: &Poll,
+        time: Range<u64>,
+        what: &dyn fmt::Display,
+    ) -> io::Result<()> {
+        if time.end.saturating_sub(time.start) < LONG_WAIT_NANOS {
+            return Ok(());
+        }
+        let name = format!("{} {what}", task.title());
+        let fields = format!(
+            r#""cat":"wait","name":{},"id":{}"#,
+            JsonText(&name),
+            task.id
+        );
+        let by = next.cause.and_then(|cause| cause.by);
+        let args = format!(
+            r#"{{"task":{},"woken by":{}{}}}"#,
+            task.id,
+            nullable(by),
+            place(task)
+        );
+        self.event(
+            next.thread,
+            time.start,
+            &format!(r#""ph":"b",{fields},"args":{args}"#),
+        )?;
+        self.event(next.thread, time.end, &format!(r#""ph":"e",{fields}"#))
+    }
+
     /// Writes a poll's slice, and the arrow from its cause.
     fn poll(&mut self, task: &TaskRecord, poll: &Poll) -> io::Result<()> {
-        let outcome = match (poll.waits, poll.end) {
+        let outcome = match (poll.waits.filter(|it| it.first().is_some()), poll.end) {
             (Some(waits), _) => format!(r#","waits on":{}"#, JsonText(&waits.to_string())),
             (None, None) => r#","unfinished":true"#.to_owned(),
             (None, Some(_)) => String::new(),
@@ -169,7 +220,13 @@ impl<'a> Trace<'a> {
         self.event(
             poll.thread,
             poll.start,
-            &slice("poll", &task.title(), nanos, task.id, &outcome),
+            &slice(
+                "poll",
+                &task.title(),
+                nanos,
+                task.id,
+                &(outcome + &place(task)),
+            ),
         )?;
         let Some(Cause {
             verb, thread, at, ..
@@ -204,11 +261,7 @@ impl<'a> Trace<'a> {
             return Ok(());
         };
         written.cause = true;
-        let by = by.map_or("null".to_owned(), |by| by.as_u64().to_string());
-        let mut args = format!(r#","by":{by}"#);
-        if let ("spawn", Some(location)) = (verb, task.location) {
-            args += &format!(r#","location":{}"#, JsonText(&location.to_string()));
-        }
+        let args = format!(r#","by":{}"#, nullable(by));
         let name = format!("{verb} {}", task.title());
         self.event(thread, at, &slice(verb, &name, 1, task.id, &args))
     }
@@ -221,6 +274,18 @@ impl<'a> Trace<'a> {
             ",\n{{\"pid\":1,\"tid\":{thread},\"ts\":{ts:?},{fields}}}"
         )
     }
+}
+
+fn nullable(task: Option<TaskId>) -> String {
+    task.map_or("null".to_owned(), |task| task.to_string())
+}
+
+/// The argument that says where `task` was spawned, after a comma.
+fn place(task: &TaskRecord) -> String {
+    let place = task
+        .place()
+        .map(|it| format!(r#","location":{}"#, JsonText(&it)));
+    place.unwrap_or_default()
 }
 
 /// The fields of a slice of `task`. Each of `more_args` follows a comma.

@@ -1,18 +1,22 @@
 //! [`TimelineFile`].
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use wakeline_core::TaskId;
+
 use super::history::History;
-use super::{Format, Timeline, chrome, save_error, svg};
+use super::{Format, Timeline, chrome, picture, save_error};
 
 /// A file that follows a [`Timeline`], for a program that saves many times.
 ///
 /// [`Timeline::save`] goes through every event each time. [`update`](Self::update) goes through
-/// only the new ones, and leaves the file just as complete.
+/// only the new ones, and leaves the file just as complete. Once the file has twice the timeline's
+/// capacity, it starts afresh with the latest events.
 pub struct TimelineFile {
     timeline: Arc<Timeline>,
     path: PathBuf,
@@ -69,15 +73,26 @@ impl TimelineFile {
         })
     }
 
+    /// Returns the tasks that have changed. It forgets what was saved, unless it `may_go_on` and can.
+    fn take_in_events(&mut self, may_go_on: bool) -> BTreeSet<TaskId> {
+        let buffer = &self.timeline.buffer;
+        if may_go_on && let Some(changed) = self.saved.history.update(buffer) {
+            return changed;
+        }
+        self.saved = Saved::default();
+        self.saved.history.update(buffer).unwrap_or_default()
+    }
+
     fn extend_trace(&mut self) -> io::Result<()> {
         let len = fs::metadata(&self.path).map_or(0, |metadata| metadata.len());
-        let mut out = if len > 0 && len == self.saved.file_len {
+        let is_intact = len > 0 && len == self.saved.file_len;
+        let changed = self.take_in_events(is_intact);
+        let mut out = if self.saved.file_len > 0 {
             let mut file = File::options().write(true).open(&self.path)?;
             file.set_len(self.saved.body_len)?;
             file.seek(SeekFrom::End(0))?;
             BufWriter::new(file)
         } else {
-            self.saved = Saved::default();
             let mut out = BufWriter::new(File::create(&self.path)?);
             out.write_all(chrome::HEAD.as_bytes())?;
             out
@@ -88,8 +103,9 @@ impl TimelineFile {
             out.get_ref().metadata().map(|metadata| metadata.len())
         };
         let saved = &mut self.saved;
-        let changed = saved.history.update(&self.timeline.buffer);
-        (saved.progress).write_body(&saved.history, &changed, &mut out)?;
+        saved
+            .progress
+            .write_body(&saved.history, &changed, &mut out)?;
         saved.body_len = written(&mut out)?;
         saved.progress.write_tail(&saved.history, &mut out)?;
         saved.file_len = written(&mut out)?;
@@ -99,8 +115,8 @@ impl TimelineFile {
     /// The time axis changes, so nothing of the old picture can stay. It has at most 100 tasks.
     fn redraw_picture(&mut self) -> io::Result<()> {
         let mut out = BufWriter::new(File::create(&self.path)?);
-        self.saved.history.update(&self.timeline.buffer);
-        svg::write(&self.saved.history, &mut out)?;
+        self.take_in_events(true);
+        picture::write(&self.saved.history, &mut out)?;
         out.flush()
     }
 }

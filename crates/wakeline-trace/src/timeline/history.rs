@@ -1,27 +1,26 @@
 //! Raw events pieced together into a record per task. Times are nanoseconds from the first event.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::panic::Location;
 
-use wakeline_core::wait::Wait;
 use wakeline_core::{Outcome, TaskId};
 
-use super::buffer::{Buffer, Cursor, Event, Step};
+use super::buffer::{Buffer, Cursor, Step};
+use super::clock::Clock;
+use super::waits::Waits;
 
 #[derive(Default)]
 pub(super) struct History {
     cursor: Cursor,
     /// When the first event came, on the buffer's clock.
     start: Option<u64>,
-    /// Each task, after the time of its first event.
-    order: Vec<(u64, TaskId)>,
+    order: Vec<TaskId>,
     pub(super) polls: usize,
     pub(super) tasks: BTreeMap<TaskId, TaskRecord>,
     /// The time of the last event.
     pub(super) end: u64,
     pub(super) dropped: u64,
-    capacity: u64,
+    events: usize,
 }
 
 pub(super) struct TaskRecord {
@@ -54,13 +53,6 @@ pub(super) struct Poll {
     pub(super) waits: Option<Waits>,
 }
 
-/// What a poll left its task waiting on.
-#[derive(Clone, Copy)]
-pub(super) struct Waits {
-    pub(super) first: Wait,
-    more: bool,
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Finish {
     pub(super) at: u64,
@@ -70,47 +62,50 @@ pub(super) struct Finish {
 
 impl History {
     /// Takes in the events that came since the last call, and returns the tasks that they concern.
-    pub(super) fn update(&mut self, buffer: &Buffer) -> BTreeSet<TaskId> {
-        let shards = buffer.read(&mut self.cursor);
-        let events = || shards.iter().flat_map(|records| &records.events);
-        self.start = self
-            .start
-            .or_else(|| events().map(|event| event.nanos).min());
-        let (known, mut changed) = (self.order.len(), BTreeSet::new());
-        for &event in events() {
-            let at = event.nanos.saturating_sub(self.start.unwrap_or(0));
+    /// Returns `None` if it has to be started afresh: some were missed, or it has grown too long.
+    pub(super) fn update(&mut self, buffer: &Buffer) -> Option<BTreeSet<TaskId>> {
+        let records = buffer.read(&mut self.cursor);
+        self.events += records.events.len();
+        if records.has_gap || self.events > buffer.capacity().saturating_mul(2) {
+            return None;
+        }
+        let mut changed = BTreeSet::new();
+        for (thread, event) in records.events {
+            let ticks = event
+                .ticks
+                .saturating_sub(*self.start.get_or_insert(event.ticks));
+            let at = (ticks as f64 * Clock::nanos_per_tick()) as u64;
             let task = self.tasks.entry(event.task).or_insert_with(|| {
-                self.order.push((at, event.task));
+                self.order.push(event.task);
                 TaskRecord::new(event.task)
             });
-            task.add(event, at);
+            task.add(event.step, thread, at);
             changed.insert(event.task);
-            self.polls += usize::from(matches!(event.step, Step::Poll(_)));
+            self.polls += usize::from(matches!(event.step, Step::Poll(..)));
             self.end = self.end.max(at);
         }
-        self.order[known..].sort();
-        for origin in shards.into_iter().flat_map(|records| records.origins) {
-            (self.tasks.entry(origin.task)).and_modify(|task| {
-                (task.name, task.location) = (origin.name, Some(origin.location));
-            });
+        for (task, name) in records.names {
+            self.tasks
+                .entry(task)
+                .and_modify(|task| task.name = Some(name));
         }
-        (self.dropped, self.capacity) = (buffer.dropped(), buffer.capacity());
-        changed
+        self.dropped = records.total.saturating_sub(self.events as u64);
+        Some(changed)
     }
 
     /// The tasks, in the order of their first events. Ids don't tell which of two threads spawned
     /// first.
     pub(super) fn in_order(&self) -> impl Iterator<Item = &TaskRecord> {
-        self.order.iter().map(|(_, id)| &self.tasks[id])
+        self.order.iter().map(|id| &self.tasks[id])
     }
 
     /// What to tell the reader if the buffer overflowed.
     pub(super) fn overflow(&self) -> Option<String> {
         let Self {
-            dropped, capacity, ..
+            dropped, events, ..
         } = self;
         (*dropped > 0).then(|| {
-            format!("The buffer was full after {capacity} events; {dropped} more were dropped.")
+            format!("These are the last {events} events; {dropped} earlier ones were dropped.")
         })
     }
 }
@@ -127,7 +122,7 @@ impl TaskRecord {
         }
     }
 
-    fn add(&mut self, Event { thread, step, .. }: Event, at: u64) {
+    fn add(&mut self, step: Step, thread: u32, at: u64) {
         let cause = |verb, by| {
             Some(Cause {
                 verb,
@@ -136,10 +131,13 @@ impl TaskRecord {
                 by,
             })
         };
+        if let Step::Spawn(_, location) | Step::Poll(_, location) = step {
+            self.location = Some(location);
+        }
         match step {
-            Step::Spawn(by) => self.queued = cause("spawn", by),
+            Step::Spawn(by, _) => self.queued = cause("spawn", by),
             Step::Wake(by) => self.queued = self.queued.or(cause("wake", by)),
-            Step::Poll(worker) => self.polls.push(Poll {
+            Step::Poll(worker, _) => self.polls.push(Poll {
                 cause: self.queued.take(),
                 start: at,
                 end: None,
@@ -147,9 +145,7 @@ impl TaskRecord {
                 worker,
                 waits: None,
             }),
-            Step::Pending => self.end_poll(at, None),
-            Step::PendingOn(first) => self.end_poll(at, Some(Waits { first, more: false })),
-            Step::PendingOnSeveral(first) => self.end_poll(at, Some(Waits { first, more: true })),
+            Step::Pending(waits) => self.end_poll(at, Some(waits)),
             Step::Finish(outcome) => {
                 self.end_poll(at, None);
                 self.finish = Some(Finish {
@@ -167,18 +163,17 @@ impl TaskRecord {
         }
     }
 
+    /// Where it was spawned, as `src/main.rs:12`.
+    pub(super) fn place(&self) -> Option<String> {
+        self.location
+            .map(|at| format!("{}:{}", at.file(), at.line()))
+    }
+
     /// `task 3`, or `fetch (task 3)`.
     pub(super) fn title(&self) -> String {
         match &self.name {
             Some(name) => format!("{name} (task {})", self.id),
             None => format!("task {}", self.id),
         }
-    }
-}
-
-impl fmt::Display for Waits {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let more = if self.more { " and more" } else { "" };
-        write!(f, "{}{more}", self.first)
     }
 }

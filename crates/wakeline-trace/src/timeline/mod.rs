@@ -1,33 +1,38 @@
 //! [`Timeline`]: events go into a `buffer`, are pieced together as a `history`, and come out
-//! through `chrome` or `svg`.
+//! through `chrome` or `picture`.
 
 mod buffer;
 mod chrome;
+mod clock;
 mod file;
 mod history;
-mod svg;
+#[allow(unsafe_code)]
+mod log;
+mod picture;
+mod waits;
 
 use std::fmt;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
+use wakeline_core::util::lock;
 use wakeline_core::{Observer, Outcome, Task, TaskId, context};
 
 use self::buffer::{Buffer, Step};
 pub use self::chrome::JsonText;
 pub use self::file::TimelineFile;
 use self::history::History;
-pub use self::svg::canvas::XmlText;
+use self::waits::Waits;
 
 /// Records what tasks do, to be saved as a trace or a picture.
 ///
 /// Share it with an executor through an `Arc`. Any number of executors can feed one timeline, and
 /// it can be saved at any time, and again later.
 ///
-/// It keeps the first events, up to its capacity, and counts the rest. Both formats then say how
-/// many were dropped.
+/// It keeps the latest events, up to its capacity, so it can stay on as a flight recorder. Both
+/// formats say how many earlier ones were dropped.
 pub struct Timeline {
     buffer: Buffer,
     /// Keeps two threads that save to one path from mixing their output.
@@ -74,7 +79,7 @@ impl Timeline {
         Self::with_capacity(500_000)
     }
 
-    /// A timeline with room for `events` events, of 40 bytes each. Memory is taken as they come.
+    /// A timeline with room for `events` events, of 48 bytes each. Memory is taken as they come.
     pub fn with_capacity(events: usize) -> Self {
         Self {
             buffer: Buffer::new(events),
@@ -82,7 +87,13 @@ impl Timeline {
         }
     }
 
-    /// How many events came after the buffer was full.
+    /// The process's flight recorder, which `WAKELINE_TRACE` and the console feed.
+    pub fn of_process() -> Arc<Self> {
+        static PROCESS: LazyLock<Arc<Timeline>> = LazyLock::new(Arc::default);
+        PROCESS.clone()
+    }
+
+    /// How many events have made room for later ones.
     pub fn dropped(&self) -> u64 {
         self.buffer.dropped()
     }
@@ -97,7 +108,7 @@ impl Timeline {
     pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
         let path = path.as_ref();
         let format = Format::from_path(path)?;
-        let _saving = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
+        let _saving = lock(&self.saving);
         File::create(path)
             .and_then(|file| self.write(format, file))
             .map_err(|error| save_error(path, error.kind(), error))
@@ -106,7 +117,7 @@ impl Timeline {
     /// Writes what has been recorded to `writer`, which need not be buffered.
     pub fn write(&self, format: Format, mut writer: impl Write) -> io::Result<()> {
         let mut history = History::default();
-        let tasks = history.update(&self.buffer);
+        let tasks = history.update(&self.buffer).unwrap_or_default();
         let mut out = BufWriter::new(&mut writer as &mut dyn Write);
         match format {
             Format::Json => {
@@ -115,7 +126,7 @@ impl Timeline {
                 progress.write_body(&history, &tasks, &mut out)?;
                 progress.write_tail(&history, &mut out)?;
             }
-            Format::Svg => svg::write(&history, &mut out)?,
+            Format::Svg => picture::write(&history, &mut out)?,
         }
         out.flush()
     }
@@ -123,31 +134,26 @@ impl Timeline {
 
 impl Observer for Timeline {
     fn on_spawn(&self, task: &Task) {
-        (self.buffer).record(task, || Step::Spawn(context::task_id()));
+        let step = Step::Spawn(context::task_id(), task.location());
+        self.buffer.record(task, step);
     }
 
     fn on_poll(&self, task: &Task, worker: Option<usize>) {
         let worker = worker.and_then(|index| index.try_into().ok());
-        self.buffer.record(task, || Step::Poll(worker));
+        self.buffer
+            .record(task, Step::Poll(worker, task.location()));
     }
 
     fn on_pending(&self, task: &Task) {
-        self.buffer.record(task, || {
-            let mut waits = task.waits();
-            match (waits.next(), waits.len()) {
-                (None, _) => Step::Pending,
-                (Some(wait), 0) => Step::PendingOn(wait),
-                (Some(wait), _) => Step::PendingOnSeveral(wait),
-            }
-        });
+        self.buffer.record(task, Step::Pending(Waits::of(task)));
     }
 
     fn on_wake(&self, task: &Task, by: Option<TaskId>) {
-        self.buffer.record(task, || Step::Wake(by));
+        self.buffer.record(task, Step::Wake(by));
     }
 
     fn on_finish(&self, task: &Task, outcome: Outcome) {
-        self.buffer.record(task, || Step::Finish(outcome));
+        self.buffer.record(task, Step::Finish(outcome));
     }
 }
 

@@ -1,6 +1,8 @@
 use std::sync::Arc;
+use std::task::Poll;
 
 use serde_json::Value;
+use wakeline_core::wait::{self, Wait};
 use wakeline_executor::{Config, Pool};
 use wakeline_testkit::watchdog;
 use wakeline_trace::{Format, Timeline};
@@ -83,7 +85,7 @@ fn polls_on_a_pool_lie_on_named_workers() {
 }
 
 #[test]
-fn a_full_buffer_says_how_much_it_dropped_wherever_it_ends() {
+fn a_full_buffer_says_how_much_it_dropped_wherever_it_begins() {
     // A spawn, then three events for each yield, then a last poll and its end.
     const EVENTS: usize = 1 + 3 * 2 + 2;
     for capacity in 0..EVENTS {
@@ -92,10 +94,60 @@ fn a_full_buffer_says_how_much_it_dropped_wherever_it_ends() {
         let dropped = EVENTS - capacity;
         assert_eq!(trace["otherData"]["dropped_events"], dropped);
         let notice = events(&trace, "s", "g")[0]["name"].as_str().unwrap();
-        assert!(notice.contains(&format!("{dropped} more were dropped")));
+        assert!(notice.contains(&format!("{dropped} earlier ones were dropped")));
         let polls = events(&trace, "cat", "poll");
         assert_eq!(polls.len(), (capacity + 1) / 3);
-        let cut = polls.iter().any(|poll| poll["args"]["unfinished"] == true);
-        assert_eq!(cut, capacity % 3 == 2);
+        assert_eq!(
+            events(&trace, "cat", "finish").len(),
+            usize::from(capacity > 0)
+        );
     }
+}
+
+#[test]
+fn a_long_run_leaves_its_end_with_no_gap() {
+    let (text, ()) = record(3_002, Format::Json, yield_times(30_000));
+    let trace: Value = serde_json::from_str(&text).unwrap();
+    assert_eq!(trace["otherData"]["dropped_events"], 1 + 3 * 29_000);
+    assert_eq!(events(&trace, "cat", "poll").len(), 1_001);
+    assert_eq!(events(&trace, "cat", "finish").len(), 1);
+}
+
+#[test]
+fn a_long_wait_is_a_slice_with_its_most_telling_resource_and_the_tasks_line() {
+    let (text, line) = record(100, Format::Json, |handle| {
+        let mut has_waited = false;
+        let future = std::future::poll_fn(move |cx| {
+            if std::mem::replace(&mut has_waited, true) {
+                return Poll::Ready(());
+            }
+            let idle = [
+                Wait::CHANNEL_CLOSE,
+                Wait::SOCKET_READ.about(9),
+                Wait::SIGNAL,
+            ];
+            idle.into_iter().for_each(wait::note);
+            wait::note(Wait::MUTEX.about(3));
+            let waker = cx.waker().clone();
+            let task = wakeline_core::context::with_task(Clone::clone).unwrap();
+            std::thread::spawn(move || {
+                wakeline_testkit::eventually("it is suspended", || task.is_suspended());
+                std::thread::sleep(std::time::Duration::from_millis(2));
+                waker.wake();
+            });
+            Poll::Pending
+        });
+        (handle.spawn(future), line!()).1
+    });
+    let trace: Value = serde_json::from_str(&text).unwrap();
+    let is_wait = |event: &&Value| {
+        event["name"]
+            .to_string()
+            .contains("waits on mutex 3, socket read 9, ")
+    };
+    let wait = events(&trace, "ph", "b")
+        .into_iter()
+        .find(is_wait)
+        .expect(&text);
+    assert_eq!(wait["args"]["location"], format!("{}:{line}", file!()));
 }

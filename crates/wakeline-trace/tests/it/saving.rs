@@ -58,8 +58,7 @@ fn a_file_updated_at_any_step_holds_what_one_save_would() {
     for (name, format) in [("run.json", Format::Json), ("run.svg", Format::Svg)] {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(name);
-        // Small enough to overflow.
-        let timeline = Arc::new(Timeline::with_capacity(28));
+        let timeline = Arc::new(Timeline::new());
         let mut file = TimelineFile::new(timeline.clone(), &path).unwrap();
         let recorded = timeline.clone();
         let task = observe(timeline, move |handle| {
@@ -79,10 +78,31 @@ fn a_file_updated_at_any_step_holds_what_one_save_would() {
                     }
                     yield_now().await;
                 }
-                recorded.dropped()
             })
         });
-        assert!(wakeline_executor::block_on(task).unwrap() > 0);
+        wakeline_executor::block_on(task).unwrap();
+    }
+}
+
+#[test]
+fn a_file_that_follows_a_full_timeline_stays_bounded_and_has_the_latest_events() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.json");
+    let timeline = Arc::new(Timeline::with_capacity(30));
+    let mut file = TimelineFile::new(timeline.clone(), &path).unwrap();
+    for _ in 0..20 {
+        let (_, parent) = observe(timeline.clone(), child_and_parent);
+        file.update().unwrap();
+        let saved = events(&fs::read(&path).unwrap());
+        let end = format!("task {parent} completed");
+        assert!(saved.iter().any(|event| event.contains(&end)));
+        assert!(
+            saved
+                .iter()
+                .filter(|event| event.contains(" completed"))
+                .count()
+                <= 12
+        );
     }
 }
 

@@ -39,12 +39,12 @@ fn a_spawn_by_another_task_is_an_arrow_and_outcomes_differ() {
 
 #[test]
 fn the_picture_says_what_it_leaves_out() {
-    let (picture, ()) = record(200, Format::Svg, |handle| {
+    let (picture, ()) = record(400, Format::Svg, |handle| {
         (0..150).for_each(|_| drop(handle.spawn(async {})));
     });
     let labels = texts(&picture, "text").join("\n");
     assert!(labels.contains("first 100 of 150 tasks"), "{labels}");
-    assert!(labels.contains("250 more were dropped"), "{labels}");
+    assert!(labels.contains("50 earlier ones were dropped"), "{labels}");
 }
 
 #[test]

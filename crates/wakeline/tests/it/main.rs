@@ -31,6 +31,8 @@ mod blocked;
 mod builder;
 mod context;
 mod dumps;
+#[cfg(all(feature = "inspect", target_os = "linux", target_arch = "x86_64"))]
+mod incidents;
 mod paused;
 #[cfg(target_os = "linux")]
 mod process;

@@ -146,6 +146,19 @@ fn the_trace_variable_records_a_timeline() {
 }
 
 #[test]
+fn a_warning_saves_the_recording_to_a_file_of_its_own() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.json");
+    let variables = [
+        ("WAKELINE_TRACE", path.to_str().unwrap()),
+        ("WAKELINE_WARN", "1"),
+    ];
+    assert!(stderr("loses_a_waker", &variables).contains("run.warning-1.json"));
+    let saved = fs::read_to_string(folder.path().join("run.warning-1.json")).unwrap();
+    assert!(saved.contains("<lost>"));
+}
+
+#[test]
 #[ignore = "a program that other tests run"]
 fn program_prints_events() {
     for_each_seed(3, |seed| {

@@ -67,10 +67,13 @@ on_both_flavours! {
             }
         });
         let blocker = async move {
-            let warning = warnings.recv().unwrap();
-            yield_now().await;
-            thread::sleep(60 * MILLI);
-            (warning, warnings.try_recv().is_err())
+            let mut heard = Vec::new();
+            // The same line blocks twice: until it is reported, and then for three thresholds.
+            for patience in [HOUR, 60 * MILLI] {
+                heard.extend(warnings.recv_timeout(patience));
+                yield_now().await;
+            }
+            (heard.remove(0), heard.is_empty())
         };
         let task = async { (named("blocker", blocker).await, line!()) };
         let (result, line) = builder.build().unwrap().block_on(task);

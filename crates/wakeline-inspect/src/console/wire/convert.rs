@@ -26,6 +26,7 @@ impl Task {
             name: info.name.clone(),
             place: place(info.location),
             state: state.into(),
+            is_contending: info.is_contending(),
             polls: info.polls.into(),
             waited: info.waited,
             busy,

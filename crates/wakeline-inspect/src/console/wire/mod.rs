@@ -62,6 +62,10 @@ pub enum Request {
     Metrics(Duration),
     /// A recording of this length, as `Bytes`, and then `Dropped`.
     Timeline(TimelineFormat, Duration),
+    /// Starts or stops the flight recorder.
+    Record(bool),
+    /// What the flight recorder has, in the same way as a `Timeline`.
+    Recorded(TimelineFormat),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,6 +114,8 @@ pub struct Task {
     /// Where it was spawned.
     pub place: String,
     pub state: String,
+    /// It holds a lock or the like that others wait for, or queues for one.
+    pub is_contending: bool,
     pub polls: u64,
     pub waited: Option<Duration>,
     /// Known while polls are timed.
@@ -164,13 +170,14 @@ pub struct Resource {
     pub holders: Vec<u64>,
 }
 
-wire_enum!(Request: 0 Snapshot, 1 Dump, 2 Trace(a), 3 Metrics(a), 4 Timeline(a, b));
+wire_enum!(Request: 0 Snapshot, 1 Dump, 2 Trace(a), 3 Metrics(a), 4 Timeline(a, b), 5 Record(a),
+    6 Recorded(a));
 wire_enum!(TimelineFormat: 0 Json, 1 Svg);
 wire_enum!(Item: 0 End, 1 Refusal(a), 2 Process(a), 3 Runtime(a), 4 Warning(a), 5 Task(a),
     6 Text(a), 7 Bytes(a), 8 Dropped(a), 9 Backlog(a), 10 Ending(a));
 wire_struct!(Process: id name clock);
 wire_struct!(Warning: kind is_suspicion message tasks);
-wire_struct!(Task: id name place state polls waited busy waits sockets holds awaits stack);
+wire_struct!(Task: id name place state is_contending polls waited busy waits sockets holds awaits stack);
 wire_struct!(Stack: summary frames);
 wire_struct!(Backlog: channel queued age growth receiver);
 wire_struct!(Ending: place outcome count latest name ago);

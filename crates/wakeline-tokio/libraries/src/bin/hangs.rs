@@ -31,6 +31,8 @@ async fn mutexes(State(it): Shared<[Mutex<()>; 2]>, Path(side): Path<usize>) {
 }
 
 async fn owned(State(it): Shared<[Arc<Mutex<()>>; 2]>, Path(side): Path<usize>) {
+    // As an earlier request would have: it shows that these guards stay with their takers.
+    drop(it.locks[side].clone().lock_owned().await);
     let _first = it.locks[side].clone().lock_owned().await;
     it.both.wait().await;
     let _second = it.locks[1 - side].clone().lock_owned().await; // <owned>
@@ -43,6 +45,7 @@ async fn rwlocks(State(it): Shared<[RwLock<()>; 2]>, Path(side): Path<usize>) {
 }
 
 async fn semaphore(State(it): Shared<Semaphore>) {
+    drop(it.locks.acquire().await);
     let _first = it.locks.acquire().await;
     it.both.wait().await;
     let _second = it.locks.acquire().await; // <semaphore>

@@ -1,6 +1,6 @@
-//! Ordinary hangs in an unmodified axum program, explained through environment variables alone.
+//! Hangs and other incidents in unmodified axum programs, explained through environment variables alone.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
@@ -9,16 +9,34 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-/// The program `hangs`, with some requests stuck in it.
+/// A program's path, and its source.
+type Program = (&'static str, &'static str);
+
+const HANGS: Program = (
+    env!("CARGO_BIN_EXE_hangs"),
+    include_str!("../../src/bin/hangs.rs"),
+);
+const INCIDENTS: Program = (
+    env!("CARGO_BIN_EXE_incidents"),
+    include_str!("../../src/bin/incidents.rs"),
+);
+
+/// A program, with some requests stuck in it.
 struct Service {
     child: Child,
+    source: &'static str,
+    address: String,
     stderr: Arc<Mutex<String>>,
-    _requests: Vec<TcpStream>,
+    requests: Vec<TcpStream>,
 }
 
 impl Service {
     fn stuck_in(paths: &[&str]) -> Self {
-        let mut child = Command::new(env!("CARGO_BIN_EXE_hangs"))
+        Self::start(HANGS).with(paths)
+    }
+
+    fn start((path, source): Program) -> Self {
+        let mut child = Command::new(path)
             .envs([("WAKELINE_WARN", "1"), ("WAKELINE_DUMP_SIGNAL", "USR1")])
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -26,11 +44,6 @@ impl Service {
             .unwrap();
         let mut stdout = BufReader::new(child.stdout.take().unwrap()).lines();
         let address = stdout.next().unwrap().unwrap();
-        let request = |path| {
-            let mut stream = TcpStream::connect(&address).unwrap();
-            write!(stream, "GET /{path} HTTP/1.1\r\nHost: test\r\n\r\n").unwrap();
-            stream
-        };
         let stderr = Arc::<Mutex<String>>::default();
         let (text, pipe) = (stderr.clone(), child.stderr.take().unwrap());
         thread::spawn(move || {
@@ -39,10 +52,29 @@ impl Service {
             }
         });
         Self {
-            _requests: paths.iter().map(request).collect(),
             child,
+            source,
+            address,
             stderr,
+            requests: Vec::new(),
         }
+    }
+
+    fn send(&self, path: &str) -> TcpStream {
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        write!(stream, "GET /{path} HTTP/1.1\r\nHost: test\r\n\r\n").unwrap();
+        stream
+    }
+
+    fn get(&self, path: &str) {
+        self.send(path).read_exact(&mut [0]).unwrap();
+    }
+
+    /// Sends requests, and waits for no answer.
+    fn with(mut self, paths: &[&str]) -> Self {
+        let requests = Vec::from_iter(paths.iter().map(|path| self.send(path)));
+        self.requests.extend(requests);
+        self
     }
 
     fn stderr(&self) -> String {
@@ -51,10 +83,15 @@ impl Service {
 
     /// Calls `prod` until a message that contains `word` has the line that is marked `mark`.
     fn reports(&self, word: &str, mark: &str, prod: impl Fn()) {
-        let mut source = include_str!("../../src/bin/hangs.rs").lines();
+        let mut source = self.source.lines();
         let index = source.position(|line| line.ends_with(&format!("// <{mark}>")));
-        let place = format!("hangs.rs:{})", index.unwrap() + 1);
-        let is_it = |message: &str| message.contains(word) && message.contains(&place);
+        let place = format!(".rs:{}", index.unwrap() + 1);
+        let has_place = |message: &str| {
+            [')', ':']
+                .iter()
+                .any(|end| message.contains(&format!("{place}{end}")))
+        };
+        let is_it = |message: &str| message.contains(word) && has_place(message);
         let start = Instant::now();
         while !self.stderr().split("wakeline: ").any(is_it) {
             assert!(start.elapsed().as_secs() < 60, "{place}: {}", self.stderr());
@@ -64,8 +101,12 @@ impl Service {
     }
 
     fn dumps(&self, mark: &str) {
+        self.dumps_with("live task", mark);
+    }
+
+    fn dumps_with(&self, word: &str, mark: &str) {
         let signal = || kill_process(Pid::from_child(&self.child), Signal::USR1).unwrap();
-        self.reports("live tasks", mark, signal);
+        self.reports(word, mark, signal);
     }
 }
 
@@ -97,7 +138,15 @@ fn a_long_wait_is_dumped_with_its_line_and_is_no_deadlock() {
     service.reports("deadlock", "futurelock", || {});
     waits.into_iter().for_each(|mark| service.dumps(mark));
     let stderr = service.stderr();
-    assert_eq!(stderr.matches("deadlock:").count(), 1, "{stderr}");
+    // A dump repeats the warnings that stand.
+    assert_eq!(
+        stderr
+            .matches("wakeline: warning: probable deadlock")
+            .count(),
+        1,
+        "{stderr}"
+    );
+    assert!(!stderr.contains("possible deadlock"), "{stderr}");
 }
 
 #[cfg(feature = "heavy")]
@@ -105,4 +154,43 @@ fn a_long_wait_is_dumped_with_its_line_and_is_no_deadlock() {
 fn a_blocking_pop_is_dumped_with_its_line() {
     let redis = wakeline_testkit::Redis::start().unwrap();
     Service::stuck_in(&[&format!("blpop/{}", redis.port)]).dumps("blpop");
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn running_code_is_warned_of_with_its_line() {
+    let service = Service::start(INCIDENTS).with(&["slow"]);
+    service.reports("in one poll", "slow", || {});
+    let service = service.with(&["guard", "guard"]);
+    service.reports("held across an await", "guard", || {});
+    service.reports("in all", "hash", || service.get("hash"));
+    let service = service.with(&["spin"]);
+    service.reports("spins", "spin", || {});
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn stuck_blocking_jobs_are_warned_of_with_their_line() {
+    let services = ["nested", "shutdown"].map(|path| Service::start(INCIDENTS).with(&[path]));
+    services[0].reports("blocking pool", "nested", || {});
+    services[1].reports("shutdown has waited", "shutdown", || {});
+    services[1].dumps_with("0 live tasks and 1 blocking job", "shutdown");
+}
+
+#[test]
+fn pools_and_actors_that_wait_for_themselves_give_their_line() {
+    let service = Service::start(INCIDENTS);
+    service.get("deadpool");
+    let service = service.with(&["deadpool", "deadpool", "bb8", "bb8", "actors"]);
+    service.reports("warning: probable deadlock", "deadpool", || {});
+    service.reports("warning: probable deadlock", "actors", || {});
+    service.dumps_with("inside bb8", "bb8");
+}
+
+#[test]
+fn a_backlog_a_dead_loop_and_a_leak_are_dumped_with_their_line() {
+    let service = Service::start(INCIDENTS).with(&["backlog", "died", "leak"]);
+    service.dumps_with("channels with a backlog", "backlog");
+    service.dumps_with("1 panicked", "died");
+    service.dumps_with("500 tasks with the same trace", "leak");
 }

@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use wakeline_core::wait::Wait;
 
-use super::canvas::{CHAR_WIDTH, Canvas, fit};
-use super::{LEFT, MARGIN, Scale, duration, plural};
-use crate::timeline::history::{Cause, Poll, TaskRecord, Waits};
+use super::{LEFT, MARGIN, Scale, duration, mark, plural};
+use crate::svg::{Anchor, CHAR_WIDTH, Canvas, fit};
+use crate::timeline::history::{Cause, Poll, TaskRecord};
+use crate::timeline::waits::Waits;
 
 /// Most polls last microseconds, and would be invisible if drawn to scale.
 const MIN_POLL_WIDTH: f64 = 3.0;
@@ -36,14 +37,15 @@ impl Lane<'_> {
         self.gap(canvas, previous, self.task.queued, end)?;
         self.runs().try_for_each(|run| self.run(canvas, run))?;
         match self.task.finish {
-            Some(finish) => canvas.outcome(finish.outcome, (self.scale.x(end) + 11.0, self.y)),
+            Some(finish) => mark(canvas, finish.outcome, (self.scale.x(end) + 11.0, self.y)),
             None => Ok(()),
         }
     }
 
     /// The spawns and wakes that led to a visible poll, and where that poll is.
     pub(super) fn causes(&self) -> impl Iterator<Item = (Cause, f64)> {
-        (self.runs()).filter_map(|run| Some((run[0].cause?, self.scale.x(run[0].start))))
+        self.runs()
+            .filter_map(|run| Some((run[0].cause?, self.scale.x(run[0].start))))
     }
 
     fn runs(&self) -> impl Iterator<Item = &[Poll]> {
@@ -61,19 +63,20 @@ impl Lane<'_> {
     }
 
     fn label(&self, canvas: &mut Canvas<'_>) -> io::Result<()> {
-        let TaskRecord {
-            id, name, location, ..
-        } = self.task;
-        let place = location.map(|at| format!(", spawned at {}:{}", at.file(), at.line()));
+        let TaskRecord { id, name, .. } = self.task;
+        let place = self
+            .task
+            .place()
+            .map(|place| format!(", spawned at {place}"));
         canvas.titled(
             &(self.task.title() + &place.unwrap_or_default()),
             |canvas| {
                 let id = format!("task {id}");
                 let indent = CHAR_WIDTH * id.len().max(7) as f64 + 4.0;
-                canvas.text("muted", "start", (MARGIN, self.y), &id)?;
+                canvas.text("muted", Anchor::Start, (MARGIN, self.y), &id)?;
                 name.as_ref().map_or(Ok(()), |name| {
                     let name = fit(name, LEFT - MARGIN - indent - 28.0);
-                    canvas.text("name", "start", (MARGIN + indent, self.y), &name)
+                    canvas.text("name", Anchor::Start, (MARGIN + indent, self.y), &name)
                 })
             },
         )
@@ -115,7 +118,9 @@ impl Lane<'_> {
         let Some(x) = self.visible(&time) else {
             return Ok(());
         };
-        let what = waits.map_or("waiting".to_owned(), |waits| waits.to_string());
+        let what = waits
+            .filter(|it| it.first().is_some())
+            .map_or("waiting".to_owned(), |waits| waits.to_string());
         let title = format!("{what}, {}", duration(time.end - time.start));
         let room = x.end - x.start - 12.0;
         let caption = [&title, &what]
@@ -124,7 +129,9 @@ impl Lane<'_> {
         canvas.titled(&title, |canvas| {
             let middle = (x.start.midpoint(x.end), self.y);
             canvas.bar(wait_class(waits), x, self.y, WAIT_HEIGHT)?;
-            caption.map_or(Ok(()), |text| canvas.text("inside", "middle", middle, text))
+            caption.map_or(Ok(()), |text| {
+                canvas.text("inside", Anchor::Middle, middle, text)
+            })
         })
     }
 
@@ -136,7 +143,7 @@ impl Lane<'_> {
 
 fn wait_class(waits: Option<Waits>) -> &'static str {
     const TIMER: Wait = Wait::timer(0);
-    match waits.map(|waits| waits.first.kind()) {
+    match waits.and_then(|waits| waits.first()).map(Wait::kind) {
         Some(TIMER) => "timer",
         Some(
             Wait::SOCKET_READ

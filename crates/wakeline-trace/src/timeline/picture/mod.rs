@@ -1,15 +1,14 @@
 //! The picture: a heading, a time axis, one lane per task, and a legend.
 
-pub(super) mod canvas;
 mod lane;
 
 use std::io::{self, Write};
 
 use wakeline_core::Outcome;
 
-use self::canvas::{CHAR_WIDTH, Canvas};
 use self::lane::Lane;
 use super::history::History;
+use crate::svg::{Anchor, CHAR_WIDTH, Canvas};
 use crate::words;
 
 const MAX_LANES: usize = 100;
@@ -58,13 +57,18 @@ pub(super) fn write(history: &History, out: &mut impl Write) -> io::Result<()> {
         .collect();
     let bottom = TOP + ROW * lanes.len() as f64;
 
-    let mut canvas = Canvas::open(out, WIDTH, bottom + ROW * (notes.len() + 2) as f64 - 6.0)?;
-    canvas.text("heading", "start", (MARGIN, 26.0), &heading(history))?;
+    let height = bottom + ROW * (notes.len() + 2) as f64 - 6.0;
+    let mut canvas = Canvas::open(out, "Timeline of tasks", (WIDTH, height), "")?;
+    canvas.text("heading", Anchor::Start, (MARGIN, 26.0), &heading(history))?;
     for tick in scale.ticks() {
-        canvas.grid_line(scale.x(tick), TOP - 4.0..bottom + 4.0)?;
+        canvas.line(
+            "grid",
+            (scale.x(tick), TOP - 4.0),
+            (scale.x(tick), bottom + 4.0),
+        )?;
         canvas.text(
             "muted",
-            "middle",
+            Anchor::Middle,
             (scale.x(tick), TOP - 14.0),
             &duration(tick),
         )?;
@@ -75,7 +79,7 @@ pub(super) fn write(history: &History, out: &mut impl Write) -> io::Result<()> {
     for (note, row) in notes.iter().zip(2..) {
         canvas.text(
             "warning",
-            "start",
+            Anchor::Start,
             (MARGIN, bottom + ROW * f64::from(row)),
             note,
         )?;
@@ -117,7 +121,7 @@ fn legend(canvas: &mut Canvas<'_>, y: f64) -> io::Result<()> {
     let mut entry = |canvas: &mut Canvas<'_>, width: f64, caption: &str| {
         let start = x;
         x += width + 6.0;
-        canvas.text("muted", "start", (x, y), caption)?;
+        canvas.text("muted", Anchor::Start, (x, y), caption)?;
         x += CHAR_WIDTH * caption.len() as f64 + 10.0;
         io::Result::Ok(start)
     };
@@ -135,9 +139,19 @@ fn legend(canvas: &mut Canvas<'_>, y: f64) -> io::Result<()> {
     canvas.arrow((x, y - 6.0), (x, y + 5.0))?;
     for outcome in [Outcome::Completed, Outcome::Cancelled, Outcome::Panicked] {
         let x = entry(canvas, 8.0, words::outcome(outcome))?;
-        canvas.outcome(outcome, (x + 4.0, y))?;
+        mark(canvas, outcome, (x + 4.0, y))?;
     }
     Ok(())
+}
+
+/// A dot, a square or a ring, so that outcomes differ by more than colour.
+fn mark(canvas: &mut Canvas<'_>, outcome: Outcome, (x, y): (f64, f64)) -> io::Result<()> {
+    let class = words::outcome(outcome);
+    if outcome == Outcome::Panicked {
+        canvas.bar(class, x - 4.0..x + 4.0, y, 8.0)
+    } else {
+        canvas.dot(class, (x, y))
+    }
 }
 
 /// Three significant digits, in the unit that suits: `1.5 ms`, `200 µs`.
