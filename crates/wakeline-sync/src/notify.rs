@@ -95,12 +95,14 @@ impl Notify {
 
     /// Wakes the task that has waited longest, or leaves a permit.
     pub fn notify_one(&self) {
-        (self.state).with(|state, deferred| state.choose(Choice::Oldest, deferred));
+        self.state
+            .with(|state, deferred| state.choose(Choice::Oldest, deferred));
     }
 
     /// Wakes the task that began to wait last, or leaves a permit.
     pub fn notify_last(&self) {
-        (self.state).with(|state, deferred| state.choose(Choice::Newest, deferred));
+        self.state
+            .with(|state, deferred| state.choose(Choice::Newest, deferred));
     }
 
     /// Completes every [`Notified`] that exists, polled or not. It leaves no permit.
@@ -188,10 +190,12 @@ impl<P: Deref<Target = Notify>> Waiter<P> {
 impl<P: Deref<Target = Notify>> Drop for Waiter<P> {
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket {
-            (self.notify.state).with(|state, deferred| match state.chosen.remove(&ticket) {
-                Some(choice) => state.choose(choice, deferred),
-                None => state.waiters.remove(ticket, deferred),
-            });
+            self.notify
+                .state
+                .with(|state, deferred| match state.chosen.remove(&ticket) {
+                    Some(choice) => state.choose(choice, deferred),
+                    None => state.waiters.remove(ticket, deferred),
+                });
         }
     }
 }

@@ -54,18 +54,18 @@ pub(crate) fn of(
         ""
     };
     let flags = format!("-Zunstable-options --output-format=json --cap-lints=allow {hidden}");
-    (scratch
+    scratch
         .cargo_in("doc", &target_dir)
-        .args(["--no-deps", "--quiet"]))
-    .args(
-        documented
-            .iter()
-            .map(|package| format!("--package={}", package.id)),
-    )
-    // The JSON is unstable, and this lets a stable toolchain write it.
-    .env("RUSTC_BOOTSTRAP", "1")
-    .env("RUSTDOCFLAGS", flags)
-    .run()?;
+        .args(["--no-deps", "--quiet"])
+        .args(
+            documented
+                .iter()
+                .map(|package| format!("--package={}", package.id)),
+        )
+        // The JSON is unstable, and this lets a stable toolchain write it.
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("RUSTDOCFLAGS", flags)
+        .run()?;
 
     let mut crates = Vec::new();
     for package in documented {

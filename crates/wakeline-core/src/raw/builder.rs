@@ -61,8 +61,8 @@ impl TaskBuilder {
         self
     }
 
-    /// Says that the task may wait forever with no waker, on purpose, as code for tokio does with
-    /// `std::future::pending`. Executors then don't warn of it.
+    /// Says that the task may wait forever with no waker, on purpose, as one that awaits
+    /// `std::future::pending` does. Executors then don't warn of it.
     #[inline]
     pub fn allow_stranding(mut self) -> Self {
         self.may_strand = true;

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use wakeline_core::budget;
 use wakeline_core::util::lock;
 use wakeline_reactor::Direction;
+use wakeline_util::PerProcess;
 
 use crate::blocking::{Descriptor, MAX_TRANSFER, Patient, Queue, Sink, Writer, is_ready};
 use crate::event::{Event, Waiter};
@@ -35,7 +36,7 @@ impl Stream for io::Stdout {
     }
 
     fn backlog() -> &'static Mutex<Vec<Arc<Queue>>> {
-        static BACKLOG: Mutex<Vec<Arc<Queue>>> = Mutex::new(Vec::new());
+        static BACKLOG: PerProcess<Mutex<Vec<Arc<Queue>>>> = PerProcess::new(Mutex::default);
         &BACKLOG
     }
 }
@@ -46,7 +47,7 @@ impl Stream for io::Stderr {
     }
 
     fn backlog() -> &'static Mutex<Vec<Arc<Queue>>> {
-        static BACKLOG: Mutex<Vec<Arc<Queue>>> = Mutex::new(Vec::new());
+        static BACKLOG: PerProcess<Mutex<Vec<Arc<Queue>>>> = PerProcess::new(Mutex::default);
         &BACKLOG
     }
 }
@@ -162,7 +163,7 @@ impl<S: Stream> Drop for Output<S> {
 /// Has the exit of the process wait for `queue`, since no runtime's shutdown will.
 #[allow(unsafe_code)]
 fn finish_at_exit(queue: Arc<Queue>) {
-    static UNFINISHED: Mutex<Vec<Arc<Queue>>> = Mutex::new(Vec::new());
+    static UNFINISHED: PerProcess<Mutex<Vec<Arc<Queue>>>> = PerProcess::new(Mutex::default);
     static HOOK: Once = Once::new();
 
     extern "C" fn finish() {

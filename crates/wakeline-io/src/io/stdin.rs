@@ -2,19 +2,19 @@
 
 use std::io::{self, IoSliceMut};
 use std::pin::Pin;
-use std::sync::LazyLock;
 use std::task::{Context, Poll};
 
 use futures_io::AsyncRead;
 use wakeline_core::budget;
+use wakeline_util::PerProcess;
 
 use crate::blocking::{MAX_TRANSFER, Patient, Reader};
 use crate::event::{Event, Waiter};
 
 /// A blocked read cannot be called off, and will take the next input. So all handles share one
 /// read: no input is lost with a dropped handle, and they never keep more than one thread busy.
-static READER: LazyLock<Reader> = LazyLock::new(|| Reader::new(READ_FINISHED.clone()));
-static READ_FINISHED: LazyLock<Event> = LazyLock::new(Event::default);
+static READER: PerProcess<Reader> = PerProcess::new(|| Reader::new(READ_FINISHED.clone()));
+static READ_FINISHED: PerProcess<Event> = PerProcess::new(Event::default);
 
 /// A handle to the process's standard input, made by [`stdin`].
 ///

@@ -75,7 +75,9 @@ impl AsyncWrite for ChildStdin {
     }
 
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        (self.0.pipe()).map_or(Poll::Ready(Ok(())), |pipe| pipe.poll_flush(cx))
+        self.0
+            .pipe()
+            .map_or(Poll::Ready(Ok(())), |pipe| pipe.poll_flush(cx))
     }
 
     fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -123,7 +123,8 @@ impl Pipe {
         bufs: &mut [IoSliceMut<'_>],
     ) -> Poll<io::Result<usize>> {
         let read = |mut end: &File| end.read_vectored(bufs);
-        (self.0).poll_io(cx, Direction::Read, Wait::DESCRIPTOR_READ, read)
+        self.0
+            .poll_io(cx, Direction::Read, Wait::DESCRIPTOR_READ, read)
     }
 
     pub(super) fn poll_write(
@@ -132,7 +133,8 @@ impl Pipe {
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         let write = |mut end: &File| end.write_vectored(bufs);
-        (self.0).poll_io(cx, Direction::Write, Wait::DESCRIPTOR_WRITE, write)
+        self.0
+            .poll_io(cx, Direction::Write, Wait::DESCRIPTOR_WRITE, write)
     }
 
     pub(super) fn poll_flush(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

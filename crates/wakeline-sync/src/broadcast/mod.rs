@@ -88,7 +88,8 @@ struct Channel<T> {
 impl<T> Channel<T> {
     fn drop_sender(&self) {
         if self.senders.remove_strong() {
-            (self.log).with(|log, deferred| log.waiters.wake_all(deferred));
+            self.log
+                .with(|log, deferred| log.waiters.wake_all(deferred));
         }
     }
 }

@@ -73,7 +73,10 @@ impl<T> Sender<T> {
     /// Waits until there is no receiver. It is cancel safe.
     pub async fn closed(&self) {
         let closed = || (self.receiver_count() == 0).then_some(());
-        (self.0.receivers_gone.until(Wait::CHANNEL_CLOSE, closed)).await;
+        self.0
+            .receivers_gone
+            .until(Wait::CHANNEL_CLOSE, closed)
+            .await;
     }
 }
 

@@ -143,7 +143,8 @@ impl<P: Borrow<CancellationToken>> Waiter<P> {
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let node = &self.0.borrow().0;
         let cancelled = || node.is_cancelled().then_some(());
-        (node.event()).poll_until(&mut self.1, cx, Wait::CANCELLATION, cancelled)
+        node.event()
+            .poll_until(&mut self.1, cx, Wait::CANCELLATION, cancelled)
     }
 }
 

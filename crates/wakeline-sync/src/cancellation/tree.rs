@@ -110,10 +110,13 @@ impl Node {
             return self.adopt(State::new(None));
         }
         let link = |tree: &Arc<Lock<Tree>>| Some(self.adopt(State::new(Some(tree.clone()))));
-        let branches =
-            (self.branches).get_or_init(|| Box::new([const { OnceBox::new() }; BRANCHES]));
+        let branches = self
+            .branches
+            .get_or_init(|| Box::new([const { OnceBox::new() }; BRANCHES]));
         let branch = &branches[context::worker_index() % BRANCHES];
-        (branch.get_or_init(|| Box::new(Self::top(depth + 1, link)))).adopt(State::new(None))
+        branch
+            .get_or_init(|| Box::new(Self::top(depth + 1, link)))
+            .adopt(State::new(None))
     }
 
     /// Makes `state` a child in this token's own tree.

@@ -199,7 +199,9 @@ impl RawRwLock {
 
     #[inline]
     pub(super) fn try_acquire(&self, permits: u32) -> Result<(), TryLockError> {
-        (self.semaphore.try_acquire(permits as usize, Kind::RwLock)).map_err(|_| TryLockError(()))
+        self.semaphore
+            .try_acquire(permits as usize, Kind::RwLock)
+            .map_err(|_| TryLockError(()))
     }
 
     #[inline]

@@ -332,7 +332,8 @@ impl<'a, T> Request<'a, T> {
         }
         let ticket = self.ticket;
         let outcome = self.channel.with(|state, deferred| {
-            (state.permits)
+            state
+                .permits
                 .poll_acquire(&mut self.ticket, self.slots, cx.waker(), deferred)
                 .map_ok(|()| fill(state, deferred))
         });
@@ -357,7 +358,9 @@ impl<'a, T> Request<'a, T> {
     fn enqueue(&mut self, cx: &Context<'_>) {
         let before = self.ticket;
         self.channel.with(|state, deferred| {
-            (state.permits).enqueue(&mut self.ticket, self.slots, cx.waker(), deferred);
+            state
+                .permits
+                .enqueue(&mut self.ticket, self.slots, cx.waker(), deferred);
         });
         if self.ticket != before {
             self.stopped_waiting(before);

@@ -83,7 +83,10 @@ impl<T> OwnedPermit<T> {
 
     /// Whether both are for one channel.
     pub fn same_channel(&self, other: &Self) -> bool {
-        (other.0.as_ref()).is_some_and(|sender| self.same_channel_as_sender(sender))
+        other
+            .0
+            .as_ref()
+            .is_some_and(|sender| self.same_channel_as_sender(sender))
     }
 
     /// Whether this is for the channel of `sender`.

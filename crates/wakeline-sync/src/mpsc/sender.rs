@@ -97,13 +97,17 @@ impl<T> Sender<T> {
 
     /// Holds room for one message, if there is any.
     pub fn try_reserve(&self) -> Result<Permit<'_, T>, TrySendError<()>> {
-        (self.0.try_reserve(1)).map_err(|cause| TrySendError::new(cause, ()))?;
+        self.0
+            .try_reserve(1)
+            .map_err(|cause| TrySendError::new(cause, ()))?;
         Ok(Permit(&self.0))
     }
 
     /// Holds room for `n` messages, if there is that much.
     pub fn try_reserve_many(&self, n: usize) -> Result<PermitIterator<'_, T>, TrySendError<()>> {
-        (self.0.try_reserve(n)).map_err(|cause| TrySendError::new(cause, ()))?;
+        self.0
+            .try_reserve(n)
+            .map_err(|cause| TrySendError::new(cause, ()))?;
         Ok(PermitIterator::new(&self.0, n))
     }
 

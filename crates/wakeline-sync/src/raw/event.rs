@@ -65,7 +65,8 @@ impl Event {
 
     pub(crate) fn leave(&self, ticket: &mut Option<Ticket>) {
         if let Some(ticket) = ticket.take() {
-            (self.0).with(|waiters, deferred| waiters.remove(ticket, deferred));
+            self.0
+                .with(|waiters, deferred| waiters.remove(ticket, deferred));
         }
     }
 }

@@ -44,7 +44,9 @@ impl SenderCount {
     /// Adds a strong sender unless none is left, and returns whether it did.
     pub(crate) fn upgrade(&self) -> bool {
         let unless_zero = |count| (count > 0).then_some(count + 1);
-        (self.strong.fetch_update(AcqRel, Acquire, unless_zero)).is_ok()
+        self.strong
+            .fetch_update(AcqRel, Acquire, unless_zero)
+            .is_ok()
     }
 
     pub(crate) fn add_weak(&self) {

@@ -130,7 +130,9 @@ impl<R> WaitQueue<R> {
     /// Wakes every waiter, and counts none as served.
     pub(crate) fn wake_all(&mut self, deferred: &mut Deferred) {
         self.gaps = 0;
-        (self.waiters.drain(..)).for_each(|waiter| deferred.wake(waiter.waker));
+        self.waiters
+            .drain(..)
+            .for_each(|waiter| deferred.wake(waiter.waker));
         self.waiters.shrink_if_sparse();
     }
 

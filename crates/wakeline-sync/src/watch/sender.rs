@@ -85,7 +85,10 @@ impl<T> Sender<T> {
     /// Waits until there is no receiver. It is cancel safe.
     pub async fn closed(&self) {
         let closed = || self.is_closed().then_some(());
-        (self.0.receivers_gone.until(Wait::CHANNEL_CLOSE, closed)).await;
+        self.0
+            .receivers_gone
+            .until(Wait::CHANNEL_CLOSE, closed)
+            .await;
     }
 
     /// How many receivers the channel has.

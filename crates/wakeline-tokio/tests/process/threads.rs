@@ -116,7 +116,7 @@ scenarios! {
         static STOPPED: AtomicUsize = AtomicUsize::new(0);
         const STACK: usize = 5 << 20;
         let uses: [fn(&tokio::runtime::Runtime); 3] = [
-            |runtime| drop(runtime.block_on(tokio::fs::metadata("/")).unwrap()),
+            |runtime| assert!(runtime.block_on(tokio::fs::metadata("/")).is_ok()),
             |runtime| drop(runtime.block_on(tokio::net::lookup_host("localhost:80")).unwrap()),
             |runtime| {
                 let mut stderr = tokio::io::stderr();
@@ -144,7 +144,7 @@ scenarios! {
         builder.max_blocking_threads(2).build().unwrap().block_on(async {
             let mut jobs = JoinSet::new();
             for _ in 0..100 {
-                jobs.spawn(async { drop(tokio::fs::metadata("/").await.unwrap()) });
+                jobs.spawn(async { assert!(tokio::fs::metadata("/").await.is_ok()) });
                 jobs.spawn_blocking(|| thread::sleep(MILLI));
             }
             yield_now().await;
