@@ -151,7 +151,7 @@ async fn collect(pipe: Option<impl AsyncRead + Unpin>, output: &mut Vec<u8>) -> 
 
 /// Runs `steps` side by side, until all have ended or one fails.
 async fn try_join(
-    steps: [Pin<&mut (dyn Future<Output = io::Result<()>> + Send)>; 3],
+    steps: [Pin<&mut (dyn Future<Output = io::Result<()>> + Send + Sync)>; 3],
 ) -> io::Result<()> {
     let mut running = steps.map(Some);
     poll_fn(|cx| {

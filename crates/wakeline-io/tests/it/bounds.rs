@@ -30,3 +30,9 @@ const _: fn(&net::TcpListener, &net::UdpSocket) = |listener, socket| {
     spawnable(socket.send_to(&[], "localhost:1"));
     spawnable(socket.ready(io::Interest::READABLE));
 };
+
+#[cfg(feature = "process")]
+const _: fn(wakeline_io::process::Child) = |child| {
+    fn shareable(_: impl Future + Send + Sync) {}
+    shareable(child.wait_with_output());
+};

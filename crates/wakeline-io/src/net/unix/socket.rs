@@ -42,7 +42,9 @@ impl UnixSocket {
     #[cfg(any(target_os = "linux", target_os = "android"))]
     pub fn set_permissions(&self, permissions: std::fs::Permissions) -> io::Result<()> {
         if !self.0.local_addr()?.is_unnamed() {
-            return Err(invalid("set a socket's permissions before binding it"));
+            return Err(invalid(
+                "set_permissions cannot be called on a bound socket",
+            ));
         }
         std::fs::File::from(OwnedFd::from(self.0.try_clone()?)).set_permissions(permissions)
     }
