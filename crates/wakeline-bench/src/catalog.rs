@@ -21,20 +21,20 @@ pub(crate) struct Row {
 }
 
 pub(crate) const ROWS: &[Row] = &[
-    row("spawn_join").one(3.5).two(3.3).smol(LEVEL),
-    row("yield").one(2.8).two(2.6),
-    row("ping_pong").one(2.1).two(3.5),
-    row("remote_spawn").one(2.2).two(3.5),
+    row("spawn_join").one(3.0).two(3.0).smol(LEVEL),
+    row("yield").one(2.5).two(2.5),
+    row("ping_pong").one(1.8).two(2.5),
+    row("remote_spawn").one(2.5).two(2.5),
     row("timeout_churn").one(1.5).two(1.5),
-    row("timers_fire").one(2.8).two(2.5).smol(1.8),
-    row("sleep_lateness").one(30.0).two(30.0).smol(1.0 / 1.25),
-    row("idle_task_bytes").unit(Bytes).only_one(2.3).smol(1.05),
-    row("join_all").only_one(2.4),
+    row("timers_fire").one(2.2).two(2.2).smol(1.8),
+    row("sleep_lateness").one(15.0).two(15.0).smol(1.0 / 1.25),
+    row("idle_task_bytes").unit(Bytes).only_one(2.2).smol(1.05),
+    row("join_all").only_one(1.4),
     row("join_all_buffered").single_threaded(),
-    row("mutex_contend").one(1.8).two(3.5),
+    row("mutex_contend").one(1.8).two(2.5),
     row("tcp_echo").one(LEVEL).two(LEVEL),
     #[cfg(feature = "web")]
-    row("http_get").one(1.8).two(1.8),
+    row("http_get").one(1.4).two(1.4),
     #[cfg(feature = "web")]
     row("http2_get").one(1.2).two(1.2),
     #[cfg(feature = "web")]

@@ -15,6 +15,8 @@ pub trait Observer: Send + Sync + 'static {
 
     /// A poll begins, on the worker with this index or else on a thread in `block_on`. It ends,
     /// on the same thread, with [`on_pending`](Self::on_pending) or [`on_finish`](Self::on_finish).
+    ///
+    /// A pool's spare workers have the indices after those of its regular ones.
     fn on_poll(&self, task: &Task, worker: Option<usize>) {}
 
     /// The poll returned `Pending`.

@@ -1,5 +1,6 @@
 //! Where an executor meets a reactor.
 
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 /// A source of wakes that an executor's thread waits in when it has nothing to poll.
@@ -27,6 +28,14 @@ pub trait Park: Send + Sync + 'static {
     /// Says that the executor is shutting down, and that each worker has dropped the tasks that it
     /// could. Any that are left are blocking a thread, perhaps for an event of this source's.
     fn on_shutdown(&self) {}
+
+    /// Asks this source to show `listener` the waker of each leaf that waits in it from now on.
+    /// Returns whether it will. The listener returns soon, and calls no waker.
+    ///
+    /// From that, an executor can tell when it first needs a thread to wait here in its stead.
+    fn show_waiters(&self, _listener: Box<dyn Fn(&Waker) + Send + Sync>) -> bool {
+        false
+    }
 
     /// Whether this source's clock is paused. Real time then has no say in the order of tasks.
     fn is_paused(&self) -> bool {

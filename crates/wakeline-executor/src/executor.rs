@@ -40,16 +40,16 @@ impl Executor {
         (executor, spawner)
     }
 
-    /// An executor with these settings. With a park it gets a watchdog thread, and with a warning
-    /// hook a monitor thread.
+    /// An executor with these settings. With a warning hook it gets a monitor thread. With a park it
+    /// gets a watchdog thread, once something other than its own tasks waits there.
     ///
     /// # Errors
     ///
     /// If such a thread can't be started.
     pub fn with_config(config: &Config) -> io::Result<Self> {
         let mut executor = Self::unwatched(config);
-        if config.park.is_some() {
-            executor.watchdog = WatchdogThread::start(executor.shared())?;
+        if let Some(park) = &config.park {
+            executor.watchdog = WatchdogThread::start_when_needed(executor.shared(), &**park)?;
         }
         Monitor::start(executor.handle.clone())?;
         Ok(executor)

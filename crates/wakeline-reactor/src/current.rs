@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::atomic::Ordering::Acquire;
 use std::sync::{Arc, Mutex, Weak};
+use std::task::Waker;
 
 use once_cell::sync::OnceCell;
 use wakeline_core::context::scope::{self, Guard};
@@ -69,6 +70,12 @@ pub(crate) fn entered() -> Option<Arc<Driver>> {
 #[inline]
 pub(crate) fn with_entered<R>(access: impl FnOnce(&Arc<Driver>) -> R) -> Option<R> {
     scope::with(|Entered(driver)| (!driver.is_closed()).then(|| access(driver)))?
+}
+
+/// Says that a leaf on this thread has begun to wait, with `waker`.
+#[inline]
+pub(crate) fn on_wait(waker: &Waker) {
+    scope::with(|Entered(driver)| driver.listener.get().map(|listener| listener(waker)));
 }
 
 /// Identifies the reactor that this thread has entered, for a leaf that several executors share.

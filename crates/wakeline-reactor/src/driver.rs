@@ -18,6 +18,9 @@ use crate::source::Readiness;
 use crate::time::clock::Clock;
 use crate::time::timers::Timers;
 
+/// See [`Park::show_waiters`](wakeline_core::Park::show_waiters).
+type Listener = Box<dyn Fn(&Waker) + Send + Sync>;
+
 /// A leaf's whole environment.
 pub(crate) struct Driver {
     pub(crate) clock: Clock,
@@ -26,6 +29,7 @@ pub(crate) struct Driver {
     pub(crate) blocking: BlockingPool,
     /// Takes the place of the system's network and resolver.
     pub(crate) backend: OnceLock<Arc<dyn Backend>>,
+    pub(crate) listener: OnceLock<Listener>,
     /// A buffer for the wakers of ready sources, kept between turns.
     spare: Mutex<Vec<Waker>>,
     /// Blocking jobs started under this driver that have not ended.
@@ -54,6 +58,7 @@ impl Driver {
             poller,
             blocking,
             backend: OnceLock::new(),
+            listener: OnceLock::new(),
             spare: Mutex::default(),
             jobs: AtomicUsize::new(0),
             external_waits: Arc::default(),

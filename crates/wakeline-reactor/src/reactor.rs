@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Release;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
@@ -107,6 +108,10 @@ impl Park for Reactor {
         if self.0.is_self_contained() {
             self.close();
         }
+    }
+
+    fn show_waiters(&self, listener: Box<dyn Fn(&Waker) + Send + Sync>) -> bool {
+        self.0.listener.set(listener).is_ok()
     }
 
     fn is_paused(&self) -> bool {

@@ -14,7 +14,7 @@ use crate::stage::Stage;
 use crate::watchdog::{self, PATIENCE};
 
 /// Numbers of workers. `None` is the current-thread flavour.
-pub(crate) const FLAVOURS: [Option<usize>; 4] = [None, Some(1), Some(2), Some(8)];
+pub(crate) const FLAVOURS: [Option<usize>; 5] = [None, Some(1), Some(2), Some(8), Some(64)];
 const SCENARIOS_PER_ACTOR: usize = 12;
 
 #[derive(Clone, Copy)]
@@ -39,10 +39,13 @@ impl Round {
     /// Returns how many values were accounted for.
     pub(crate) fn run(self) -> Result<usize> {
         let mut rng = Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ self.number);
-        let runtime = self.runtime(&mut rng)?;
+        // A small pool queues its jobs, and refuses spare threads.
+        let blocking_threads = [rng.usize(1..=8), 64][usize::from(rng.u8(..4) == 0)];
+        let runtime = self.runtime(blocking_threads, &mut rng)?;
         watchdog::watch(self, Some(runtime.handle().clone()));
         let ledger = Ledger::new();
-        let (stage, outsider) = Stage::new(runtime.handle().clone(), ledger.clone());
+        let (stage, outsider) =
+            Stage::new(runtime.handle().clone(), ledger.clone(), blocking_threads);
 
         self.play(&runtime, &stage, &mut rng)?;
         stage.close();
@@ -64,14 +67,14 @@ impl Round {
         Ok(ledger.issued())
     }
 
-    fn runtime(self, rng: &mut Rng) -> io::Result<Runtime> {
+    fn runtime(self, blocking_threads: usize, rng: &mut Rng) -> io::Result<Runtime> {
         let mut builder = match self.workers() {
             None => Builder::new_current_thread(),
             Some(_) => Builder::new_multi_thread(),
         };
         builder.worker_threads(self.workers().unwrap_or(1));
-        // A small pool queues its jobs, and a short life makes threads retire as jobs arrive.
-        builder.max_blocking_threads(rng.usize(1..=8));
+        builder.max_blocking_threads(blocking_threads);
+        // A short life makes threads retire as jobs arrive.
         builder.thread_keep_alive(Duration::from_micros(rng.u64(50..5_000)));
         // Some rounds run without warnings, as a release build does by default.
         if rng.u8(..4) > 0 || cfg!(debug_assertions) {

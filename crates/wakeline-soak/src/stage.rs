@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 
 use wakeline::runtime::Handle;
-use wakeline::sync::Mutex;
+use wakeline::sync::{Mutex, Semaphore};
 use wakeline::task::JoinHandle;
 
 use crate::ledger::{Ledger, Token};
@@ -17,6 +17,9 @@ pub(crate) struct Stage {
     pub(crate) runtime: Handle,
     /// Even whenever it is unlocked.
     pub(crate) counter: Arc<Mutex<u64>>,
+    /// A permit for each spare thread. More tasks than that in `block_in_place` could leave no
+    /// thread for the tasks that they wait for.
+    pub(crate) spares: Arc<Semaphore>,
     ledger: Arc<Ledger>,
     errands: mpsc::Sender<Errand>,
     is_closing: Arc<AtomicBool>,
@@ -24,12 +27,17 @@ pub(crate) struct Stage {
 
 impl Stage {
     /// Also returns the outside thread, which ends once every clone of the stage is gone.
-    pub(crate) fn new(runtime: Handle, ledger: Arc<Ledger>) -> (Self, thread::JoinHandle<()>) {
+    pub(crate) fn new(
+        runtime: Handle,
+        ledger: Arc<Ledger>,
+        spares: usize,
+    ) -> (Self, thread::JoinHandle<()>) {
         let (errands, queue) = mpsc::channel::<Errand>();
         let outsider = thread::spawn(move || queue.into_iter().for_each(|errand| errand()));
         let stage = Self {
             runtime,
             counter: Arc::default(),
+            spares: Arc::new(Semaphore::new(spares)),
             ledger,
             errands,
             is_closing: Arc::default(),

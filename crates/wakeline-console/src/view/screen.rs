@@ -88,7 +88,7 @@ fn draw_body(app: &mut App, frame: &mut Frame, area: Rect) {
     }
     match app.tab {
         Tab::Tasks => app.tasks.draw(frame, area, "WAITING ON", "No tasks."),
-        Tab::Workers => workers::draw(frame, area, &app.summary.workers, &mut app.workers),
+        Tab::Workers => workers::draw(frame, area, &app.summary, &mut app.workers),
         Tab::Resources => {
             let empty = match app.listing {
                 Listing::Done(_) => "No task waits on a lock, a channel or a socket.",

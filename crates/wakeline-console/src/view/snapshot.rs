@@ -1,6 +1,7 @@
 //! Turning the program's replies into rows. It is done off the main thread, and escapes all text.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::mem;
 use std::time::Duration;
 
 use wakeline_inspect::console::wire::{Await, Process, Task, Warning, short_path};
@@ -24,12 +25,22 @@ pub(super) struct Summary {
     /// The first is the sum of the others.
     pub(super) workers: Vec<Worker>,
     pub(super) global_queue_depth: u64,
+    pub(super) spare_threads: u64,
+    pub(super) hand_overs: u64,
+    /// How long a task has waited for a poll, on average, since the last snapshot.
+    pub(super) mean_wait: Option<Duration>,
     pub(super) warnings: Vec<Warning>,
 }
 
-/// The last reply's clock, and its workers by runtime and index.
+/// The totals of the last reply, to work rates out from.
 #[derive(Default)]
-pub(super) struct Readings(Duration, HashMap<(u64, usize), WorkerSample>);
+pub(super) struct Readings {
+    clock: Duration,
+    /// By runtime and index.
+    workers: HashMap<(u64, usize), WorkerSample>,
+    polls: u64,
+    wait_time: Duration,
+}
 
 impl Snapshot {
     pub(super) fn new(report: Report, last: &mut Readings) -> Self {
@@ -40,6 +51,9 @@ impl Snapshot {
             tasks: runtimes().map(live).sum(),
             workers: workers(&report, last),
             global_queue_depth: runtimes().map(|it| it.sample.global_queue_depth).sum(),
+            spare_threads: runtimes().map(|it| it.sample.spare_threads).sum(),
+            hand_overs: runtimes().map(|it| it.sample.hand_overs).sum(),
+            mean_wait: mean_wait(&report, last),
             warnings: runtimes().flat_map(|it| it.warnings.clone()).collect(),
         };
         let tasks = by_place(&report);
@@ -47,10 +61,18 @@ impl Snapshot {
     }
 }
 
+fn mean_wait(report: &Report, last: &mut Readings) -> Option<Duration> {
+    let samples = || report.runtimes.iter().map(|it| &it.sample);
+    let polls_before = mem::replace(&mut last.polls, samples().map(|it| it.polls).sum());
+    let wait_time = samples().fold(Duration::ZERO, |sum, it| sum.saturating_add(it.wait_time));
+    let waited = wait_time.checked_sub(mem::replace(&mut last.wait_time, wait_time))?;
+    waited.checked_div(u32::try_from(last.polls.checked_sub(polls_before)?).ok()?)
+}
+
 fn workers(report: &Report, last: &mut Readings) -> Vec<Worker> {
-    let Readings(then, before) = std::mem::take(last);
-    let elapsed = report.process.clock.saturating_sub(then);
-    last.0 = report.process.clock;
+    let before = mem::take(&mut last.workers);
+    let then = mem::replace(&mut last.clock, report.process.clock);
+    let elapsed = last.clock.saturating_sub(then);
     let mut workers = Vec::new();
     for Runtime { sample, .. } in &report.runtimes {
         for (index, worker) in sample.workers.iter().enumerate() {
@@ -61,7 +83,7 @@ fn workers(report: &Report, last: &mut Readings) -> Vec<Worker> {
             };
             let key = (sample.id, index);
             workers.push(Worker::new(name, worker, before.get(&key), elapsed));
-            last.1.insert(key, worker.clone());
+            last.workers.insert(key, worker.clone());
         }
     }
     workers.insert(0, Worker::total(&workers));

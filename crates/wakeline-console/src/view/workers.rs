@@ -10,6 +10,7 @@ use ratatui::text::{Line, Text};
 use ratatui::widgets::{Row, Table, TableState};
 use wakeline_inspect::metrics::{Histogram, WorkerSample};
 
+use super::snapshot::Summary;
 use crate::text::{duration, number};
 
 const BUSY_BAR: usize = 16;
@@ -91,9 +92,17 @@ fn bar(share: f64, width: usize) -> String {
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
-pub(super) fn draw(frame: &mut Frame, area: Rect, workers: &[Worker], state: &mut TableState) {
+pub(super) fn draw(frame: &mut Frame, area: Rect, summary: &Summary, state: &mut TableState) {
+    let workers = &summary.workers;
     let height = Histogram::default().counts.len() as u16 + 2;
-    let [table, charts] = Layout::vertical([Fill(1), Max(height)]).areas(area);
+    let [table, totals, charts] = Layout::vertical([Fill(1), Length(1), Max(height)]).areas(area);
+    let figures = format!(
+        "  spare threads {}   hand-overs {}   mean wait to run {}",
+        number(summary.spare_threads),
+        number(summary.hand_overs),
+        summary.mean_wait.map_or("-".into(), duration)
+    );
+    frame.render_widget(Line::from(figures), totals);
     let right = |name| Line::from(name).right_aligned();
     let head = ["WORKER".into(), right("BUSY"), "".into()];
     let head = (head.into_iter()).chain(["QUEUE", "POLLS/S", "STEALS", "PARKS"].map(right));

@@ -10,7 +10,7 @@ use wakeline_core::{Runnable, Schedule, Step, Task, TaskKind, context};
 use wakeline_util::mailbox::Mailbox;
 
 use super::counters::Count;
-use super::shared::SharedRef;
+use super::shared::{SharedRef, with_worker};
 use crate::primitives::lock;
 
 /// The woken tasks of one such future.
@@ -68,6 +68,7 @@ impl External {
         if let Some((host, _)) = &host {
             (host.observers).tell(|observer| observer.on_poll(task.task(), None));
         }
+        with_worker(|active| active.map(|active| active.worker.order.count_nested_poll()));
         let woken = task.run_after(borrowed, |runnable, step| {
             let task = runnable.task();
             host.iter().for_each(|host| on_step(host, task, step));

@@ -29,6 +29,9 @@ pub struct Sample {
     pub polls: u64,
     pub wakes: u64,
     pub global_queue_depth: u64,
+    pub spare_threads: u64,
+    pub hand_overs: u64,
+    pub wait_time: Duration,
     pub timers: u64,
     pub io_sources: u64,
     pub blocking_threads: u64,
@@ -71,6 +74,9 @@ impl Sample {
             polls: totals.polls,
             wakes: totals.wakes,
             global_queue_depth: totals.channel_depth as u64,
+            spare_threads: totals.spare_threads as u64,
+            hand_overs: totals.hand_overs,
+            wait_time: totals.wait_time,
             workers: workers.collect(),
             ..Self::default()
         }

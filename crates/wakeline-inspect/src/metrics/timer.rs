@@ -89,8 +89,9 @@ impl Times {
         let Some(poll) = task.poll.take() else { return };
         let length = poll.start.elapsed();
         task.busy += length;
-        if let Some(worker) = poll.worker.and_then(|index| self.workers.get(index)) {
-            let mut worker = lock(worker);
+        if let Some(index) = poll.worker {
+            // A spare's polls count as a regular worker's.
+            let mut worker = lock(&self.workers[index % self.workers.len()]);
             worker.polls.record(length);
             (poll.delay.into_iter()).for_each(|delay| worker.delays.record(delay));
         }

@@ -11,6 +11,7 @@ use wakeline_core::wait::{self, Wait};
 use super::binding::{Binding, ShutDown};
 use super::readiness::{Readiness, Slot};
 use super::{Events, Snapshot};
+use crate::current;
 
 pub(super) struct Waiter<'a> {
     pub(super) readiness: &'a Arc<Readiness>,
@@ -81,6 +82,7 @@ impl Waiter<'_> {
         if is_ready(seen) {
             return Poll::Ready(Ok(seen));
         }
+        current::on_wait(cx.waker());
         wait::note(self.label);
         Poll::Pending
     }

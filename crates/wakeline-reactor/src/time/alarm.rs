@@ -16,7 +16,7 @@ use super::timers::ShardId;
 use super::wheel::Key;
 use super::{EXACT_UNTIL, NEVER, Offset, system_nanos, whole_millisecond};
 use crate::clock;
-use crate::current::{background, check_fallback, with_entered, with_id};
+use crate::current::{background, check_fallback, on_wait, with_entered, with_id};
 use crate::driver::Driver;
 
 /// A future that is ready from a deadline on, and never before.
@@ -192,7 +192,7 @@ impl Alarm {
                 self.shard = None;
                 return Poll::Ready(());
             }
-            Some(Found::Waiting) => {}
+            Some(Found::Waiting) => on_wait(cx.waker()),
             Some(Found::Closed) => cx.waker().wake_by_ref(),
             Some(Found::Elsewhere) => return self.poll_after_moving(cx),
             None => return self.poll_without_driver(cx),

@@ -3,6 +3,7 @@
 //! What a shutdown can cause, such as a cancelled task or a closed channel, is returned as an
 //! error. What must never happen is asserted.
 
+mod slow;
 mod sockets;
 mod sync;
 mod tasks;
@@ -28,13 +29,14 @@ pub(crate) enum Scenario {
     OutsideSpawns,
     BlockInPlace,
     BlockingJobs,
+    SlowPolls,
     Mutex,
     Channels,
     Connections,
 }
 
 impl Scenario {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 12] = [
         Self::Spawns,
         Self::Aborts,
         Self::Panics,
@@ -43,6 +45,7 @@ impl Scenario {
         Self::OutsideSpawns,
         Self::BlockInPlace,
         Self::BlockingJobs,
+        Self::SlowPolls,
         Self::Mutex,
         Self::Channels,
         Self::Connections,
@@ -64,6 +67,7 @@ impl Scenario {
             Self::OutsideSpawns => threads::outside_spawns(stage, rng).await,
             Self::BlockInPlace => threads::in_place(stage, rng).await,
             Self::BlockingJobs => threads::blocking_jobs(stage, rng).await,
+            Self::SlowPolls => slow::slow_polls(stage, rng).await,
             Self::Mutex => sync::mutex(stage, rng).await,
             Self::Channels => sync::channels(stage, rng).await,
             Self::Connections => sockets::connections(stage, rng).await,

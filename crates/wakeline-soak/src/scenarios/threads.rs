@@ -63,6 +63,7 @@ pub(super) async fn in_place(stage: &Stage, rng: &mut Rng) -> Result<()> {
     if stage.runtime.runtime_flavor() == RuntimeFlavor::CurrentThread {
         return blocking_jobs(stage, rng).await;
     }
+    let _spare = stage.spares.acquire().await?;
     // This task is in the queue of the worker that blocks, so it runs only if that is handed over.
     let (sender, receiver) = oneshot::channel();
     let (pause, number) = (dawdle(rng), rng.u64(..));

@@ -277,6 +277,12 @@ impl<S: Ranked> Order<S> {
         is_due
     }
 
+    /// Brings the next look nearer, for a poll of a task that the worker's own task hosts.
+    pub(crate) fn count_nested_poll(&mut self) {
+        self.routine_until = 0;
+        self.poller_due = self.poller_due.saturating_sub(1);
+    }
+
     /// Makes a look into the poller and the channel due.
     pub(crate) fn look_now(&mut self) {
         self.routine_until = 0;

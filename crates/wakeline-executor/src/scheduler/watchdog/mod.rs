@@ -5,49 +5,16 @@
 mod cpu_budget;
 mod rounds;
 mod stall;
+mod thread;
 
-use std::io;
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use wakeline_util::threads;
-
 use self::rounds::Rounds;
+pub(crate) use self::thread::WatchdogThread;
 use super::shared::SharedRef;
 
 /// An `Executor`'s tasks can't move, so its watchdog has only the poller to look after.
 const EXECUTOR_TICK: Duration = Duration::from_millis(10);
-
-/// The owner's handle to the thread.
-#[derive(Debug, Default)]
-pub(crate) struct WatchdogThread(Option<JoinHandle<()>>);
-
-impl WatchdogThread {
-    pub(crate) fn start(shared: &SharedRef) -> io::Result<Self> {
-        let shared = shared.clone();
-        let watch = move || {
-            let mut watchdog = Watchdog::new(&shared);
-            while !shared.activity.is_stopped() {
-                let timeout = watchdog.tick();
-                watchdog.wait(timeout);
-            }
-        };
-        let thread = threads::helper("wakeline-watch").start(watch)?;
-        Ok(Self(Some(thread)))
-    }
-
-    pub(crate) fn is_started(&self) -> bool {
-        self.0.is_some()
-    }
-
-    /// Waits for a watchdog that was told to stop, unless a waker that it calls is the caller.
-    pub(crate) fn join(&mut self) {
-        let is_other = |own: &mut JoinHandle<()>| own.thread().id() != thread::current().id();
-        if let Some(thread) = self.0.take_if(is_other) {
-            let _panic_was_reported = thread.join();
-        }
-    }
-}
 
 pub(crate) struct Watchdog<'a> {
     shared: &'a SharedRef,

@@ -186,8 +186,8 @@ wire_struct!(Resource: name state holders);
 wire_struct!(Frame: function crate_name file line column is_library is_body);
 wire_struct!(Histogram: counts sum);
 wire_struct!(WorkerSample: polls steals parks is_parked busy_time queue_depth poll_times wake_delays);
-wire_struct!(Sample: id name tasks spawned polls wakes global_queue_depth timers io_sources
-    blocking_threads idle_blocking_threads blocking_queue_depth workers);
+wire_struct!(Sample: id name tasks spawned polls wakes global_queue_depth spare_threads hand_overs
+    wait_time timers io_sources blocking_threads idle_blocking_threads blocking_queue_depth workers);
 
 #[cfg(test)]
 mod tests {
