@@ -1,5 +1,6 @@
 //! Where an executor meets a reactor.
 
+use std::boxed::Box;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 

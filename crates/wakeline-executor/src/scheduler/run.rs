@@ -30,7 +30,7 @@ pub(crate) enum Until<'a> {
 /// A poll that is about to be made.
 struct Turn {
     task: Runnable,
-    worker: usize,
+    worker: u32,
     /// The worker's order wants to hear of its end.
     is_timed: bool,
 }
@@ -96,14 +96,18 @@ fn poll(
     turn: Turn,
     borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
 ) -> Option<Runnable> {
+    let Turn {
+        task,
+        worker,
+        is_timed,
+    } = turn;
     let observers = &shared.observers;
-    let (task, worker) = (turn.task.task(), turn.worker);
-    observers.tell(move |observer| observer.on_poll(task, Some(worker)));
-    let woken = turn.task.run_after(borrowed, |task, step| {
-        if turn.is_timed && step == Step::Pending {
+    observers.tell(|observer| observer.on_poll(task.task(), Some(worker as usize)));
+    let woken = task.run_after(borrowed, move |task, step| {
+        if is_timed && step == Step::Pending {
             active(|active| active.worker.order.end_poll(task));
         }
-        shared.on_step(worker, task, step);
+        shared.on_step(worker as usize, task, step);
     })?;
     observers.tell(|observer| observer.on_wake(woken.task(), Some(woken.task().id())));
     Some(woken)
@@ -165,8 +169,10 @@ fn find_turn(shared: &SharedRef, done: &dyn Fn() -> bool) -> Option<Turn> {
 pub(super) fn forget_ended(shared: &Shared) {
     // Freeing a task can run its scheduler's destructor, so the worker must not be borrowed.
     let mut ended = active(|active| mem::take(&mut active.worker.ended));
-    shared.pending.remove(&ended);
-    ended.clear();
+    if !ended.is_empty() {
+        shared.pending.remove(&ended);
+        ended.clear();
+    }
     active(|active| active.worker.ended = ended);
 }
 
@@ -187,16 +193,22 @@ impl ActiveWorker {
     /// Queues `woken`, and takes the next task if that is all there is to do.
     #[inline(always)]
     fn routine_turn(&mut self, woken: Option<Runnable>) -> Option<Turn> {
-        let worker = &mut self.worker;
-        if woken.is_some() {
+        let Self { shared, worker } = self;
+        let has_yielded = woken.is_some();
+        if has_yielded {
             worker.remote.counters.add(Count::Woken, 1);
         }
-        if !worker.order.is_routine() | worker.remote.interrupted.load(Relaxed) {
+        if !worker.order.is_routine()
+            || worker.remote.interrupted.load(Relaxed)
+            || worker.order.is_channel_due() && shared.channel.len() > 0
+        {
             worker.order.push(woken?);
             return None;
         }
         let task = worker.order.rotate(woken)?;
-        self.offer_surplus();
+        if has_yielded {
+            self.offer_surplus();
+        }
         Some(self.begin_turn(task, false))
     }
 
@@ -205,7 +217,7 @@ impl ActiveWorker {
         self.worker.remote.polling.begin(task.task());
         Turn {
             task,
-            worker: self.worker.index,
+            worker: self.worker.index as u32,
             is_timed,
         }
     }

@@ -35,7 +35,7 @@ impl ActiveWorker {
     /// The worker's next task, after its share of the channel if it is that one's turn.
     pub(super) fn next_own(&mut self) -> Option<Runnable> {
         let Self { shared, worker } = self;
-        if worker.order.take_channel_turn() {
+        if worker.order.is_channel_due() || worker.order.len() == 0 {
             let workers = shared.workers.regulars();
             shared.channel.receive(&mut worker.received, workers);
         }

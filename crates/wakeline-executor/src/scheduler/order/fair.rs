@@ -217,7 +217,7 @@ impl<S: Ranked> Policy<S> for Fair {
 
     fn review(&mut self, lanes: &Lanes<S>, polls: u64, is_interrupted: bool) -> bool {
         self.gift = Gift::Nothing;
-        // Routine polls end at a look for other tasks too, which need not cost a reading.
+        // Routine polls end at a look for events too, which need not cost a reading.
         let is_due = self.pace.polls_left(polls) == 0 || self.running == Lane::Background;
         if !is_due && !is_interrupted {
             return false;

@@ -96,7 +96,7 @@ pub(crate) enum Break {
 pub(crate) struct Intervals {
     /// A look into the poller can cost a system call.
     pub(crate) poller: u64,
-    /// A look at the channel costs a load.
+    /// Taking tasks from the channel costs a lock.
     pub(crate) channel: u64,
 }
 
@@ -202,6 +202,7 @@ impl<S: Ranked> Order<S> {
         &mut self,
         mut received: impl Iterator<Item = Runnable<S>>,
     ) -> Option<Runnable<S>> {
+        self.channel_due = self.polls + self.intervals.channel;
         let mut first = received.next();
         let may_go_ahead = |task: &mut Runnable<S>| {
             self.policy.keeps_arrival_order()
@@ -220,8 +221,7 @@ impl<S: Ranked> Order<S> {
         let standing = task.scheduler().standing();
         let plan = self.policy.begin_poll(&self.lanes, standing, self.polls);
         self.polls += 1;
-        let next_look = self.poller_due.min(self.channel_due);
-        self.routine_until = next_look.min(self.polls + plan.routine_polls);
+        self.routine_until = self.poller_due.min(self.polls + plan.routine_polls);
         self.is_slow = plan.is_slow;
         plan.is_timed
     }
@@ -268,13 +268,10 @@ impl<S: Ranked> Order<S> {
         })
     }
 
-    /// Whether it is the channel's turn.
-    pub(crate) fn take_channel_turn(&mut self) -> bool {
-        let is_due = self.polls >= self.channel_due || self.lanes.len() == 0;
-        if is_due {
-            self.channel_due = self.polls + self.intervals.channel;
-        }
-        is_due
+    /// Whether the worker's own tasks have had their turn since it last took any from the channel.
+    #[inline]
+    pub(crate) fn is_channel_due(&self) -> bool {
+        self.polls >= self.channel_due
     }
 
     /// Brings the next look nearer, for a poll of a task that the worker's own task hosts.
