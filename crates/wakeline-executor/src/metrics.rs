@@ -10,7 +10,7 @@ pub struct Metrics {
     pub workers: usize,
     /// The threads that a pool has borrowed, for workers that block or compute for long.
     pub spare_threads: usize,
-    /// How often a worker has given up its place, for a long poll or a `block_in_place`.
+    /// How often a worker has left a long poll, or its place, to a spare thread.
     pub hand_overs: u64,
     /// For how long tasks have been ready and have waited for a worker, added up. Divided by
     /// [`polls`](Self::polls), it is the mean wait.

@@ -69,7 +69,7 @@ impl RuntimeMetrics {
         self.totals().spare_threads
     }
 
-    /// How often a worker has given up its place, for a long poll or a `block_in_place`.
+    /// How often a worker has left a long poll, or its place, to a spare thread.
     pub fn hand_over_count(&self) -> u64 {
         self.totals().hand_overs
     }

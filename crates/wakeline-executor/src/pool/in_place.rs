@@ -4,7 +4,7 @@ use wakeline_core::wait::{self, Mark, Wait};
 use wakeline_core::{Task, context};
 
 use crate::primitives::lock;
-use crate::scheduler::crew::roster::Reason;
+use crate::scheduler::crew::roster::Duty;
 use crate::scheduler::enter::{put_worker, take_worker};
 use crate::scheduler::{ActiveWorker, with_worker};
 
@@ -56,7 +56,7 @@ fn step_aside() -> Option<Aside> {
     wait::note(Wait::BLOCK_IN_PLACE);
     shared
         .pool()
-        .step_aside(shared, active.worker.index, Reason::InPlace);
+        .step_aside(shared, active.worker.index, Duty::InPlace);
     Some(Aside {
         active: Some(active),
         listed,

@@ -12,7 +12,7 @@ use wakeline_core::{ThreadStarter, context};
 use wakeline_diagnostics::Monitor;
 use wakeline_util::thread_pool::{AtShutdown, Job, ThreadPool};
 
-use crate::scheduler::thread::run_regular;
+use crate::scheduler::thread::serve;
 use crate::scheduler::watchdog::WatchdogThread;
 use crate::scheduler::{SharedRef, os};
 use crate::{Config, Handle};
@@ -108,7 +108,7 @@ impl Pool {
         if !self.watchdog.is_started() {
             for index in 0..shared.workers.regulars() {
                 let shared = shared.clone();
-                let job = Job::new(AtShutdown::Wait, move || run_regular(&shared, index));
+                let job = Job::new(AtShutdown::Wait, move || serve(&shared, index));
                 self.threads.start(job).map_err(|refused| refused.1)?;
             }
             self.watchdog = WatchdogThread::start(shared)?;

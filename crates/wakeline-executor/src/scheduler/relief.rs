@@ -1,6 +1,6 @@
-//! How a pool's worker gives up its place for a long poll, and what it does afterwards.
+//! How a pool's worker leaves long polls to spares, and what it does after one of its own.
 
-use super::crew::roster::{Assignment, Duty, Reason};
+use super::crew::roster::{Assignment, Duty, Errand};
 use super::order::{Break, Cost, Ranked};
 use super::run::active;
 use super::shared::{ActiveWorker, Runnable, SharedRef};
@@ -12,19 +12,19 @@ pub(super) enum Next {
     Leave,
 }
 
-/// Steps aside first if the task is known to block or to compute for long. Returns the task to poll:
-/// one that computes may have to wait for others like it.
+/// Returns the task to poll, unless it is expected to take long and a spare will poll it.
 #[inline]
 pub(super) fn admit(shared: &SharedRef, index: usize, task: Runnable) -> Option<Runnable> {
     let Some(crew) = shared.crew().filter(|crew| crew.has_spares) else {
         return Some(task);
     };
-    match task.scheduler().standing().get().cost {
-        Cost::Long => return crew.admit(shared, index, task),
-        Cost::Blocking => crew.step_aside(shared, index, Reason::Blocks),
-        Cost::Cheap | Cost::Suspect | Cost::Costly => {}
-    }
-    Some(task)
+    let errand = match task.scheduler().standing().get().cost {
+        Cost::Cheap | Cost::Suspect | Cost::Costly => return Some(task),
+        Cost::Blocking => Errand::Blocking,
+        Cost::Risky => Errand::Risky,
+        Cost::Long => Errand::Long,
+    };
+    crew.send_on_errand(shared, index, errand, task)
 }
 
 /// Asks the roster what to do, for a worker that may have lost its place.
@@ -37,7 +37,7 @@ pub(super) fn check_in(shared: &SharedRef, index: usize) -> Next {
     }
     match assignment {
         Assignment::Duty => Next::Search,
-        Assignment::Long(task) => {
+        Assignment::Errand(task) => {
             hand_tasks_over(shared);
             shared.workers[index].recall();
             Next::Poll(task)
@@ -65,9 +65,9 @@ pub(super) fn check_in(shared: &SharedRef, index: usize) -> Next {
 fn hand_tasks_over(shared: &SharedRef) {
     active(ActiveWorker::stop_searching);
     while let Some(task) = active(|active| active.worker.order.pop()) {
-        shared.send(task, None);
+        shared.send_from_outside(task, None);
     }
-    if shared.poller.is_free() {
+    if shared.poller.is_free() && shared.idle.has_sleepers() {
         // A sleeper that is woken finds no task, and goes back to sleep in the poller.
         shared.notify();
     }

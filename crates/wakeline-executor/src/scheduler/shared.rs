@@ -28,7 +28,8 @@ use super::workers::Workers;
 use crate::Config;
 use crate::primitives::{self, AtomicBool, AtomicUsize, Mutex};
 
-/// A spawn from another thread counts as an outside event, unless this many tasks are ahead of it.
+/// A task from another thread counts as an outside event if that thread woke it, or if fewer than
+/// this many are ahead of it.
 const SHORT_CHANNEL: usize = 16;
 
 /// A task that is ready to be polled.
@@ -163,12 +164,7 @@ fn enqueue(task: Runnable, count: Option<Count>) {
 
 #[inline(never)]
 fn enqueue_remotely(task: Runnable, count: Option<Count>) {
-    task.queue_with(|task, Scheduler { shared, standing }| {
-        if count == Some(Count::Woken) || shared.channel.len() < SHORT_CHANNEL {
-            shared.backlog.on_outside_event(standing);
-        }
-        shared.send(task, count);
-    });
+    task.queue_with(|task, scheduler| scheduler.shared.send_from_outside(task, count));
 }
 
 impl ActiveWorker {
@@ -265,7 +261,13 @@ impl SharedRef {
 
     fn admit(runnable: Runnable) {
         let (shared, task) = (&runnable.scheduler().shared, runnable.task());
-        runnable.scheduler().standing.start_with(task.priority());
+        let is_risky = shared
+            .crew()
+            .is_some_and(|crew| crew.sites.suspects_next(task.location()));
+        runnable
+            .scheduler()
+            .standing
+            .start_with(task.priority(), is_risky);
         shared.observers.tell(|observer| observer.on_spawn(task));
         // A worker publishes only the id of the task that it polls. The map supplies the rest.
         let is_block_on = task.kind() == TaskKind::BlockOn;
@@ -288,6 +290,14 @@ impl Shared {
     /// The crew of what is known to be a pool.
     pub(crate) fn pool(&self) -> &Crew {
         self.crew().expect("only a pool has threads of its own")
+    }
+
+    /// As [`send`](Self::send), for a task that has just become ready on a thread with no place.
+    #[inline]
+    pub(super) fn send_from_outside(&self, task: Runnable, count: Option<Count>) {
+        let is_event = || count == Some(Count::Woken) || self.channel.len() < SHORT_CHANNEL;
+        self.backlog.credit_if(&task.scheduler().standing, is_event);
+        self.send(task, count);
     }
 
     pub(super) fn send(&self, task: Runnable, count: Option<Count>) {

@@ -13,10 +13,8 @@ use super::wait::park;
 /// come the tasks that reached the channel just before it closed, and those that they spawn.
 pub(crate) fn cancel_all(shared: &SharedRef) {
     shared.pending.for_each(|task| task.abort());
-    let long_tasks = shared
-        .crew()
-        .map(|crew| crew.lock().roster.take_long_tasks());
-    for task in long_tasks.into_iter().flatten() {
+    let errands = shared.crew().map(|crew| crew.lock().roster.take_errands());
+    for task in errands.into_iter().flatten() {
         shared.cancel(task);
     }
     // A pool may have to wait for a task in `block_in_place`, which may be waiting for a timer.

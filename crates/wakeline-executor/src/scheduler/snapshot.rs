@@ -62,9 +62,13 @@ impl Shared {
         let spawned = self.total(Count::Spawned);
         let polls = self.workers.all().map(|worker| worker.polling.polls());
         let stealable = self.workers.iter().map(|worker| worker.stealable());
-        let (spare_threads, hand_overs, long_tasks) = self.crew().map_or((0, 0, 0), |crew| {
+        let (spare_threads, hand_overs, errands) = self.crew().map_or((0, 0, 0), |crew| {
             let roster = &crew.lock().roster;
-            (roster.spares(), roster.hand_overs(), roster.long_tasks())
+            (
+                roster.spares(),
+                roster.hand_overs(),
+                roster.waiting_errands(),
+            )
         });
         Metrics {
             workers: self.workers.regulars(),
@@ -76,7 +80,7 @@ impl Shared {
             polls: self.outside.get(Count::ExternalPolls) + polls.sum::<u64>(),
             wakes: self.total(Count::Woken),
             steals: self.total(Count::Stolen),
-            channel_depth: self.channel.len() + long_tasks,
+            channel_depth: self.channel.len() + errands,
             local_depth: self.total(Count::Queued) as usize + stealable.sum::<usize>(),
         }
     }

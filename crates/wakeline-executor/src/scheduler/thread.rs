@@ -2,23 +2,13 @@
 
 use super::enter::{WorkerGuard, take_worker};
 use super::run::{Until, run};
-use super::shared::{SharedRef, Worker};
+use super::shared::SharedRef;
 use super::shutdown;
 use crate::Handle;
 
-/// Runs a regular worker until the pool has shut down.
-pub(crate) fn run_regular(shared: &SharedRef, index: usize) {
-    serve(shared, shared.pool().take_seat(index));
-}
-
-/// Runs a spare worker for as long as one is needed.
-pub(super) fn run_spare(shared: &SharedRef) {
-    if let Some(worker) = shared.pool().take_spare_seat(shared) {
-        serve(shared, worker);
-    }
-}
-
-fn serve(shared: &SharedRef, worker: Worker) {
+/// Runs a regular worker until the pool has shut down, or a spare for as long as it is needed.
+pub(crate) fn serve(shared: &SharedRef, index: usize) {
+    let worker = shared.pool().take_seat(shared, index);
     let _current = Handle::new(shared.clone()).enter_scope();
     let _worker = WorkerGuard::new(shared, worker);
     run(shared, Until::Closed);

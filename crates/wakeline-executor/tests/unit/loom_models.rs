@@ -17,9 +17,9 @@ use wakeline_testkit::models::{self, model};
 
 use crate::primitives::{AtomicBool, Condvar, Mutex, lock, wait};
 use crate::scheduler::SharedRef;
-use crate::scheduler::crew::roster::Reason;
+use crate::scheduler::crew::roster::Duty;
 use crate::scheduler::enter::WorkerGuard;
-use crate::scheduler::thread::run_regular;
+use crate::scheduler::thread::serve;
 use crate::scheduler::watchdog::Watchdog;
 use crate::{Config, Executor, Handle, block_in_place, block_on};
 
@@ -51,7 +51,7 @@ impl Workers {
         let shared = SharedRef::with_pool(count, Arc::new(Spares(1.into())), None, config);
         let start = |index| {
             let shared = shared.clone();
-            models::spawn(move || run_regular(&shared, index))
+            models::spawn(move || serve(&shared, index))
         };
         Self {
             threads: (0..running).map(start).collect(),
@@ -117,7 +117,7 @@ fn the_child_of_a_blocked_worker_is_stolen() {
     model(2, || {
         let workers = Workers::start(2, 1, &Config::new());
         let shared = &workers.handle.shared;
-        let own = shared.pool().take_seat(1);
+        let own = shared.pool().take_seat(shared, 1);
         let running = WorkerGuard::new(shared, own);
         workers.spawn_and_wait();
         assert_eq!(workers.handle.metrics().steals, 1);
@@ -333,9 +333,49 @@ fn a_worker_that_is_relieved_late_loses_no_task() {
     model(2, || {
         let workers = Workers::start(1, 1, Config::new().spare_threads(true));
         let shared = &workers.handle.shared;
-        shared.pool().step_aside(shared, 0, Reason::Blocks);
+        shared.pool().step_aside(shared, 0, Duty::Blocked);
         shared.unpark_all();
         workers.spawn_and_wait();
         workers.stop();
     });
+}
+
+#[test]
+fn an_errand_that_races_shutdown_is_dropped_once() {
+    model(2, || {
+        let workers = Workers::start(1, 1, Config::new().spare_threads(true));
+        let (shared, count) = (workers.handle.shared.clone(), DropCount::default());
+        let guard = count.guard();
+        spawn_errand(&workers, async move { (pending::<()>().await, guard).0 });
+        workers.stop();
+        assert!(shared.pool().wait_until_vacant(None));
+        assert_eq!(count.drops(), 1);
+    });
+}
+
+#[test]
+fn a_task_that_an_errand_spawns_reaches_a_worker() {
+    model(2, || {
+        let workers = Workers::start(1, 1, Config::new().spare_threads(true));
+        let (done, finished) = mpsc::channel();
+        spawn_errand(&workers, async move {
+            crate::spawn(async move { done.send(()).unwrap() });
+        });
+        finished.recv().unwrap();
+        loom::skip_branch();
+        assert_eq!(workers.handle.metrics().hand_overs, 1);
+        workers.stop();
+    });
+}
+
+/// Spawns a task from a place that is under suspicion.
+#[track_caller]
+fn spawn_errand(workers: &Workers, task: impl Future<Output = ()> + Send + 'static) {
+    workers
+        .handle
+        .shared
+        .pool()
+        .sites
+        .blame(std::panic::Location::caller());
+    workers.handle.spawn(task);
 }

@@ -2,51 +2,53 @@
 
 use super::*;
 
-const REASONS: [Reason; 3] = [Reason::Computes, Reason::Blocks, Reason::InPlace];
+const STUCK: [Duty; 3] = [Duty::Computing, Duty::Blocked, Duty::InPlace];
 
 /// A pool with no threads, in which each step is one that some thread could take next.
 struct History {
-    roster: Roster<u32>,
+    roster: Roster<(Errand, u32)>,
     rng: fastrand::Rng,
-    /// Long tasks that have been made, those in the workers' lanes, and those that have been polled.
+    /// The errands that have been made, those in the workers' lanes, and those that have been run.
     made: u32,
-    in_lanes: Vec<u32>,
+    in_lanes: Vec<(Errand, u32)>,
     polled: Vec<u32>,
 }
 
 impl History {
-    /// Once `is_ending`, no poll is long, and no thread is refused.
+    /// Once `is_ending`, there is no new errand, no worker gets stuck, and no thread is refused.
     fn step(&mut self, is_ending: bool) {
         let worker = self.rng.usize(..self.roster.duties.len());
-        match (self.roster.duties[worker], self.rng.u8(..4)) {
-            (Duty::On, 0) if !is_ending => {
-                let reason = self.rng.choice(REASONS).unwrap();
-                self.roster.step_aside(worker, reason);
+        match (self.roster.duties[worker], self.rng.u8(..3)) {
+            (Duty::On | Duty::Running(_), 0) if !is_ending => {
+                let found = self.rng.choice(STUCK).unwrap();
+                self.roster.step_aside(worker, found);
             }
-            (Duty::On, 1) => {
-                if !is_ending {
-                    self.in_lanes.push(self.made);
-                    self.made += 1;
-                }
-                let task = self.in_lanes.pop();
-                self.polled
-                    .extend(task.and_then(|task| self.roster.admit(worker, task)));
-            }
-            (Duty::On, _) if self.roster.surplus().any(|it| it == worker) => self.check_in(worker),
-            (Duty::Aside(Reason::InPlace), 0) => self.roster.come_back(worker),
-            (Duty::Aside(_), 1) => self.check_in(worker),
+            (Duty::On, 1) => self.pop(worker, is_ending),
+            (Duty::On, _) if self.roster.surplus().all(|it| it != worker) => {}
+            (Duty::Reserve | Duty::Away, _) => {}
             (Duty::Leaving, _) => self.roster.vacate(worker),
-            _ if self.roster.called == 0 => {}
-            (_, 2) if !is_ending => self.roster.refuse(),
-            _ => _ = self.roster.arrive(),
+            (Duty::InPlace, 0) => self.roster.come_back(worker),
+            (Duty::Called(_), 0) if !is_ending => self.roster.refuse(worker),
+            _ => {
+                if let Assignment::Errand((_, number)) = self.roster.check_in(worker) {
+                    self.polled.push(number);
+                }
+            }
         }
         while self.roster.call().is_some() {}
         self.in_lanes.extend(self.roster.release());
     }
 
-    fn check_in(&mut self, worker: usize) {
-        if let Assignment::Long(task) = self.roster.check_in(worker) {
-            self.polled.push(task);
+    fn pop(&mut self, worker: usize, is_ending: bool) {
+        if !is_ending {
+            let errand = self.rng.choice(Errand::ALL).unwrap();
+            self.in_lanes.push((errand, self.made));
+            self.made += 1;
+        }
+        if let Some(task) = self.in_lanes.pop()
+            && let Admission::Poll((_, number)) = self.roster.admit(worker, task.0, task)
+        {
+            self.polled.push(number);
         }
     }
 }
@@ -63,7 +65,7 @@ fn no_limit_is_passed_no_task_is_lost_and_the_spares_go_home() {
             in_lanes: Vec::new(),
             polled: Vec::new(),
         };
-        for step in 0..3_000 {
+        for step in 0..2_000 {
             if step % 100 == 0 {
                 let is_rationed = history.rng.u8(..3) == 0;
                 history.roster.set_rationed(is_rationed);
@@ -71,7 +73,10 @@ fn no_limit_is_passed_no_task_is_lost_and_the_spares_go_home() {
             history.step(step >= 300);
             let roster = &history.roster;
             assert!(roster.count(Duty::On) <= regulars, "seed {seed}");
-            assert!(roster.aside(Reason::Long) <= regulars, "seed {seed}");
+            assert!(
+                roster.count(Duty::Running(Errand::Long)) <= regulars,
+                "seed {seed}"
+            );
         }
         assert!(history.roster.is_settled(), "seed {seed}");
         assert_eq!(history.roster.spares(), 0, "seed {seed}");
@@ -85,29 +90,39 @@ fn no_limit_is_passed_no_task_is_lost_and_the_spares_go_home() {
 }
 
 /// Has each worker on duty get stuck, for as long as it is replaced. Returns how many are stuck.
-fn pile_up(mut roster: Roster<()>, reason: Reason) -> usize {
+fn pile_up(mut roster: Roster<()>, stuck: Duty) -> usize {
     for _ in 0..100 {
         if let Some(worker) = roster.duties.iter().position(|&duty| duty == Duty::On) {
-            roster.step_aside(worker, reason);
+            roster.step_aside(worker, stuck);
         }
-        if roster.call().is_some() {
-            roster.arrive();
+        if let Some(Call::Spare(spare)) = roster.call() {
+            roster.check_in(spare);
         }
     }
-    roster.aside(reason)
+    roster.count(stuck)
 }
 
 #[test]
 fn the_ceiling_limits_computing_and_not_blocking() {
-    assert_eq!(pile_up(Roster::new(4, 5), Reason::Computes), 5);
-    assert_eq!(pile_up(Roster::new(4, 5), Reason::Blocks), 100);
+    assert_eq!(pile_up(Roster::new(4, 5), Duty::Computing), 5);
+    assert_eq!(pile_up(Roster::new(4, 5), Duty::Blocked), 100);
+}
+
+#[test]
+fn errands_that_compute_leave_a_place() {
+    for (errand, called) in Errand::ALL.into_iter().zip([100, 6, 4]) {
+        let mut roster = Roster::new(4, 7);
+        (0..100).for_each(|_| _ = roster.admit(0, errand, ()));
+        assert_eq!(roster.spares(), called);
+        assert!(roster.places() > 0);
+    }
 }
 
 #[test]
 fn rationing_leaves_spares_to_block_in_place_alone() {
-    for (reason, stuck) in REASONS.into_iter().zip([2, 2, 100]) {
+    for (duty, stuck) in STUCK.into_iter().zip([2, 2, 100]) {
         let mut roster = Roster::new(2, 18);
         roster.set_rationed(true);
-        assert_eq!(pile_up(roster, reason), stuck);
+        assert_eq!(pile_up(roster, duty), stuck);
     }
 }

@@ -14,7 +14,7 @@ use wakeline_testkit::watchdog;
 use wakeline_util::thread_pool::ThreadPool;
 
 use crate::scheduler::SharedRef;
-use crate::scheduler::thread::run_regular;
+use crate::scheduler::thread::serve;
 use crate::{Config, Handle, spawn, yield_now};
 
 const OPERATIONS: u64 = 2048;
@@ -41,7 +41,7 @@ where
         let (barrier, (sender, records)) = (Arc::new(Barrier::new(workers)), mpsc::channel());
         for index in 0..workers {
             let shared = &shared;
-            scope.spawn(move || run_regular(shared, index));
+            scope.spawn(move || serve(shared, index));
             let (barrier, sender) = (barrier.clone(), sender.clone());
             Handle::new(shared.clone()).spawn(async move {
                 // Blocking keeps the tasks on a worker each, and the workers from searching.

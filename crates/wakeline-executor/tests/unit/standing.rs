@@ -24,10 +24,16 @@ fn after(polls: &[Poll]) -> Standing {
 #[test]
 fn it_takes_two_slow_polls_in_a_row_to_be_costly_and_one_quick_one_to_be_cheap() {
     assert_eq!(after(&[HASH]).cost, Cost::Suspect);
-    assert_eq!(after(&[HASH, QUICK, HASH]).cost, Cost::Suspect);
+    assert_eq!(after(&[BATCH, QUICK, BATCH]).cost, Cost::Suspect);
     assert_eq!(after(&[HASH, HASH]).cost, Cost::Long);
     assert_eq!(after(&[HASH, BATCH]).cost, Cost::Costly);
-    assert_eq!(after(&[HASH, HASH, QUICK]).cost, Cost::Cheap);
+    assert_eq!(after(&[BATCH, BATCH, QUICK]).cost, Cost::Cheap);
+}
+
+#[test]
+fn a_task_whose_polls_are_long_now_and_then_is_risky() {
+    assert_eq!(after(&[HASH, QUICK, HASH, QUICK]).cost, Cost::Risky);
+    assert_eq!(after(&[HASH, HASH, QUICK]).cost, Cost::Risky);
 }
 
 #[test]
@@ -38,6 +44,6 @@ fn a_task_is_not_blamed_for_waiting_for_a_core() {
 #[test]
 fn a_block_is_remembered_over_a_few_quick_polls_and_then_forgotten() {
     assert_eq!(after(&[QUERY, QUICK, QUERY, QUICK]).cost, Cost::Blocking);
-    let polls = [&[QUERY; 2][..], &[QUICK; MEMORY as usize]].concat();
+    let polls = [&[QUERY; 2][..], &[QUICK; 50]].concat();
     assert_eq!(after(&polls), Standing::default());
 }

@@ -30,7 +30,7 @@ const OF_RUNTIME: &[Family<Sample>] = &[
     ("global_queue_depth", "Ready tasks that no worker has taken.", Read::Gauge(|it| it.global_queue_depth)),
     ("task_wait_seconds", "Time that ready tasks waited for a worker.", Read::Seconds(|it| it.wait_time.as_secs_f64())),
     ("spare_threads", "Threads borrowed because of long polls.", Read::Gauge(|it| it.spare_threads)),
-    ("hand_overs", "Times that a worker gave up its place.", Read::Counter(|it| it.hand_overs)),
+    ("hand_overs", "Long polls and places left to spare threads.", Read::Counter(|it| it.hand_overs)),
     ("blocking_threads", "Threads of spawn_blocking.", Read::Gauge(|it| it.blocking_threads)),
     ("idle_blocking_threads", "Threads of spawn_blocking with no job.", Read::Gauge(|it| it.idle_blocking_threads)),
     ("blocking_queue_depth", "Blocking jobs that wait for a thread.", Read::Gauge(|it| it.blocking_queue_depth)),

@@ -1,6 +1,7 @@
 //! A pool's workers and their threads: the [`Roster`] under its lock, and acting on what it says.
 
 pub(crate) mod roster;
+mod sites;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,7 +11,8 @@ use std::{iter, mem};
 
 use wakeline_core::{ThreadSource, contain_panic};
 
-use self::roster::{Assignment, Call, Duty, Reason, Roster};
+use self::roster::{Admission, Assignment, Call, Duty, Errand, Roster};
+use self::sites::Sites;
 use super::os::Thread;
 use super::shared::{Runnable, Shared, SharedRef, Worker};
 use crate::primitives::{AtomicU64, Condvar, Mutex, MutexGuard, lock, wait};
@@ -26,11 +28,12 @@ pub(crate) struct Crew {
     pub(super) cap: Option<usize>,
     /// The worker whose tasks have most need of another, as of the watchdog's last tick.
     victim: AtomicU64,
+    pub(crate) sites: Sites,
 }
 
 pub(super) struct State {
     pub(super) roster: Roster<Runnable>,
-    /// One for each worker of the roster.
+    /// One for each worker that has ever had a thread, or is about to.
     seats: Vec<Seat>,
     /// What threads that have left their seats had used in them.
     cpu_time: Duration,
@@ -87,6 +90,7 @@ impl Crew {
             has_spares,
             cap,
             victim: AtomicU64::new(0),
+            sites: Sites::default(),
         }
     }
 
@@ -108,46 +112,48 @@ impl Crew {
         for call in calls {
             match call {
                 Call::Reserve(index) => shared.unpark(index),
-                Call::Spare => self.call_spare(shared),
+                Call::Spare(index) if self.fetch_spare(shared, index) => {}
+                Call::Spare(index) => {
+                    self.lock().roster.refuse(index);
+                    // The watchdog calls again. Until then a sleeper will have to do.
+                    shared.notify();
+                }
             }
         }
-        released
-            .into_iter()
-            .for_each(|task| shared.send(task, None));
+        if let Some(task) = released {
+            shared.send(task, None);
+        }
         result
     }
 
-    fn call_spare(&self, shared: &SharedRef) {
+    /// Returns false if there is no thread for it.
+    fn fetch_spare(&self, shared: &SharedRef, index: usize) -> bool {
         let own = shared.clone();
-        let job = Box::new(move || super::thread::run_spare(&own));
+        let job = Box::new(move || super::thread::serve(&own, index));
         let mut is_running = false;
         // Starting a thread runs the program's hooks.
         contain_panic(|| is_running = self.source.clone().try_run(job));
-        if !is_running {
-            self.lock().roster.refuse();
-            // The watchdog calls again. Until then a sleeper will have to do.
-            shared.notify();
+        is_running
+    }
+
+    /// Gives a worker to this thread. A spare has yet to check in.
+    pub(crate) fn take_seat(&self, shared: &Shared, index: usize) -> Worker {
+        let occupant = Seat::Taken(Occupant::this_thread());
+        let mut state = self.lock();
+        while state.seats.len() <= index {
+            state
+                .seats
+                .push(Seat::Vacant(Box::new(shared.workers.add_spare())));
         }
-    }
-
-    /// Gives a regular worker to this thread.
-    pub(crate) fn take_seat(&self, index: usize) -> Worker {
-        let occupant = Occupant::this_thread();
-        self.lock().seat(index, occupant)
-    }
-
-    /// Gives a spare worker to this thread, if one is still needed.
-    pub(super) fn take_spare_seat(&self, shared: &SharedRef) -> Option<Worker> {
-        let occupant = Occupant::this_thread();
-        self.edit(shared, |state| {
-            let index = state.roster.arrive()?;
-            if index == state.seats.len() {
-                let worker = shared.workers.add_spare();
-                state.seats.push(Seat::Vacant(Box::new(worker)));
-            }
-            shared.workers.set_reach(state.roster.reach());
-            Some(state.seat(index, occupant))
-        })
+        if index >= shared.workers.regulars() {
+            shared.workers[index].recall();
+        }
+        let seat = mem::replace(&mut state.seats[index], occupant);
+        shared.workers.set_reach(state.reach());
+        match seat {
+            Seat::Vacant(worker) => *worker,
+            Seat::Taken(_) => unreachable!("a worker has one thread at a time"),
+        }
     }
 
     /// Takes a worker back, whose lanes are empty. Returns whether it was the last with a thread.
@@ -159,7 +165,7 @@ impl Crew {
             state.cpu_time += occupant.cpu_time();
         }
         state.roster.vacate(index);
-        shared.workers.set_reach(state.roster.reach());
+        shared.workers.set_reach(state.reach());
         let was_last = state.occupants().next().is_none();
         if was_last {
             self.seat_vacated.notify_all();
@@ -186,23 +192,32 @@ impl Crew {
         self.lock().occupants().any(|occupant| occupant.id == here)
     }
 
-    pub(crate) fn step_aside(&self, shared: &SharedRef, index: usize, reason: Reason) {
+    pub(crate) fn step_aside(&self, shared: &SharedRef, index: usize, duty: Duty) {
         shared.workers[index].recall();
-        self.edit(shared, |state| state.roster.step_aside(index, reason));
+        self.edit(shared, |state| state.roster.step_aside(index, duty));
     }
 
     pub(crate) fn come_back(&self, index: usize) {
         self.lock().roster.come_back(index);
     }
 
-    /// See [`Roster::admit`].
-    pub(super) fn admit(
+    /// Leaves a task to a spare. If there is none, returns a task for this worker to poll aside.
+    pub(super) fn send_on_errand(
         &self,
         shared: &SharedRef,
         index: usize,
+        errand: Errand,
         task: Runnable,
     ) -> Option<Runnable> {
-        let task = self.edit(shared, |state| state.roster.admit(index, task))?;
+        let task = match self.edit(shared, |state| state.roster.admit(index, errand, task)) {
+            Admission::Wait => return None,
+            Admission::Call(spare) if self.fetch_spare(shared, spare) => return None,
+            Admission::Call(spare) => self.edit(shared, |state| {
+                state.roster.refuse(spare);
+                state.roster.begin(index, errand)
+            })?,
+            Admission::Poll(task) => task,
+        };
         shared.workers[index].recall();
         Some(task)
     }
@@ -235,11 +250,9 @@ impl Crew {
 }
 
 impl State {
-    fn seat(&mut self, index: usize, occupant: Occupant) -> Worker {
-        match mem::replace(&mut self.seats[index], Seat::Taken(occupant)) {
-            Seat::Vacant(worker) => *worker,
-            Seat::Taken(_) => unreachable!("a worker has one thread at a time"),
-        }
+    /// No worker from this index on has a thread.
+    pub(super) fn reach(&self) -> usize {
+        self.roster.duties().len().min(self.seats.len())
     }
 
     fn occupant(&self, index: usize) -> Option<&Occupant> {

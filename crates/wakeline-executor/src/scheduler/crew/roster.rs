@@ -1,33 +1,43 @@
-//! Which of a pool's workers may take tasks. These are the rules alone, with no lock and no thread.
+//! What each of a pool's workers is doing. These are the rules alone, with no lock and no thread.
 //!
 //! A pool has one *place* for each worker that it was told to have, and only a worker with a place
-//! is on duty. One whose poll is long gives its place up, and a *spare* worker takes it.
+//! is on duty and takes tasks from the lanes. *Spare* workers do two things. They take the place of
+//! a worker that is stuck in a poll. And they run *errands*: polls that are expected to be long.
 //!
 //! ```text
-//!             a long poll                  it ends, and no place is free
-//!  on duty ───────────────> aside ──┬──> a regular worker waits in reserve
-//!     ^                             ├──> a spare worker leaves
-//!     └───── it ends, and one is ───┘
+//!             a long poll                it ends, and no place is free
+//!  on duty ───────────────> aside ──┬──> it runs an errand, if one is waiting
+//!     ^                             ├──> a regular worker waits in reserve
+//!     └───── it ends, and one is ───┴──> a spare leaves
 //! ```
 
 use std::collections::VecDeque;
+use std::mem;
 
-/// Why a worker has no place.
+/// A kind of poll that is best made by a worker with no place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reason {
-    /// Its task is known to compute for long.
+pub(crate) enum Errand {
+    Blocking,
+    /// It may compute, block or do neither.
+    Risky,
+    /// It computes for long.
     Long,
-    /// Its poll was found to compute.
-    Computes,
-    Blocks,
-    /// It is in `block_in_place`.
-    InPlace,
+}
+
+impl Errand {
+    const ALL: [Self; 3] = [Self::Blocking, Self::Risky, Self::Long];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Duty {
     On,
-    Aside(Reason),
+    /// A spare whose thread is on its way, for an errand or else for a place.
+    Called(Option<Errand>),
+    Running(Errand),
+    /// What the watchdog has found its poll to do.
+    Computing,
+    Blocked,
+    InPlace,
     /// A regular worker that waits for a place.
     Reserve,
     /// A worker that is not needed, and still has its thread.
@@ -36,23 +46,31 @@ pub(crate) enum Duty {
     Away,
 }
 
-/// What a worker does after a poll for which it had no place.
+/// What a worker is to do next.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Assignment<T> {
     Duty,
-    /// It stays aside, for another long poll.
-    Long(T),
+    Errand(T),
     Reserve,
     Leave,
+}
+
+/// What becomes of a task that is fit for an errand.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Admission<T> {
+    /// This spare has to be fetched for it.
+    Call(usize),
+    /// It waits for another errand to end.
+    Wait,
+    /// The worker has to poll this one itself.
+    Poll(T),
 }
 
 /// Whom to fetch for a free place.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Call {
-    /// This worker, which has been given the place.
     Reserve(usize),
-    /// A new spare, which has to [`arrive`](Roster::arrive).
-    Spare,
+    Spare(usize),
 }
 
 pub(crate) struct Roster<T> {
@@ -61,16 +79,13 @@ pub(crate) struct Roster<T> {
     regulars: usize,
     /// The most workers that may be on duty or computing.
     ceiling: usize,
-    /// Only `block_in_place` frees a place.
+    /// Only `block_in_place` gets a spare.
     is_rationed: bool,
-    /// Spares that have been called, and have not arrived.
-    called: usize,
     /// The last call for a spare found no thread.
     was_refused: bool,
     is_closed: bool,
-    /// Tasks that compute for long, and wait for another such poll to end. More of those at once
-    /// than there are regular workers would only crowd the cores.
-    long_tasks: VecDeque<T>,
+    /// The tasks that wait, for each kind of errand.
+    errands: [VecDeque<T>; 3],
     hand_overs: u64,
 }
 
@@ -81,14 +96,14 @@ impl<T> Roster<T> {
             regulars,
             ceiling,
             is_rationed: false,
-            called: 0,
             was_refused: false,
             is_closed: false,
-            long_tasks: VecDeque::new(),
+            errands: Default::default(),
             hand_overs: 0,
         }
     }
 
+    /// Those of the regular workers, and of the spares up to the last that is not away.
     pub(crate) fn duties(&self) -> &[Duty] {
         &self.duties
     }
@@ -97,36 +112,46 @@ impl<T> Roster<T> {
         self.duties.iter().filter(|&&other| other == duty).count()
     }
 
-    fn aside(&self, reason: Reason) -> usize {
-        self.count(Duty::Aside(reason))
-    }
-
-    /// How many more workers may compute, on duty or aside, than are aside.
+    /// How many workers may be on duty or computing, beside those that compute with no place.
     fn headroom(&self) -> usize {
-        let computing = self.aside(Reason::Long) + self.aside(Reason::Computes);
-        if self.is_rationed {
-            let stuck = computing + self.aside(Reason::Blocks);
-            self.regulars.saturating_sub(stuck)
+        let is_counted = |duty: &&Duty| match duty {
+            Duty::Called(Some(Errand::Blocking))
+            | Duty::Running(Errand::Blocking)
+            | Duty::Blocked => self.is_rationed,
+            Duty::Called(Some(_)) | Duty::Running(_) | Duty::Computing => true,
+            _ => false,
+        };
+        let limit = if self.is_rationed {
+            self.regulars
         } else {
-            self.ceiling.saturating_sub(computing)
-        }
+            self.ceiling
+        };
+        limit.saturating_sub(self.duties.iter().filter(is_counted).count())
     }
 
     fn places(&self) -> usize {
         self.regulars.min(self.headroom())
     }
 
-    fn has_free_place(&self) -> bool {
-        self.count(Duty::On) < self.places()
+    fn free_places(&self) -> usize {
+        self.places().saturating_sub(self.count(Duty::On))
     }
 
-    /// One long poll always may, so that none starves. Further ones leave a place for other tasks.
-    fn may_begin_long_poll(&self) -> bool {
-        let long = self.aside(Reason::Long);
-        long == 0 || long < self.regulars && self.headroom() > 1
+    /// Errands that compute leave a place for the other tasks. More long ones at once than there
+    /// are regular workers would only crowd the cores. But one always may, so that none starves.
+    fn may_begin(&self, errand: Errand) -> bool {
+        match errand {
+            Errand::Blocking => true,
+            Errand::Risky => self.is_rationed || self.headroom() > 1,
+            Errand::Long => {
+                let long =
+                    self.count(Duty::Running(errand)) + self.count(Duty::Called(Some(errand)));
+                long == 0 || long < self.regulars && self.headroom() > 1
+            }
+        }
     }
 
-    /// Whether the workers that are aside have all been replaced, or are about to be.
+    /// Whether the workers that are stuck have all been replaced, or are about to be.
     pub(crate) fn is_fully_staffed(&self) -> bool {
         !self.was_refused && self.places() == self.regulars
     }
@@ -136,106 +161,128 @@ impl<T> Roster<T> {
     }
 
     /// Takes the worker's place, or changes the reason why it has none.
-    pub(crate) fn step_aside(&mut self, worker: usize, reason: Reason) {
+    pub(crate) fn step_aside(&mut self, worker: usize, duty: Duty) {
         self.hand_overs += u64::from(self.duties[worker] == Duty::On);
-        self.duties[worker] = Duty::Aside(reason);
-    }
-
-    /// Queues a task that computes for long. Returns the oldest such task if the worker may poll
-    /// it, and has stepped aside.
-    pub(crate) fn admit(&mut self, worker: usize, task: T) -> Option<T> {
-        self.long_tasks.push_back(task);
-        self.next_long_task(worker)
-    }
-
-    fn next_long_task(&mut self, worker: usize) -> Option<T> {
-        let task = self
-            .may_begin_long_poll()
-            .then(|| self.long_tasks.pop_front())??;
-        self.step_aside(worker, Reason::Long);
-        Some(task)
-    }
-
-    /// A long task that has to go round the lanes again, because it could run and no worker is
-    /// coming for it. It is the newest, so that [`admit`](Self::admit) keeps their order.
-    pub(crate) fn release(&mut self) -> Option<T> {
-        let may_run = !self.long_tasks.is_empty() && self.may_begin_long_poll();
-        may_run.then(|| self.long_tasks.pop_back())?
-    }
-
-    pub(crate) fn take_long_tasks(&mut self) -> VecDeque<T> {
-        std::mem::take(&mut self.long_tasks)
-    }
-
-    pub(crate) fn long_tasks(&self) -> usize {
-        self.long_tasks.len()
-    }
-
-    /// For a worker that is between polls, and was aside or was [recalled](Self::surplus).
-    pub(crate) fn check_in(&mut self, worker: usize) -> Assignment<T> {
-        self.duties[worker] = Duty::Leaving;
-        let is_spare = worker >= self.regulars;
-        // A spare holds a thread that blocking jobs could use.
-        if is_spare && self.count(Duty::Reserve) > 0 {
-            Assignment::Leave
-        } else if self.has_free_place() {
-            self.duties[worker] = Duty::On;
-            Assignment::Duty
-        } else if let Some(task) = self.next_long_task(worker) {
-            Assignment::Long(task)
-        } else if is_spare {
-            Assignment::Leave
-        } else {
-            self.duties[worker] = Duty::Reserve;
-            Assignment::Reserve
-        }
+        self.duties[worker] = duty;
     }
 
     /// For a worker that goes on with its poll after `block_in_place`. It may have to end that poll
     /// with no place.
     pub(crate) fn come_back(&mut self, worker: usize) {
-        if self.has_free_place() {
+        if self.free_places() > 0 {
             self.duties[worker] = Duty::On;
+        }
+    }
+
+    /// Takes a task that `worker` was about to poll.
+    pub(crate) fn admit(&mut self, worker: usize, errand: Errand, task: T) -> Admission<T> {
+        self.errands[errand as usize].push_back(task);
+        if !self.may_begin(errand) {
+            Admission::Wait
+        } else if self.is_rationed || self.is_closed {
+            self.begin(worker, errand)
+                .map_or(Admission::Wait, Admission::Poll)
+        } else {
+            self.hand_overs += 1;
+            Admission::Call(self.call_spare(Some(errand)))
+        }
+    }
+
+    /// Has the worker run the oldest errand of this kind, if there is one and it may.
+    pub(crate) fn begin(&mut self, worker: usize, errand: Errand) -> Option<T> {
+        if self.errands[errand as usize].is_empty() || !self.may_begin(errand) {
+            return None;
+        }
+        self.step_aside(worker, Duty::Running(errand));
+        self.errands[errand as usize].pop_front()
+    }
+
+    /// A task that has to go round the lanes again, because it could run and no worker is coming
+    /// for it. It is the newest, so that [`admit`](Self::admit) keeps the others' order.
+    pub(crate) fn release(&mut self) -> Option<T> {
+        let is_unattended = |&errand: &Errand| {
+            let waiting = self.errands[errand as usize].len();
+            waiting > 0
+                && waiting > self.count(Duty::Called(Some(errand)))
+                && self.may_begin(errand)
+        };
+        let errand = Errand::ALL.into_iter().find(is_unattended)?;
+        self.errands[errand as usize].pop_back()
+    }
+
+    pub(crate) fn take_errands(&mut self) -> impl Iterator<Item = T> + use<T> {
+        mem::take(&mut self.errands).into_iter().flatten()
+    }
+
+    pub(crate) fn waiting_errands(&self) -> usize {
+        self.errands.iter().map(VecDeque::len).sum()
+    }
+
+    /// For a worker that has arrived, has ended a poll with no place, or is [surplus](Self::surplus).
+    pub(crate) fn check_in(&mut self, worker: usize) -> Assignment<T> {
+        let before = mem::replace(&mut self.duties[worker], Duty::Leaving);
+        if let Duty::Called(errand) = before {
+            self.was_refused = false;
+            if let Some(task) = errand.and_then(|errand| self.begin(worker, errand)) {
+                return Assignment::Errand(task);
+            }
+        }
+        let is_spare = worker >= self.regulars;
+        // Regular workers come first, since a spare holds a thread that blocking jobs could use.
+        let makes_room = is_spare && self.count(Duty::Reserve) > 0;
+        if self.free_places() > 0 && !makes_room {
+            self.duties[worker] = Duty::On;
+            Assignment::Duty
+        } else if !is_spare {
+            self.duties[worker] = Duty::Reserve;
+            Assignment::Reserve
+        } else if self.is_rationed {
+            Assignment::Leave
+        } else {
+            let task = Errand::ALL
+                .into_iter()
+                .find_map(|errand| self.begin(worker, errand));
+            task.map_or(Assignment::Leave, Assignment::Errand)
         }
     }
 
     /// Whom to fetch next, if a place is free.
     pub(crate) fn call(&mut self) -> Option<Call> {
-        let free = self.places().saturating_sub(self.count(Duty::On));
+        let free = self.free_places();
         if free == 0 || self.is_closed {
             return None;
         }
         if let Some(worker) = self.duties.iter().position(|&duty| duty == Duty::Reserve) {
             self.duties[worker] = Duty::On;
-            self.was_refused = false;
             return Some(Call::Reserve(worker));
         }
-        (self.called < free).then(|| {
-            self.called += 1;
-            Call::Spare
-        })
+        (self.count(Duty::Called(None)) < free).then(|| Call::Spare(self.call_spare(None)))
     }
 
-    /// Says that a call for a spare found no thread.
-    pub(crate) fn refuse(&mut self) {
-        self.called -= 1;
-        self.was_refused = true;
-    }
-
-    /// Returns which worker a spare's thread is to run, unless the place has been taken meanwhile.
-    pub(crate) fn arrive(&mut self) -> Option<usize> {
-        self.called -= 1;
-        self.was_refused = false;
-        if self.is_closed || !self.has_free_place() {
-            return None;
-        }
+    fn call_spare(&mut self, errand: Option<Errand>) -> usize {
         let is_away = |&worker: &usize| self.duties[worker] == Duty::Away;
-        let worker = (self.regulars..self.duties.len()).find(is_away);
-        let worker = worker.unwrap_or(self.duties.len());
+        let away = (self.regulars..self.duties.len()).find(is_away);
+        let worker = away.unwrap_or_else(|| {
+            self.duties.push(Duty::Away);
+            self.duties.len() - 1
+        });
+        self.duties[worker] = Duty::Called(errand);
+        worker
+    }
+
+    /// Says that there is no thread for a spare that was called.
+    pub(crate) fn refuse(&mut self, worker: usize) {
+        self.hand_overs -= u64::from(self.duties[worker] != Duty::Called(None));
+        self.was_refused = true;
+        self.vacate(worker);
+    }
+
+    /// Says that the worker has no thread any more.
+    pub(crate) fn vacate(&mut self, worker: usize) {
+        self.duties[worker] = Duty::Away;
+        let last = self.duties.iter().rposition(|&duty| duty != Duty::Away);
         self.duties
-            .resize(self.duties.len().max(worker + 1), Duty::Away);
-        self.duties[worker] = Duty::On;
-        Some(worker)
+            .truncate(last.map_or(0, |last| last + 1).max(self.regulars));
     }
 
     /// The workers on duty that should check in: there are too many, or a spare has the place of a
@@ -252,14 +299,8 @@ impl<T> Roster<T> {
 
     /// Whether nothing will change unless a worker acts.
     pub(crate) fn is_settled(&self) -> bool {
-        let is_at_rest =
-            |duty| matches!(duty, Duty::On | Duty::Away | Duty::Aside(Reason::InPlace));
-        self.duties.iter().copied().all(is_at_rest) && self.count(Duty::On) == self.regulars
-    }
-
-    /// Says that the worker has no thread any more.
-    pub(crate) fn vacate(&mut self, worker: usize) {
-        self.duties[worker] = Duty::Away;
+        let is_at_rest = |duty: &Duty| matches!(duty, Duty::On | Duty::Away | Duty::InPlace);
+        self.duties.iter().all(is_at_rest) && self.count(Duty::On) == self.regulars
     }
 
     /// Says that the pool is shutting down, and that the worker has cancelled the tasks that it
@@ -271,22 +312,16 @@ impl<T> Roster<T> {
 
     /// Whether every worker has got that far, but for those in `block_in_place`.
     pub(crate) fn is_drained(&self) -> bool {
-        let is_done = |duty| {
+        let is_done = |duty: &Duty| {
             matches!(
                 duty,
-                Duty::Leaving | Duty::Away | Duty::Aside(Reason::InPlace)
+                Duty::Called(_) | Duty::Leaving | Duty::Away | Duty::InPlace
             )
         };
-        self.is_closed && self.duties.iter().copied().all(is_done)
+        self.is_closed && self.duties.iter().all(is_done)
     }
 
-    /// One more than the last regular worker, or the last spare that has a thread.
-    pub(crate) fn reach(&self) -> usize {
-        let last = self.duties.iter().rposition(|&duty| duty != Duty::Away);
-        last.map_or(0, |last| last + 1).max(self.regulars)
-    }
-
-    /// The spares that have a thread.
+    /// The spares that have a thread, or are about to.
     pub(crate) fn spares(&self) -> usize {
         let spares = self.duties[self.regulars..].iter();
         spares.filter(|&&duty| duty != Duty::Away).count()

@@ -16,7 +16,7 @@ use crate::primitives::now;
 /// For how long a worker has to be congested without a break.
 const ONSET: Duration = Duration::from_millis(8);
 /// How long the verdict outlasts the congestion, so that it holds between the waves of one load.
-const AFTERMATH: Duration = Duration::from_millis(50);
+const AFTERMATH: Duration = Duration::from_secs(1);
 
 pub(crate) struct Backlog {
     park: Option<Arc<dyn Park>>,
@@ -64,10 +64,10 @@ impl Backlog {
         is_on
     }
 
-    /// Treats a task that another thread has woken as one that a socket has.
+    /// Treats a task from another thread as one that a socket has woken, if it `is_event`.
     #[inline]
-    pub(crate) fn on_outside_event(&self, task: &StandingCell) {
-        if self.until.load(Relaxed) > 0 {
+    pub(crate) fn credit_if(&self, task: &StandingCell, is_event: impl FnOnce() -> bool) {
+        if self.until.load(Relaxed) > 0 && is_event() {
             task.grant(FULL_CREDIT);
         }
     }

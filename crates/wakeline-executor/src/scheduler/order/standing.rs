@@ -10,10 +10,14 @@ use crate::scheduler::os::Usage;
 
 /// A poll this long takes as long as a quick request does from end to end.
 pub(super) const COSTLY: Duration = Duration::from_micros(200);
-/// Beside a poll this long, handing the worker's place to another thread costs 1 or 2%.
+/// Beside a poll this long, handing it to another thread costs 1 or 2%.
 const LONG: Duration = Duration::from_millis(1);
-/// The quick polls after which a costly one is forgotten.
+/// A slow poll is remembered for this many quick ones, or for one per `REMEMBERED` of its time. To
+/// hand those to other threads in vain costs a tenth of what the slow one has.
 const MEMORY: u8 = 8;
+const REMEMBERED: Duration = Duration::from_micros(100);
+/// The polls for which a new task stays risky. A connection's first may find no request yet.
+const PROBATION: u8 = 3;
 
 /// What a task's next poll is expected to cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +32,8 @@ pub(crate) enum Cost {
     Long,
     /// A recent poll put its thread to sleep.
     Blocking,
+    /// A recent poll computed for [`LONG`], or one of another task from the same place did.
+    Risky,
 }
 
 /// A task whose standing is the default is *plain*. Most are, and no policy has to look at them.
@@ -47,19 +53,26 @@ impl Standing {
         let computed = usage.map_or(elapsed, |usage| usage.cpu_time);
         let has_slept = usage.is_some_and(|usage| usage.sleeps > 0);
         let has_blocked = has_slept && elapsed >= COSTLY.max(2 * computed);
-        self.watched = if has_blocked || computed >= COSTLY {
-            MEMORY
-        } else {
-            self.watched.saturating_sub(1)
-        };
+        let slow_time = if has_blocked { elapsed } else { computed };
+        let is_quick = slow_time < COSTLY;
+        let memory =
+            u8::try_from(slow_time.as_micros() / REMEMBERED.as_micros()).unwrap_or(u8::MAX);
+        let was_watched = self.watched > 0;
+        self.watched = self.watched.saturating_sub(1);
+        if !is_quick {
+            self.watched = self.watched.max(memory).max(MEMORY);
+        }
+        let is_long = computed >= LONG;
         self.cost = match self.cost {
             _ if has_blocked => Cost::Blocking,
-            // To expect a block in vain costs a few microseconds, and to miss one a millisecond.
-            Cost::Blocking if computed < COSTLY && self.watched > 0 => Cost::Blocking,
-            _ if computed < COSTLY => Cost::Cheap,
+            _ if self.watched == 0 => Cost::Cheap,
+            Cost::Blocking | Cost::Risky if is_quick => self.cost,
+            Cost::Long if is_quick => Cost::Risky,
+            _ if is_quick => Cost::Cheap,
+            Cost::Cheap if is_long && was_watched => Cost::Risky,
             Cost::Cheap => Cost::Suspect,
-            _ if computed < LONG => Cost::Costly,
-            _ => Cost::Long,
+            _ if is_long => Cost::Long,
+            _ => Cost::Costly,
         };
         self
     }
@@ -75,12 +88,13 @@ pub(crate) trait Ranked {
 
 impl StandingCell {
     const PRIORITIES: [Priority; 3] = [Priority::Normal, Priority::High, Priority::Low];
-    const COSTS: [Cost; 5] = [
+    const COSTS: [Cost; 6] = [
         Cost::Cheap,
         Cost::Suspect,
         Cost::Costly,
         Cost::Long,
         Cost::Blocking,
+        Cost::Risky,
     ];
 
     pub(crate) const fn plain() -> Self {
@@ -111,10 +125,17 @@ impl StandingCell {
 
     /// For a new task.
     #[inline]
-    pub(crate) fn start_with(&self, priority: Priority) {
+    pub(crate) fn start_with(&self, priority: Priority, is_risky: bool) {
+        let (cost, watched) = if is_risky {
+            (Cost::Risky, PROBATION)
+        } else {
+            (Cost::Cheap, 0)
+        };
         self.set(Standing {
             priority,
-            ..Standing::default()
+            cost,
+            watched,
+            credit: 0,
         });
     }
 

@@ -7,9 +7,9 @@ use super::stall::Stall;
 use crate::primitives::now;
 use crate::scheduler::SharedRef;
 use crate::scheduler::crew::Crew;
-use crate::scheduler::crew::roster::{Duty, Reason};
+use crate::scheduler::crew::roster::{Duty, Errand};
 
-/// The time to the next tick while a worker on duty is awake.
+/// The time to the next tick while a worker on duty is awake, or an errand is risky.
 const TICK: Duration = Duration::from_millis(1);
 /// While all of them sleep. A light load would otherwise pay more for ticks than for its tasks.
 const SLOW_TICK: Duration = Duration::from_millis(3);
@@ -61,10 +61,11 @@ impl<'a> Rounds<'a> {
         let surplus = crew.edit(shared, |state| {
             let budget = self.budget.as_mut().filter(|_| crew.has_spares);
             let is_overspent = budget.is_some_and(|it| it.is_overspent(now, || state.cpu_time()));
+            let reach = state.reach();
             let roster = &mut state.roster;
             roster.set_rationed(!crew.has_spares || is_overspent || keeps_jobs_waiting);
             self.duties.clear();
-            self.duties.extend(&roster.duties()[..roster.reach()]);
+            self.duties.extend(&roster.duties()[..reach]);
             Vec::from_iter(roster.surplus())
         });
         for index in surplus {
@@ -83,15 +84,16 @@ impl<'a> Rounds<'a> {
         let is_held_up = stall.update(remote.polling.polls(), now);
         remote.set_held_up(is_held_up);
         let is_on_duty = duty == Duty::On && !remote.is_parked();
-        let tick = if is_on_duty { TICK } else { SLOW_TICK };
+        let is_unknown = is_on_duty || duty == Duty::Running(Errand::Risky);
+        let tick = if is_unknown { TICK } else { SLOW_TICK };
 
-        let may_be_stuck = is_held_up && crew.has_spares && duty != Duty::Aside(Reason::InPlace);
+        let may_be_stuck = is_held_up && crew.has_spares && duty != Duty::InPlace;
         let poll = (may_be_stuck && stall.is_due(now)).then(|| remote.polling.read());
         let Some(poll) = poll.flatten() else {
             return tick;
         };
         let thread = crew.lock().thread(index);
-        let Some(reason) = stall.examine(duty, thread, now) else {
+        let Some(found) = stall.examine(duty, thread, now) else {
             let is_suspect = is_on_duty && stall.is_undecided(now);
             return if is_suspect { QUICK_TICK } else { tick };
         };
@@ -99,12 +101,15 @@ impl<'a> Rounds<'a> {
             // A worker ends its poll before it takes this lock. If the poll ends just after this
             // check, the recall reaches the worker before another, or wakes it.
             if remote.polling.read() == Some(poll) {
-                state.roster.step_aside(index, reason);
+                state.roster.step_aside(index, found);
                 remote.recall();
             }
         });
         shared.unpark(index);
-        if is_on_duty && reason == Reason::Blocks {
+        if is_unknown {
+            crew.sites.blame(poll.location);
+        }
+        if is_on_duty && found == Duty::Blocked {
             self.alert_until = now + ALERT;
         }
         TICK

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::scheduler::crew::roster::{Duty, Reason};
+use crate::scheduler::crew::roster::{Duty, Errand};
 use crate::scheduler::os::Thread;
 
 /// A poll that has used this much between two looks is computing.
@@ -51,29 +51,32 @@ impl Stall {
         now - self.first_seen < 2 * RECHECK[0]
     }
 
-    /// Returns the reason that the worker should be aside for, if that is news.
+    /// Returns what the worker's poll is doing, if that is news.
     pub(super) fn examine(
         &mut self,
         duty: Duty,
         thread: Option<Thread>,
         now: Instant,
-    ) -> Option<Reason> {
-        let found = match thread {
-            Some(thread) => self.ask_system(thread, duty),
-            None => (duty == Duty::On).then_some(Reason::Computes),
-        };
+    ) -> Option<Duty> {
+        let is_unknown = matches!(duty, Duty::On | Duty::Running(Errand::Risky));
         let age = now - self.first_seen;
-        if duty != Duty::On {
+        if !is_unknown {
             self.next_look = now + age.clamp(RECHECK[0], RECHECK[1]);
         }
-        // One that goes on for this long may never end, and must not keep others like it waiting.
-        let is_expected = duty == Duty::Aside(Reason::Long) && age < 4 * RECHECK[1];
-        found.filter(|&reason| {
-            duty != Duty::Aside(reason) && !(is_expected && reason == Reason::Computes)
-        })
+        let known = match duty {
+            Duty::Running(Errand::Blocking) => Duty::Blocked,
+            // One that goes on for longer may never end, and must not keep others like it waiting.
+            Duty::Running(Errand::Long) if age < 4 * RECHECK[1] => Duty::Computing,
+            _ => duty,
+        };
+        let found = match thread {
+            Some(thread) => self.ask_system(thread, known)?,
+            None => Duty::Computing,
+        };
+        (found != known).then_some(found)
     }
 
-    fn ask_system(&mut self, thread: Thread, duty: Duty) -> Option<Reason> {
+    fn ask_system(&mut self, thread: Thread, known: Duty) -> Option<Duty> {
         let cpu_time = thread.cpu_time()?;
         let used = self
             .cpu_time
@@ -81,12 +84,12 @@ impl Stall {
             .map(|before| cpu_time.saturating_sub(before));
         let has_computed = used.is_some_and(|used| used >= COMPUTING);
         // Reading a thread's state costs ten times as much as reading its clock.
-        if duty == Duty::Aside(Reason::Blocks) && !has_computed {
+        if known == Duty::Blocked && !has_computed {
             return None;
         }
         if thread.is_asleep().unwrap_or(used == Some(Duration::ZERO)) {
-            return Some(Reason::Blocks);
+            return Some(Duty::Blocked);
         }
-        has_computed.then_some(Reason::Computes)
+        has_computed.then_some(Duty::Computing)
     }
 }
