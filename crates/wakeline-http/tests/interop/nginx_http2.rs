@@ -120,3 +120,18 @@ fn no_request_fails_during_reloads_under_load() {
         try_join_all(callers).await.map(drop)
     });
 }
+
+#[test]
+#[ignore = "needs nginx"]
+fn downloads_whose_windows_shrink_while_they_are_unread_arrive_whole() {
+    run_everywhere(async || {
+        let (_server, url, client) = site("");
+        let client = client.build()?;
+        let page = page();
+        let sent = (0..40).map(|_| client.get(format!("{url}/page.txt")).send());
+        for response in try_join_all(sent).await?.into_iter().rev() {
+            assert!(response.text().await? == page);
+        }
+        Ok(())
+    });
+}

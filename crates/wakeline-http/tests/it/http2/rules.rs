@@ -124,3 +124,28 @@ fn a_servers_first_frame_may_arrive_with_its_proxys_answer() {
         assert_eq!(text(client.get("http://far.test/")).await.unwrap(), "ok");
     });
 }
+
+#[test]
+fn windows_narrow_while_much_is_unread_and_widen_once_it_is_gone() {
+    run(async {
+        let (tell, told) = std::sync::mpsc::channel();
+        let server = scripted(b"", move |peer| {
+            for _ in 0..3 {
+                let stream = next(peer, HEADERS)?.stream;
+                let body = frame(DATA, 0, stream, &[0; 1 << 14]).repeat(100);
+                peer.send([head(stream, b""), body].concat())?;
+            }
+            loop {
+                if let [0, 4, a, b, c, d] = next(peer, SETTINGS)?.payload[..] {
+                    tell.send(u32::from_be_bytes([a, b, c, d])).unwrap();
+                    peer.send(frame(SETTINGS, ACK, 0, b""))?;
+                }
+            }
+        });
+        let client = client();
+        let unread = try_join_all((0..3).map(|_| client.get(server.url("/")).send())).await;
+        assert_eq!(told.recv().unwrap(), 1 << 20);
+        drop(unread);
+        assert_eq!(told.recv().unwrap(), 2 << 20);
+    });
+}
