@@ -9,7 +9,7 @@ use futures::{FutureExt, StreamExt, stream};
 use wakeline_http::{Body, ErrorKind};
 
 use crate::server::{CHUNKED, OK, Server};
-use crate::{SHORT, builder, client, fails, run_on_both, text};
+use crate::{SHORT, builder, client, fails, is_http2, run_on_both, text};
 
 const BLOCK: &[u8] = &[b'x'; 1 << 16];
 /// 64 MiB of blocks: more than the kernel's buffers hold.
@@ -163,10 +163,12 @@ fn a_server_that_echoes_as_it_reads_causes_no_deadlock() {
                 peer.send([format!("{:x}\r\n", data.len()).as_bytes(), &data, b"\r\n"].concat())?;
             }
         });
-        let response = client().post(server.url("/")).body(blocks(MANY).0).send();
+        // HTTP/2's windows hold less than the kernel's buffers do.
+        let count = if is_http2() { MANY / 16 } else { MANY };
+        let response = client().post(server.url("/")).body(blocks(count).0).send();
         let chunks = response.await.unwrap().bytes_stream();
         let size = chunks.fold(0, async |size, chunk| size + chunk.unwrap().len());
-        assert_eq!(size.await, MANY * BLOCK.len());
+        assert_eq!(size.await, count * BLOCK.len());
     });
 }
 

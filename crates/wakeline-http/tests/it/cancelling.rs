@@ -92,25 +92,30 @@ fn a_post_whose_connection_is_reset_before_it_is_written_goes_to_another() {
         }
     }
 
-    run_on_both(async || {
-        for (is_streamed, is_busy) in [(false, false), (true, false), (false, true), (true, true)] {
-            let body = if is_streamed {
-                streamed(&["abc"])
-            } else {
-                "abc".into()
-            };
-            let server = Server::answering(answer);
-            let (front, relay) = Relay::to(server.address);
-            let store = Arc::new(Resets(Some(relay).into()));
-            let client = builder().cookie_provider(store).build().unwrap();
-            // In HTTP/2 another request is then using the connection.
-            let path = if is_busy && is_http2() { "/held" } else { "/" };
-            let _first = client.get(front.url(path)).send().await.unwrap();
-            text(client.post(front.url("/reset")).body(body))
-                .await
-                .unwrap();
-            assert_eq!((server.connections(), server.requests().len()), (2, 2));
-            assert_eq!(server.last().body, b"abc");
-        }
+    // A reset is delayed while another test's child process shares the descriptor.
+    wakeline_testkit::in_own_process(|| {
+        run_on_both(async || {
+            for (is_streamed, is_busy) in
+                [(false, false), (true, false), (false, true), (true, true)]
+            {
+                let body = if is_streamed {
+                    streamed(&["abc"])
+                } else {
+                    "abc".into()
+                };
+                let server = Server::answering(answer);
+                let (front, relay) = Relay::to(server.address);
+                let store = Arc::new(Resets(Some(relay).into()));
+                let client = builder().cookie_provider(store).build().unwrap();
+                // In HTTP/2 another request is then using the connection.
+                let path = if is_busy && is_http2() { "/held" } else { "/" };
+                let _first = client.get(front.url(path)).send().await.unwrap();
+                text(client.post(front.url("/reset")).body(body))
+                    .await
+                    .unwrap();
+                assert_eq!((server.connections(), server.requests().len()), (2, 2));
+                assert_eq!(server.last().body, b"abc");
+            }
+        });
     });
 }

@@ -240,7 +240,8 @@ fn idle_connections_expire_with_nobody_polling() {
 fn dropping_the_client_closes_its_idle_connections() {
     run_on_both(async || {
         let server = Server::always(OK);
-        let _response = client().get(server.url("/")).send().await.unwrap();
+        let mut response = client().get(server.url("/")).send().await.unwrap();
+        while response.chunk().await.unwrap().is_some() {}
         server.wait_ended(1);
     });
 }

@@ -49,6 +49,7 @@ impl Relay {
     }
 
     /// Resets the connections so far. The client's kernel knows of it when this returns.
+    #[cfg_attr(not(feature = "cookies"), expect(dead_code))]
     pub(crate) fn reset(&self) {
         for link in self.0.lock().unwrap().drain(..) {
             let socket = socket2::SockRef::from(&*link.client);

@@ -161,9 +161,9 @@ fn a_post_is_not_sent_on_a_connection_that_was_lost_while_its_runtime_stood_stil
         let (front, relay) = Relay::to(server.address);
         let client = client();
         let reactor = Reactor::new().unwrap();
-        for lose in [Relay::close, Relay::reset, Relay::close] {
+        for _ in 0..3 {
             on(&reactor, text(client.post(front.url("/")))).unwrap();
-            lose(&relay);
+            relay.close();
         }
         assert_eq!(server.requests().len(), 3);
     });

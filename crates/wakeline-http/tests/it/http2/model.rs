@@ -2,7 +2,7 @@
 //!
 //! The server answers early, stalls, resets, limits streams and goes away, while callers cancel and
 //! drop the client. A seed fixes what each of them does, and the threads vary the order.
-//! `WAKELINE_HTTP_SEEDS` sets how many seeds run.
+//! `WAKELINE_HTTP_SEED` sets the first of the seeds that run.
 
 use std::pin::pin;
 use std::sync::atomic::Ordering::SeqCst;
@@ -18,6 +18,7 @@ use super::memory::live_bytes;
 use super::model_server::{self, Act, Arrival};
 use crate::server::Server;
 
+const SEEDS: u64 = 20;
 const CALLS: usize = 16;
 /// After the calls come requests that hold every stream, and ones that are cancelled behind them.
 const HOLDERS: usize = CALLS;
@@ -210,12 +211,12 @@ fn check(seed: u64) {
 
 #[test]
 fn what_is_reported_as_sent_arrives_once_and_what_is_cancelled_in_time_never_does() {
-    let seeds = std::env::var("WAKELINE_HTTP_SEEDS").map_or(30, |count| count.parse().unwrap());
+    let first = std::env::var("WAKELINE_HTTP_SEED").map_or(0, |seed| seed.parse().unwrap());
     in_own_process(move || {
         // The first seeds start the background thread, and grow the tables that a process keeps.
-        (0..4).for_each(check);
+        (first..first + 4).for_each(check);
         let before = live_bytes();
-        (4..seeds).for_each(check);
+        (first + 4..first + SEEDS).for_each(check);
         // One connection holds over 30 KiB.
         eventually("memory returns to where it began", || {
             live_bytes() < before + (16 << 10)

@@ -2,6 +2,7 @@
 
 use std::net::Shutdown;
 
+use futures::StreamExt;
 use futures::future::try_join_all;
 use wakeline_http::{ErrorKind, Method, Proxy};
 
@@ -38,8 +39,11 @@ fn data_on_an_earlier_stream_is_progress() {
 fn data_on_a_later_stream_or_an_event_stream_is_no_progress() {
     run(async {
         for (busy, media_type) in [(3, "text/plain"), (1, "text/event-stream")] {
+            let (tell, mut told) = futures::channel::mpsc::unbounded();
             let server = scripted(b"", move |peer| {
-                while next(peer, HEADERS)?.stream < busy {}
+                while next(peer, HEADERS)?.stream < busy {
+                    tell.unbounded_send(()).unwrap();
+                }
                 peer.send(head(busy, &field("content-type", media_type)))?;
                 loop {
                     std::thread::sleep(SHORT / 10);
@@ -50,7 +54,10 @@ fn data_on_a_later_stream_or_an_event_stream_is_no_progress() {
             let get = || client.get(server.url("/"));
             let mut ignored = get().read_timeout(SHORT * 4).send();
             if busy == 3 {
-                let reading = Box::pin(text(get()));
+                let reading = Box::pin(async {
+                    told.next().await;
+                    text(get()).await
+                });
                 let first = futures::future::select(&mut ignored, reading).await;
                 let futures::future::Either::Left((outcome, _)) = first else {
                     panic!("the busy stream has no end");
