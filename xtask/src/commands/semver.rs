@@ -65,7 +65,7 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
 /// Unpacks `commit` in the build directory.
 fn export(workspace: &Workspace, commit: &str) -> Result<Utf8PathBuf> {
     let sh = &workspace.sh;
-    let root = workspace.side_target_dir("release");
+    let root = workspace.side_target_dir("semver");
     let archive = root.with_extension("tar");
     sh.remove_path(&root)?;
     sh.create_dir(&root)?;
