@@ -45,9 +45,10 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     let root = export(workspace, &commit)?;
     let manifest = root.join("Cargo.toml");
     sh.write_file(&manifest, redirect(workspace, &sh.read_file(&manifest)?))?;
-    // The versions that the workspace is tested with, and that its build directory has built.
+    // The versions that the workspace is tested with.
     sh.copy_file("Cargo.lock", &root)?;
-    let target = workspace.target_dir();
+    // In the usual build directory, cargo would take the released examples for today's.
+    let target = workspace.side_target_dir("semver");
     let test = cmd!(
         sh,
         "cargo test --manifest-path {manifest} --target-dir {target} --workspace --no-fail-fast
@@ -65,7 +66,7 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
 /// Unpacks `commit` in the build directory.
 fn export(workspace: &Workspace, commit: &str) -> Result<Utf8PathBuf> {
     let sh = &workspace.sh;
-    let root = workspace.side_target_dir("semver");
+    let root = workspace.side_target_dir("semver").join("source");
     let archive = root.with_extension("tar");
     sh.remove_path(&root)?;
     sh.create_dir(&root)?;
