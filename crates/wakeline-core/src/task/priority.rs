@@ -9,7 +9,7 @@ pub enum Priority {
     /// The scheduler decides, by what the task's polls cost.
     #[default]
     Normal,
-    /// Ahead of other tasks, whatever its polls cost.
+    /// Ahead of other tasks, even if its polls are slow.
     High,
     /// Behind other tasks.
     Low,

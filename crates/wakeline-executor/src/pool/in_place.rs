@@ -30,6 +30,9 @@ struct Aside {
     /// The task, and its key in the list of those that no worker shows.
     listed: Option<(Task, usize)>,
     labels: Mark,
+    duty: Duty,
+    /// An observer's hook may block in place between polls.
+    was_searching: bool,
 }
 
 #[track_caller]
@@ -46,7 +49,8 @@ fn step_aside() -> Option<Aside> {
         is_in_pool,
         "`block_in_place` needs a multi-thread runtime. On this one, use `spawn_blocking`"
     );
-    let active = take_worker()?;
+    let mut active = take_worker()?;
+    let was_searching = active.pause_search();
     let shared = &active.shared;
     // The current task may be another executor's, which a poll of ours is cancelling.
     let is_polled = |task: &Task| polled.is_some_and(|polled| polled.id == task.id());
@@ -54,24 +58,30 @@ fn step_aside() -> Option<Aside> {
     let listed = task.map(|task| (task.clone(), lock(&shared.external).insert(task)));
     let labels = wait::mark();
     wait::note(Wait::BLOCK_IN_PLACE);
-    shared
+    let duty = shared
         .pool()
         .step_aside(shared, active.worker.index, Duty::InPlace);
     Some(Aside {
         active: Some(active),
         listed,
         labels,
+        duty,
+        was_searching,
     })
 }
 
 impl Drop for Aside {
     fn drop(&mut self) {
         self.labels.rewind();
-        let Some(ActiveWorker { shared, worker }) = self.active.take() else {
+        let Some(mut active) = self.active.take() else {
             return;
         };
+        if self.was_searching {
+            active.begin_searching();
+        }
+        let ActiveWorker { shared, worker } = active;
         let index = worker.index;
-        shared.pool().come_back(index);
+        shared.pool().come_back(&shared, index, self.duty);
         put_worker(shared.clone(), worker);
         if let Some((task, key)) = &self.listed {
             shared.workers[index].polling.begin(task);

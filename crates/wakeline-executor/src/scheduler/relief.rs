@@ -3,7 +3,7 @@
 use super::crew::roster::{Assignment, Duty, Errand};
 use super::order::{Break, Cost, Ranked};
 use super::run::active;
-use super::shared::{ActiveWorker, Runnable, SharedRef};
+use super::shared::{ActiveWorker, Runnable, Shared, SharedRef};
 
 /// What a worker does once it has [checked in](check_in).
 pub(super) enum Next {
@@ -14,7 +14,7 @@ pub(super) enum Next {
 
 /// Returns the task to poll, unless it is expected to take long and a spare will poll it.
 #[inline]
-pub(super) fn admit(shared: &SharedRef, index: usize, task: Runnable) -> Option<Runnable> {
+pub(super) fn admit(shared: &Shared, index: usize, task: Runnable) -> Option<Runnable> {
     let Some(crew) = shared.crew().filter(|crew| crew.has_spares) else {
         return Some(task);
     };
@@ -24,12 +24,13 @@ pub(super) fn admit(shared: &SharedRef, index: usize, task: Runnable) -> Option<
         Cost::Risky => Errand::Risky,
         Cost::Long => Errand::Long,
     };
-    crew.send_on_errand(shared, index, errand, task)
+    crew.send_on_errand(&own_executor(), index, errand, task)
 }
 
 /// Asks the roster what to do, for a worker that may have lost its place.
 #[cold]
-pub(super) fn check_in(shared: &SharedRef, index: usize) -> Next {
+pub(super) fn check_in(index: usize) -> Next {
+    let shared = &own_executor();
     let crew = shared.pool();
     let (assignment, was_covered) = crew.check_in(shared, index);
     if was_covered {
@@ -50,6 +51,8 @@ pub(super) fn check_in(shared: &SharedRef, index: usize) -> Next {
             hand_tasks_over(shared);
             let remote = &shared.workers[index];
             remote.set_parked(true);
+            // It is the watchdog that sends a spare home, to make room.
+            shared.report_activity();
             while crew.duty(index) == Duty::Reserve && !shared.is_closing() {
                 remote.parker.park(None);
             }
@@ -61,14 +64,16 @@ pub(super) fn check_in(shared: &SharedRef, index: usize) -> Next {
     }
 }
 
+/// A reference that a spare's thread can be given.
+fn own_executor() -> SharedRef {
+    active(|active| active.shared.clone())
+}
+
 /// Leaves what this worker was to do to those on duty.
-fn hand_tasks_over(shared: &SharedRef) {
+fn hand_tasks_over(shared: &Shared) {
     active(ActiveWorker::stop_searching);
     while let Some(task) = active(|active| active.worker.order.pop()) {
         shared.send_from_outside(task, None);
     }
-    if shared.poller.is_free() && shared.idle.has_sleepers() {
-        // A sleeper that is woken finds no task, and goes back to sleep in the poller.
-        shared.notify();
-    }
+    shared.find_poller_a_sleeper();
 }

@@ -12,7 +12,7 @@ use wakeline_core::{JoinHandle, Step};
 
 use super::counters::Count;
 use super::relief::{self, Next};
-use super::shared::{ActiveWorker, Runnable, Shared, SharedRef, with_worker};
+use super::shared::{ActiveWorker, Runnable, Shared, with_worker};
 use super::wait::{look, park};
 
 /// Polls the future of a `block_on`, whose type the loops need not know.
@@ -30,26 +30,25 @@ pub(crate) enum Until<'a> {
 /// A poll that is about to be made.
 struct Turn {
     task: Runnable,
-    worker: u32,
     /// The worker's order wants to hear of its end.
     is_timed: bool,
 }
 
 /// Runs tasks on this thread's worker.
-pub(crate) fn run(shared: &SharedRef, mut until: Until<'_>) {
+pub(crate) fn run(shared: &Shared, mut until: Until<'_>) {
     // No task has the id 0.
     let (root_id, done): (_, &dyn Fn() -> bool) = match until {
         Until::Closed => (0, &|| false),
         Until::Idle(done) => (0, done),
         Until::Finished(root, _) => (root.id().as_u64(), &|| false),
     };
-    let state: &Shared = shared;
+    let worker = active(|active| active.worker.index);
     let mut woken = None;
     while let Some(turn) = next_turn(shared, woken, done) {
         if turn.task.task().id().as_u64() != root_id {
-            woken = poll(state, turn, |_| Poll::Ready(()));
+            woken = poll(shared, worker, turn, |_| Poll::Ready(()));
         } else if let Until::Finished(root, future) = &mut until {
-            woken = poll_root(state, turn, future);
+            woken = poll_root(shared, worker, turn, future);
             if root.is_finished() {
                 // Nothing may drive this executor again for a long time.
                 return wake_all(active(|active| active.worker.order.take_deferred()));
@@ -63,18 +62,18 @@ pub(crate) fn run(shared: &SharedRef, mut until: Until<'_>) {
 /// Apart from the loop, which is quicker with only one poll in it.
 #[cold]
 #[inline(never)]
-fn poll_root(shared: &Shared, turn: Turn, future: PollRoot<'_>) -> Option<Runnable> {
-    poll(shared, turn, future)
+fn poll_root(shared: &Shared, worker: usize, turn: Turn, future: PollRoot<'_>) -> Option<Runnable> {
+    poll(shared, worker, turn, future)
 }
 
-/// Makes up to `limit` polls without parking, and returns how many.
-pub(crate) fn run_ready(shared: &SharedRef, limit: usize) -> usize {
+/// Has an executor's only worker make up to `limit` polls without parking, and returns how many.
+pub(crate) fn run_ready(shared: &Shared, limit: usize) -> usize {
     let mut woken = None;
     for polls in 0..limit {
         let Some(turn) = next_turn(shared, woken, &|| true) else {
             return polls;
         };
-        woken = poll(shared, turn, |_| Poll::Ready(()));
+        woken = poll(shared, 0, turn, |_| Poll::Ready(()));
     }
     woken.into_iter().for_each(|task| shared.send(task, None));
     limit
@@ -93,21 +92,18 @@ pub(crate) fn active<R>(access: impl FnOnce(&mut ActiveWorker) -> R) -> R {
 #[inline(always)]
 fn poll(
     shared: &Shared,
+    worker: usize,
     turn: Turn,
     borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
 ) -> Option<Runnable> {
-    let Turn {
-        task,
-        worker,
-        is_timed,
-    } = turn;
+    let Turn { task, is_timed } = turn;
     let observers = &shared.observers;
-    observers.tell(|observer| observer.on_poll(task.task(), Some(worker as usize)));
+    observers.tell(|observer| observer.on_poll(task.task(), Some(worker)));
     let woken = task.run_after(borrowed, move |task, step| {
         if is_timed && step == Step::Pending {
             active(|active| active.worker.order.end_poll(task));
         }
-        shared.on_step(worker as usize, task, step);
+        shared.on_step(worker, task, step);
     })?;
     observers.tell(|observer| observer.on_wake(woken.task(), Some(woken.task().id())));
     Some(woken)
@@ -115,17 +111,17 @@ fn poll(
 
 /// Queues the last poll's task if that was `woken`, and begins the next poll.
 #[inline(always)]
-fn next_turn(shared: &SharedRef, woken: Option<Runnable>, done: &dyn Fn() -> bool) -> Option<Turn> {
+fn next_turn(shared: &Shared, woken: Option<Runnable>, done: &dyn Fn() -> bool) -> Option<Turn> {
     let routine = active(
         #[inline(always)]
-        |active| active.routine_turn(woken),
+        |active| active.routine_turn(shared, woken),
     );
     routine.or_else(|| find_turn(shared, done))
 }
 
 /// Does whatever is due between polls, and waits for a task if there is none.
 #[inline(never)]
-fn find_turn(shared: &SharedRef, done: &dyn Fn() -> bool) -> Option<Turn> {
+fn find_turn(shared: &Shared, done: &dyn Fn() -> bool) -> Option<Turn> {
     let index = active(|active| active.worker.index);
     let remote = &shared.workers[index];
     remote.polling.end();
@@ -133,7 +129,7 @@ fn find_turn(shared: &SharedRef, done: &dyn Fn() -> bool) -> Option<Turn> {
     let task = loop {
         let is_interrupted = remote.take_interruption();
         if remote.take_recall() && !shared.is_closing() {
-            match relief::check_in(shared, index) {
+            match relief::check_in(index) {
                 Next::Search => {}
                 Next::Poll(task) => break task,
                 Next::Leave => return None,
@@ -192,8 +188,8 @@ pub fn defer_wake(waker: &Waker) {
 impl ActiveWorker {
     /// Queues `woken`, and takes the next task if that is all there is to do.
     #[inline(always)]
-    fn routine_turn(&mut self, woken: Option<Runnable>) -> Option<Turn> {
-        let Self { shared, worker } = self;
+    fn routine_turn(&mut self, shared: &Shared, woken: Option<Runnable>) -> Option<Turn> {
+        let worker = &mut self.worker;
         let has_yielded = woken.is_some();
         if has_yielded {
             worker.remote.counters.add(Count::Woken, 1);
@@ -215,10 +211,6 @@ impl ActiveWorker {
     #[inline(always)]
     fn begin_turn(&mut self, task: Runnable, is_timed: bool) -> Turn {
         self.worker.remote.polling.begin(task.task());
-        Turn {
-            task,
-            worker: self.worker.index as u32,
-            is_timed,
-        }
+        Turn { task, is_timed }
     }
 }

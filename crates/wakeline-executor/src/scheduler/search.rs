@@ -23,9 +23,7 @@ impl ActiveWorker {
     /// Looks in the channel, the worker's own lanes and the other workers'.
     pub(super) fn search(&mut self) -> Option<Runnable> {
         let task = self.next_own().or_else(|| {
-            if !mem::replace(&mut self.worker.searching, true) {
-                self.shared.idle.begin_search();
-            }
+            self.begin_searching();
             self.steal()
         })?;
         self.stop_searching();
@@ -102,6 +100,21 @@ impl ActiveWorker {
                 .for_each(|task| worker.order.push(task));
         }
         count > 0
+    }
+
+    pub(crate) fn begin_searching(&mut self) {
+        if !mem::replace(&mut self.worker.searching, true) {
+            self.shared.idle.begin_search();
+        }
+    }
+
+    /// Stops searching, unless the worker counts as a sleeper. Returns whether it has.
+    pub(crate) fn pause_search(&mut self) -> bool {
+        let is_searcher = self.worker.searching && !self.worker.remote.is_parked();
+        if is_searcher {
+            self.stop_searching();
+        }
+        is_searcher
     }
 
     /// Nobody wakes a sleeper while there is a searcher, so the last one to stop has to.

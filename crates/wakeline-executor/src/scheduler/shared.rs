@@ -319,6 +319,14 @@ impl Shared {
         }
     }
 
+    /// For a worker that goes off duty. A sleeper that is woken finds no task, and goes back to
+    /// sleep in the poller.
+    pub(super) fn find_poller_a_sleeper(&self) {
+        if self.poller.is_free() {
+            self.notify();
+        }
+    }
+
     /// The sleeper in the poller is of use there, and is the last choice.
     fn unpark_one(&self) {
         if let Some(index) = self.idle.wake_one(self.poller.worker()) {

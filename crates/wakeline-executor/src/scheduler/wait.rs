@@ -101,7 +101,6 @@ impl ActiveWorker {
         }
         self.worker.order.on_break(Break::Sleep);
         self.worker.publish();
-        self.worker.order.on_break(Break::BeginEvents);
         true
     }
 }

@@ -27,7 +27,7 @@ impl History {
             (Duty::On, _) if self.roster.surplus().all(|it| it != worker) => {}
             (Duty::Reserve | Duty::Away, _) => {}
             (Duty::Leaving, _) => self.roster.vacate(worker),
-            (Duty::InPlace, 0) => self.roster.come_back(worker),
+            (Duty::InPlace, 0) => self.roster.come_back(worker, Duty::On),
             (Duty::Called(_), 0) if !is_ending => self.roster.refuse(worker),
             _ => {
                 if let Assignment::Errand((_, number)) = self.roster.check_in(worker) {
@@ -46,7 +46,8 @@ impl History {
             self.made += 1;
         }
         if let Some(task) = self.in_lanes.pop()
-            && let Admission::Poll((_, number)) = self.roster.admit(worker, task.0, task)
+            && let Admission::Poll((_, number)) =
+                self.roster.admit(worker, self.rng.bool(), task.0, task)
         {
             self.polled.push(number);
         }
@@ -112,7 +113,7 @@ fn the_ceiling_limits_computing_and_not_blocking() {
 fn errands_that_compute_leave_a_place() {
     for (errand, called) in Errand::ALL.into_iter().zip([100, 6, 4]) {
         let mut roster = Roster::new(4, 7);
-        (0..100).for_each(|_| _ = roster.admit(0, errand, ()));
+        (0..100).for_each(|_| _ = roster.admit(0, false, errand, ()));
         assert_eq!(roster.spares(), called);
         assert!(roster.places() > 0);
     }
@@ -125,4 +126,31 @@ fn rationing_leaves_spares_to_block_in_place_alone() {
         roster.set_rationed(true);
         assert_eq!(pile_up(roster, duty), stuck);
     }
+}
+
+#[test]
+fn rationing_never_takes_the_last_place_for_what_spares_do() {
+    for (errand, places) in Errand::ALL.into_iter().zip([2, 1, 1]) {
+        let mut roster = Roster::new(2, 18);
+        for _ in 0..2 {
+            let Admission::Call(spare) = roster.admit(0, false, errand, ()) else {
+                panic!("no spare was called");
+            };
+            assert_eq!(roster.check_in(spare), Assignment::Errand(()));
+        }
+        roster.set_rationed(true);
+        assert_eq!(roster.places(), places);
+    }
+}
+
+#[test]
+fn a_risky_task_does_not_wait_for_polls_that_seem_endless() {
+    let mut roster = Roster::new(2, 3);
+    (0..2).for_each(|worker| _ = roster.step_aside(worker, Duty::Computing));
+    assert_eq!(roster.call(), Some(Call::Spare(2)));
+    assert_eq!(roster.check_in(2), Assignment::Duty);
+    assert_eq!(roster.admit(2, true, Errand::Risky, 7), Admission::Wait);
+    roster.set_jammed(true);
+    assert_eq!(roster.release(), Some(7));
+    assert_eq!(roster.admit(2, true, Errand::Risky, 7), Admission::Poll(7));
 }

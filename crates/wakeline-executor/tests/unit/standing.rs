@@ -44,6 +44,6 @@ fn a_task_is_not_blamed_for_waiting_for_a_core() {
 #[test]
 fn a_block_is_remembered_over_a_few_quick_polls_and_then_forgotten() {
     assert_eq!(after(&[QUERY, QUICK, QUERY, QUICK]).cost, Cost::Blocking);
-    let polls = [&[QUERY; 2][..], &[QUICK; 50]].concat();
+    let polls = [&[QUERY; 2][..], &[QUICK; 10]].concat();
     assert_eq!(after(&polls), Standing::default());
 }

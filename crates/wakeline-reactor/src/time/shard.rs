@@ -110,9 +110,9 @@ impl Shard {
             self.earliest.store(deadline, Relaxed);
         }
         if let Some(tight_until) = self.tight_until.get(slack as usize) {
-            let before = tight_until.load(Relaxed);
-            changes_plan |= self.has_passed(before);
-            tight_until.store(before.max(deadline), Relaxed);
+            // The poller may be putting an earlier timer off, until after this one is due.
+            changes_plan = true;
+            tight_until.store(tight_until.load(Relaxed).max(deadline), Relaxed);
         }
         Filed { key, changes_plan }
     }

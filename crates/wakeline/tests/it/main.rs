@@ -39,6 +39,7 @@ mod process;
 mod progress;
 mod seeds;
 mod shutdown;
+mod spares;
 mod tasks;
 mod warnings;
 

@@ -288,3 +288,24 @@ fn a_seeded_runtime_that_is_stuck_prints_the_line() {
     let (place, dump) = text.split_once('\n').unwrap();
     assert!(dump.contains(place), "{text}");
 }
+
+#[test]
+fn a_current_thread_runtime_starts_its_watchdog_for_the_first_wait_that_needs_one() {
+    in_own_process(|| {
+        let has_watchdog = || {
+            let mut threads = fs::read_dir("/proc/self/task").unwrap();
+            let name = |thread: fs::DirEntry| fs::read_to_string(thread.path().join("comm"));
+            threads.any(|thread| {
+                thread
+                    .and_then(name)
+                    .is_ok_and(|name| name == "wakeline-watch\n")
+            })
+        };
+        wakeline::block_on(async {
+            wakeline::spawn(sleep(20 * MILLI)).await.unwrap();
+            assert!(!has_watchdog());
+            futures::executor::block_on(sleep(20 * MILLI));
+            assert!(has_watchdog());
+        });
+    });
+}

@@ -98,7 +98,8 @@ impl Crew {
         lock(&self.state)
     }
 
-    /// Changes the roster, and then fills the places that are free.
+    /// Changes the roster, and then does what that calls for: fetches workers for free places, and
+    /// requeues a task whose errand could now begin.
     pub(super) fn edit<R>(&self, shared: &SharedRef, edit: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.lock();
         let result = edit(&mut state);
@@ -192,13 +193,14 @@ impl Crew {
         self.lock().occupants().any(|occupant| occupant.id == here)
     }
 
-    pub(crate) fn step_aside(&self, shared: &SharedRef, index: usize, duty: Duty) {
+    /// See [`Roster::step_aside`].
+    pub(crate) fn step_aside(&self, shared: &SharedRef, index: usize, duty: Duty) -> Duty {
         shared.workers[index].recall();
-        self.edit(shared, |state| state.roster.step_aside(index, duty));
+        self.edit(shared, |state| state.roster.step_aside(index, duty))
     }
 
-    pub(crate) fn come_back(&self, index: usize) {
-        self.lock().roster.come_back(index);
+    pub(crate) fn come_back(&self, shared: &SharedRef, index: usize, before: Duty) {
+        self.edit(shared, |state| state.roster.come_back(index, before));
     }
 
     /// Leaves a task to a spare. If there is none, returns a task for this worker to poll aside.
@@ -209,7 +211,11 @@ impl Crew {
         errand: Errand,
         task: Runnable,
     ) -> Option<Runnable> {
-        let task = match self.edit(shared, |state| state.roster.admit(index, errand, task)) {
+        let remote = &shared.workers[index];
+        let is_free = remote.stealable() == 0;
+        let task = match self.edit(shared, |state| {
+            state.roster.admit(index, is_free, errand, task)
+        }) {
             Admission::Wait => return None,
             Admission::Call(spare) if self.fetch_spare(shared, spare) => return None,
             Admission::Call(spare) => self.edit(shared, |state| {
@@ -218,7 +224,8 @@ impl Crew {
             })?,
             Admission::Poll(task) => task,
         };
-        shared.workers[index].recall();
+        remote.recall();
+        shared.find_poller_a_sleeper();
         Some(task)
     }
 

@@ -38,12 +38,29 @@ pub(crate) enum Duty {
     Computing,
     Blocked,
     InPlace,
+    /// It is back from `block_in_place`, found no place, and ends its poll without one.
+    Overtime,
     /// A regular worker that waits for a place.
     Reserve,
     /// A worker that is not needed, and still has its thread.
     Leaving,
     /// A worker with no thread.
     Away,
+}
+
+impl Duty {
+    /// Whether it has no place and uses a core, or may.
+    pub(crate) fn computes(self) -> bool {
+        use Errand::{Long, Risky};
+        matches!(
+            self,
+            Self::Called(Some(Long | Risky)) | Self::Running(Long | Risky) | Self::Computing
+        )
+    }
+
+    fn is_stuck(self) -> bool {
+        matches!(self, Self::Running(_) | Self::Computing | Self::Blocked)
+    }
 }
 
 /// What a worker is to do next.
@@ -81,6 +98,8 @@ pub(crate) struct Roster<T> {
     ceiling: usize,
     /// Only `block_in_place` gets a spare.
     is_rationed: bool,
+    /// The polls that compute have gone on for so long that they may never end.
+    is_jammed: bool,
     /// The last call for a spare found no thread.
     was_refused: bool,
     is_closed: bool,
@@ -96,6 +115,7 @@ impl<T> Roster<T> {
             regulars,
             ceiling,
             is_rationed: false,
+            is_jammed: false,
             was_refused: false,
             is_closed: false,
             errands: Default::default(),
@@ -112,21 +132,26 @@ impl<T> Roster<T> {
         self.duties.iter().filter(|&&other| other == duty).count()
     }
 
-    /// How many workers may be on duty or computing, beside those that compute with no place.
+    fn computing(&self) -> usize {
+        self.duties.iter().filter(|duty| duty.computes()).count()
+    }
+
+    /// How many workers may be on duty, or begin to compute.
     fn headroom(&self) -> usize {
-        let is_counted = |duty: &&Duty| match duty {
-            Duty::Called(Some(Errand::Blocking))
-            | Duty::Running(Errand::Blocking)
-            | Duty::Blocked => self.is_rationed,
-            Duty::Called(Some(_)) | Duty::Running(_) | Duty::Computing => true,
-            _ => false,
-        };
-        let limit = if self.is_rationed {
-            self.regulars
-        } else {
-            self.ceiling
-        };
-        limit.saturating_sub(self.duties.iter().filter(is_counted).count())
+        if !self.is_rationed {
+            return self.ceiling.saturating_sub(self.computing());
+        }
+        // No stuck worker is replaced. Others make way for spares that compute, but not the last.
+        let (regulars, spares) = self.duties.split_at(self.regulars);
+        let unstuck = regulars.iter().filter(|duty| !duty.is_stuck()).count();
+        let computing = spares.iter().filter(|duty| duty.computes()).count();
+        unstuck.saturating_sub(computing).max(unstuck.min(1))
+    }
+
+    /// The fewest workers to keep on duty. While long polls fill the cores, more would only take
+    /// turns with them.
+    fn skeleton(&self) -> usize {
+        self.regulars.div_ceil(4)
     }
 
     fn places(&self) -> usize {
@@ -142,7 +167,7 @@ impl<T> Roster<T> {
     fn may_begin(&self, errand: Errand) -> bool {
         match errand {
             Errand::Blocking => true,
-            Errand::Risky => self.is_rationed || self.headroom() > 1,
+            Errand::Risky => self.headroom() > 1 || self.is_rationed || self.is_jammed,
             Errand::Long => {
                 let long =
                     self.count(Duty::Running(errand)) + self.count(Duty::Called(Some(errand)));
@@ -160,26 +185,41 @@ impl<T> Roster<T> {
         self.is_rationed = is_rationed;
     }
 
-    /// Takes the worker's place, or changes the reason why it has none.
-    pub(crate) fn step_aside(&mut self, worker: usize, duty: Duty) {
+    pub(crate) fn set_jammed(&mut self, is_jammed: bool) {
+        self.is_jammed = is_jammed;
+    }
+
+    /// Takes the worker's place, or changes the reason why it has none. Returns what it was doing.
+    pub(crate) fn step_aside(&mut self, worker: usize, duty: Duty) -> Duty {
         self.hand_overs += u64::from(self.duties[worker] == Duty::On);
-        self.duties[worker] = duty;
+        mem::replace(&mut self.duties[worker], duty)
     }
 
-    /// For a worker that goes on with its poll after `block_in_place`. It may have to end that poll
-    /// with no place.
-    pub(crate) fn come_back(&mut self, worker: usize) {
-        if self.free_places() > 0 {
-            self.duties[worker] = Duty::On;
-        }
+    /// For a worker that goes on after `block_in_place`, with what it was doing `before`.
+    pub(crate) fn come_back(&mut self, worker: usize, before: Duty) {
+        self.duties[worker] = match before {
+            Duty::Leaving => before,
+            _ if self.free_places() > 0 => Duty::On,
+            _ => Duty::Overtime,
+        };
     }
 
-    /// Takes a task that `worker` was about to poll.
-    pub(crate) fn admit(&mut self, worker: usize, errand: Errand, task: T) -> Admission<T> {
+    /// Takes a task that `worker` was about to poll. If that `is_free` of other tasks and can be done
+    /// without, it is the best thread to compute on.
+    pub(crate) fn admit(
+        &mut self,
+        worker: usize,
+        is_free: bool,
+        errand: Errand,
+        task: T,
+    ) -> Admission<T> {
         self.errands[errand as usize].push_back(task);
+        let is_best =
+            is_free && errand != Errand::Blocking && self.count(Duty::On) > self.skeleton();
+        let is_at_ceiling = errand != Errand::Blocking && self.headroom() <= 1;
         if !self.may_begin(errand) {
             Admission::Wait
-        } else if self.is_rationed || self.is_closed {
+        } else if is_best || is_at_ceiling || self.is_rationed || self.is_closed {
             self.begin(worker, errand)
                 .map_or(Admission::Wait, Admission::Poll)
         } else {
@@ -248,15 +288,17 @@ impl<T> Roster<T> {
 
     /// Whom to fetch next, if a place is free.
     pub(crate) fn call(&mut self) -> Option<Call> {
-        let free = self.free_places();
-        if free == 0 || self.is_closed {
+        if self.free_places() == 0 || self.is_closed {
             return None;
         }
         if let Some(worker) = self.duties.iter().position(|&duty| duty == Duty::Reserve) {
             self.duties[worker] = Duty::On;
             return Some(Call::Reserve(worker));
         }
-        (self.count(Duty::Called(None)) < free).then(|| Call::Spare(self.call_spare(None)))
+        let unused_cores = self.regulars.saturating_sub(self.computing());
+        let wanted = unused_cores.max(self.skeleton()).min(self.places());
+        let is_short = self.count(Duty::On) + self.count(Duty::Called(None)) < wanted;
+        is_short.then(|| Call::Spare(self.call_spare(None)))
     }
 
     fn call_spare(&mut self, errand: Option<Errand>) -> usize {

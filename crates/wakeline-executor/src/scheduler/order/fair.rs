@@ -108,8 +108,7 @@ impl Fair {
     /// Reads the clock and settles all accounts, if there has been a poll since that was last done.
     fn end_stretch(&mut self, polls: u64, waiting: usize, occupied: Occupied) -> Option<Instant> {
         let (elapsed, now) = self.pace.end_stretch(polls)?;
-        let waiting = u32::try_from(waiting).unwrap_or(u32::MAX);
-        self.wait_time += elapsed * waiting;
+        self.wait_time += elapsed * u32::try_from(waiting).unwrap_or(u32::MAX);
         self.congested_for = if self.pace.is_congested(waiting) {
             self.backlog.report(self.congested_for, elapsed, now)
         } else {
@@ -137,7 +136,7 @@ impl Fair {
             if lane != self.running {
                 self.end_stretch(polls, lanes.waiting() + 1, occupied);
             }
-        } else if lane == Lane::Normal && lanes.are_plain() {
+        } else if lane == Lane::Normal && matches!(occupied, [false, _, false]) {
             self.shares = Shares::default();
         } else {
             self.shares.charge(lane, NOMINAL_POLL, occupied);
@@ -228,11 +227,16 @@ impl<S: Ranked> Policy<S> for Fair {
         look.is_some()
     }
 
-    fn on_break(&mut self, what: Break, polls: u64) {
+    fn on_break(&mut self, lanes: &Lanes<S>, what: Break, polls: u64) {
         self.gift = Gift::Nothing;
         match what {
             Break::Sleep => _ = self.end_stretch(polls, 0, Occupied::default()),
-            Break::BeginEvents if self.has_backlog => self.gift = Gift::Event,
+            // Credit makes polls dearer, so it is given only if there is a queue worth jumping.
+            Break::BeginEvents
+                if self.has_backlog && self.pace.time_of(lanes.waiting()) >= COSTLY =>
+            {
+                self.gift = Gift::Event;
+            }
             Break::BeginEvents | Break::EndEvents => {}
             Break::Resume => self.resume(polls),
             Break::Relieved => {

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
-use wakeline_core::Runnable;
+use wakeline_core::{Priority, Runnable};
 
 pub(crate) use backlog::Backlog;
 use fair::Fair;
@@ -58,7 +58,7 @@ trait Policy<S>: Send {
     }
 
     /// Hears what the worker is doing instead of polling.
-    fn on_break(&mut self, _: Break, _polls: u64) {}
+    fn on_break(&mut self, _: &Lanes<S>, _: Break, _polls: u64) {}
 
     /// For how long tasks have been ready and not polled, added up.
     fn wait_time(&self) -> Duration {
@@ -206,7 +206,7 @@ impl<S: Ranked> Order<S> {
         let mut first = received.next();
         let may_go_ahead = |task: &mut Runnable<S>| {
             self.policy.keeps_arrival_order()
-                && task.scheduler().standing().is_plain()
+                && task.task().priority() == Priority::Normal
                 && self.lanes.occupied() == Lane::Normal.alone()
         };
         let ahead = first.take_if(may_go_ahead);
@@ -254,12 +254,12 @@ impl<S: Ranked> Order<S> {
         if !is_due && !is_urgent {
             return None;
         }
-        self.channel_due = 0;
         self.lanes.shrink_if_sparse();
         // An interruption comes at no particular poll, so it must not change the order of tasks.
         let mut deferred = Vec::new();
         if is_due || !self.policy.keeps_arrival_order() {
             self.poller_due = self.polls + self.intervals.poller;
+            self.channel_due = 0;
             deferred = self.take_deferred();
         }
         Some(Look {
@@ -284,6 +284,7 @@ impl<S: Ranked> Order<S> {
     pub(crate) fn look_now(&mut self) {
         self.routine_until = 0;
         self.poller_due = 0;
+        self.channel_due = 0;
     }
 
     pub(crate) fn on_break(&mut self, what: Break) {
@@ -298,7 +299,7 @@ impl<S: Ranked> Order<S> {
             Break::Resume => self.is_slow = true,
             Break::BeginEvents | Break::EndEvents | Break::Relieved => {}
         }
-        self.policy.on_break(what, self.polls);
+        self.policy.on_break(&self.lanes, what, self.polls);
     }
 
     /// Whether waiting for the other tasks means anything here. It doesn't if they may be stolen,

@@ -88,8 +88,14 @@ impl Pace {
         self.per_poll >= SLOW
     }
 
+    /// How long this many polls are likely to take.
+    pub(super) fn time_of(&self, polls: usize) -> Duration {
+        self.per_poll
+            .saturating_mul(u32::try_from(polls).unwrap_or(u32::MAX))
+    }
+
     /// Whether the last of this many tasks waits for long. Behind costly polls, even the first does.
-    pub(super) fn is_congested(&self, waiting: u32) -> bool {
-        self.per_poll.saturating_mul(waiting) >= CONGESTED || waiting > 0 && self.per_poll >= COSTLY
+    pub(super) fn is_congested(&self, waiting: usize) -> bool {
+        self.time_of(waiting) >= CONGESTED || waiting > 0 && self.per_poll >= COSTLY
     }
 }

@@ -15,7 +15,7 @@ const LONG: Duration = Duration::from_millis(1);
 /// A slow poll is remembered for this many quick ones, or for one per `REMEMBERED` of its time. To
 /// hand those to other threads in vain costs a tenth of what the slow one has.
 const MEMORY: u8 = 8;
-const REMEMBERED: Duration = Duration::from_micros(100);
+const REMEMBERED: Duration = Duration::from_micros(500);
 /// The polls for which a new task stays risky. A connection's first may find no request yet.
 const PROBATION: u8 = 3;
 
@@ -49,6 +49,12 @@ pub(crate) struct Standing {
 
 impl Standing {
     /// After a poll that took `elapsed`. The `usage` is known if the task is watched.
+    ///
+    /// ```text
+    /// Cheap ─ slow ─> Suspect ─ slow ─> Costly or Long ─ quick ─> Cheap, or from Long, Risky
+    /// Cheap ─ long, while an earlier slow poll is remembered ─> Risky
+    /// any ─ blocks ─> Blocking;  Blocking and Risky stay until that poll is forgotten
+    /// ```
     pub(super) fn after_poll(mut self, elapsed: Duration, usage: Option<Usage>) -> Self {
         let computed = usage.map_or(elapsed, |usage| usage.cpu_time);
         let has_slept = usage.is_some_and(|usage| usage.sleeps > 0);

@@ -34,7 +34,7 @@ impl CpuBudget {
             let allowed = elapsed * self.cores * 5 / 4;
             let excess = (self.excess + (used - self.used)).saturating_sub(allowed);
             // Polls that were under way can't be stopped, and must not be paid for for ever.
-            self.excess = excess.min(20 * burst);
+            self.excess = excess.min(200 * burst);
             self.used = used;
             self.read_at = now;
         }

@@ -58,7 +58,16 @@ impl<'a> Rounds<'a> {
     fn keep_roster(&mut self, now: Instant) {
         let (shared, crew) = (self.shared, self.crew);
         let keeps_jobs_waiting = crew.has_spares && crew.source.has_waiting_jobs();
+        let computing = || {
+            self.duties
+                .iter()
+                .zip(&self.stalls)
+                .filter(|it| it.0.computes())
+        };
+        let is_jammed =
+            computing().next().is_some() && computing().all(|it| it.1.seems_endless(now));
         let surplus = crew.edit(shared, |state| {
+            state.roster.set_jammed(is_jammed);
             let budget = self.budget.as_mut().filter(|_| crew.has_spares);
             let is_overspent = budget.is_some_and(|it| it.is_overspent(now, || state.cpu_time()));
             let reach = state.reach();

@@ -13,6 +13,9 @@ const COMPUTING: Duration = Duration::from_micros(100);
 /// A worker that is aside already is looked at ever more seldom, from the first to the second.
 const RECHECK: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(64)];
 
+/// A poll that has gone on for this long may never end, and must not keep others waiting for that.
+const ENDLESS: Duration = Duration::from_millis(250);
+
 /// What the watchdog knows of one worker's latest poll.
 pub(super) struct Stall {
     /// The polls that the worker had begun at the last tick.
@@ -46,6 +49,10 @@ impl Stall {
         now >= self.next_look
     }
 
+    pub(super) fn seems_endless(&self, now: Instant) -> bool {
+        now - self.first_seen >= ENDLESS
+    }
+
     /// Whether one more look would tell if the poll computes.
     pub(super) fn is_undecided(&self, now: Instant) -> bool {
         now - self.first_seen < 2 * RECHECK[0]
@@ -58,15 +65,17 @@ impl Stall {
         thread: Option<Thread>,
         now: Instant,
     ) -> Option<Duty> {
-        let is_unknown = matches!(duty, Duty::On | Duty::Running(Errand::Risky));
+        let is_unknown = matches!(
+            duty,
+            Duty::On | Duty::Overtime | Duty::Running(Errand::Risky)
+        );
         let age = now - self.first_seen;
         if !is_unknown {
             self.next_look = now + age.clamp(RECHECK[0], RECHECK[1]);
         }
         let known = match duty {
             Duty::Running(Errand::Blocking) => Duty::Blocked,
-            // One that goes on for longer may never end, and must not keep others like it waiting.
-            Duty::Running(Errand::Long) if age < 4 * RECHECK[1] => Duty::Computing,
+            Duty::Running(Errand::Long) if age < ENDLESS => Duty::Computing,
             _ => duty,
         };
         let found = match thread {
