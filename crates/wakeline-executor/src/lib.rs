@@ -21,8 +21,8 @@ mod attach;
 mod block_on;
 mod config;
 #[cfg(all(test, wakeline_loom))]
-#[path = "../tests/unit/deque_models.rs"]
-mod deque_models;
+#[path = "../tests/unit/deque_loom_models.rs"]
+mod deque_loom_models;
 mod executor;
 mod handle;
 mod join_set;

@@ -168,3 +168,36 @@ async fn a_failed_unwrap_of_a_join_says_how_the_task_ended() {
         format!(r#"JoinError::Panic(Id({first}), "why", ...) JoinError::Cancelled(Id({second}))"#)
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn busy_local_tasks_delay_a_socket_by_a_turn_or_two() {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_io()
+        .build()
+        .unwrap();
+    let delay = LocalSet::new().block_on(&runtime, async {
+        let polls = Rc::new(Cell::new(0));
+        for polls in [polls.clone(), polls.clone()] {
+            spawn_local(poll_fn(move |cx| {
+                polls.set(polls.get() + 1);
+                cx.waker().wake_by_ref();
+                Poll::<()>::Pending
+            }));
+        }
+        let (near, far) = tokio::net::UnixDatagram::pair().unwrap();
+        far.send(b"").await.unwrap();
+        near.recv(&mut []).await.unwrap();
+        let mut delay = 0;
+        for _ in 0..20 {
+            assert!(near.try_recv(&mut []).is_err());
+            far.send(b"").await.unwrap();
+            let before = polls.get();
+            near.readable().await.unwrap();
+            near.try_recv(&mut []).unwrap();
+            delay += polls.get() - before;
+        }
+        delay / 20
+    });
+    assert!(delay < 200, "{delay} polls");
+}

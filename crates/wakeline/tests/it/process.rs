@@ -88,7 +88,14 @@ fn run(program: &str, variables: &[(&str, &str)]) -> Output {
         "--ignored",
         "--nocapture",
     ]);
-    for name in ["WARN", "TRACE", "SEED", "WORKER_THREADS", "DUMP_SIGNAL"] {
+    for name in [
+        "WARN",
+        "TRACE",
+        "SEED",
+        "WORKER_THREADS",
+        "SPARE_THREADS",
+        "DUMP_SIGNAL",
+    ] {
         command.env_remove(format!("WAKELINE_{name}"));
     }
     command.envs(variables.iter().copied()).output().unwrap()
@@ -308,4 +315,28 @@ fn a_current_thread_runtime_starts_its_watchdog_for_the_first_wait_that_needs_on
             assert!(has_watchdog());
         });
     });
+}
+
+#[test]
+#[ignore = "a program that other tests run"]
+fn program_blocks_its_workers() {
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(2)
+        .build()
+        .unwrap();
+    let tasks = [(); 4].map(|()| runtime.spawn(async { thread::sleep(90 * MILLI) }));
+    tasks
+        .into_iter()
+        .for_each(|task| runtime.block_on(task).unwrap());
+    eprintln!("replaced: {}", runtime.metrics().hand_over_count() > 0);
+}
+
+#[test]
+fn a_variable_turns_spare_threads_off() {
+    let said = |value| stderr("blocks_its_workers", &[("WAKELINE_SPARE_THREADS", value)]);
+    eventually("a worker is replaced", || {
+        said("").contains("replaced: true")
+    });
+    assert!(said("Off").contains("replaced: false"));
+    assert!(said("few").contains("expected one of"));
 }

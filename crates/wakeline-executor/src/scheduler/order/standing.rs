@@ -66,6 +66,7 @@ impl Standing {
         let was_watched = self.watched > 0;
         self.watched = self.watched.saturating_sub(1);
         if !is_quick {
+            self.credit = 0;
             self.watched = self.watched.max(memory).max(MEMORY);
         }
         let is_long = computed >= LONG;
