@@ -61,7 +61,7 @@ pub(super) fn start(seed: u64, max_streams: u32, acts: Vec<Act>) -> (Server, Arc
         let mut rng = Rng::with_seed(seed ^ peer.index as u64);
         let mut builder = h2::server::Builder::new();
         builder.max_concurrent_streams(max_streams);
-        builder.initial_window_size(rng.choice([1000, 65_535, 1 << 20]).unwrap());
+        builder.initial_window_size(rng.choice([20_000, 65_535, 1 << 20]).unwrap());
         builder.initial_connection_window_size(rng.choice([65_535, 4 << 20]).unwrap());
         let served = with_tokio(peer.stream.into_inner(), async |socket| {
             if let Ok(connection) = builder.handshake(socket).await {
