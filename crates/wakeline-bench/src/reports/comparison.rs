@@ -1,11 +1,11 @@
 //! Every workload on every runtime, against the floors.
 
-use std::fs;
 use std::ops::Div;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use super::{chart, flavour, print_head, print_row};
+use super::chart::Chart;
+use super::{flavour, print_head, print_row};
 use crate::catalog::{ROWS, Row, SCALING};
 use crate::runtimes::Contender;
 use crate::sample::Sample;
@@ -51,11 +51,29 @@ pub(crate) fn run(options: &Comparison) -> Result<()> {
     );
     let missed = print_verdicts(&results);
     if let Some(path) = &options.chart {
-        fs::write(path, chart::draw(&results)?)
-            .with_context(|| format!("write {}", path.display()))?;
+        chart(&results).save(path)?;
     }
     ensure!(!options.check || missed == 0, "{missed} floor(s) missed");
     Ok(())
+}
+
+fn chart(results: &[Measured]) -> Chart<'static> {
+    let ratio = |row: &Row, threads| {
+        let is_it = |it: &&Measured| it.row.name == row.name && it.threads == threads;
+        results.iter().find(is_it)?.ratio(Contender::Tokio)
+    };
+    let groups = ROWS
+        .iter()
+        .map(|row| (row.name, vec![ratio(row, 1), ratio(row, 2)]));
+    Chart {
+        title: "The runtime alone",
+        note: "tokio's cost ÷ wakeline's. Right of 1x, wakeline wins.",
+        series: &[("1 thread", "grey"), ("2 workers", "poll")],
+        groups: groups.filter(|group| group.1 != [None, None]).collect(),
+        origin: 1.0,
+        step: 2.0,
+        show: |ratio| format!("{}x", (ratio * 100.0).round() / 100.0),
+    }
 }
 
 fn chosen_rows(filters: &[String]) -> Result<Vec<Row>> {

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use super::chart::Chart;
 use super::{Floors, flavour, print_head, print_row};
 use crate::package::build;
 use crate::sample::costs_from;
@@ -98,10 +99,33 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             print_means(&rows, threads, &mut floors);
         }
         if let Some(path) = options.chart.as_ref().filter(|_| threads > 1) {
-            let _ = path;
+            chart(&rows).save(path)?;
         }
     }
     floors.conclude(options.check)
+}
+
+fn chart(rows: &[Row]) -> Chart<'static> {
+    let group = |row: &Row| {
+        let costs = [Some(&row.tokio), row.expert.as_ref(), Some(&row.drop_in)];
+        (
+            row.load,
+            costs.map(|costs| Some(costs?.p99.median() / 1e6)).into(),
+        )
+    };
+    Chart {
+        title: "Quick requests beside slow work",
+        note: "Their 99th percentile of latency, in an axum service on 2 workers. Shorter is better; the scale is logarithmic.",
+        series: &[
+            ("tokio", "queued"),
+            ("tokio, rewritten by an expert", "grey"),
+            ("wakeline, unchanged", "poll"),
+        ],
+        groups: rows.iter().take(MAIN_LOADS).map(group).collect(),
+        origin: 0.1,
+        step: 10.0,
+        show: |millis| format!("{millis:.*} ms", usize::from(millis < 9.95)),
+    }
 }
 
 fn ratio(peer: &Series, own: &Series) -> f64 {

@@ -18,5 +18,8 @@ fn a_comparison_prints_a_row_for_each_flavour_and_draws_a_chart() {
     let ratios: Vec<_> = rows.map(|row| row.matches("x ±").count()).collect();
     assert_eq!(ratios, [2, 2], "{table}");
     let bars = std::fs::read_to_string(chart).unwrap();
-    assert_eq!(bars.matches("<rect class=").count(), 2, "{bars}");
+    // One of each colour is in the legend.
+    for class in [r#"class="grey""#, r#"class="poll""#] {
+        assert_eq!(bars.matches(class).count(), 2, "{bars}");
+    }
 }

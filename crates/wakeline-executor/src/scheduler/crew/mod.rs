@@ -31,7 +31,7 @@ pub(crate) struct Crew {
     pub(crate) sites: Sites,
 }
 
-pub(super) struct State {
+pub(crate) struct State {
     pub(super) roster: Roster<Runnable>,
     /// One for each worker that has ever had a thread, or is about to.
     seats: Vec<Seat>,
@@ -94,7 +94,7 @@ impl Crew {
         }
     }
 
-    pub(super) fn lock(&self) -> MutexGuard<'_, State> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
     }
 
@@ -141,11 +141,7 @@ impl Crew {
     pub(crate) fn take_seat(&self, shared: &Shared, index: usize) -> Worker {
         let occupant = Seat::Taken(Occupant::this_thread());
         let mut state = self.lock();
-        while state.seats.len() <= index {
-            state
-                .seats
-                .push(Seat::Vacant(Box::new(shared.workers.add_spare())));
-        }
+        state.add_seats_up_to(shared, index);
         if index >= shared.workers.regulars() {
             shared.workers[index].recall();
         }
@@ -257,6 +253,13 @@ impl Crew {
 }
 
 impl State {
+    pub(crate) fn add_seats_up_to(&mut self, shared: &Shared, index: usize) {
+        while self.seats.len() <= index {
+            let worker = shared.workers.add_spare();
+            self.seats.push(Seat::Vacant(Box::new(worker)));
+        }
+    }
+
     /// No worker from this index on has a thread.
     pub(super) fn reach(&self) -> usize {
         self.roster.duties().len().min(self.seats.len())
