@@ -1,35 +1,52 @@
-//! Finds a double payment in a replicated ledger, by simulating it under many seeds.
+//! Finds double and lost payments in a replicated ledger, by simulating it under many seeds.
 //!
 //! ```sh
 //! cargo run --example ledger                  # fails, and prints the seed
 //! WAKELINE_SEED=<seed> WAKELINE_TRACE=ledger.svg cargo run --example ledger
+//! cargo run --example ledger -- --bug no-sync # or no-flush, or rename-before-sync
 //! cargo run --example ledger -- --fixed       # passes
 //! ```
 
+mod log;
 mod service;
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use wakeline::sim::{self, Chaos, Sim};
 use wakeline::time::{Duration, sleep};
 
-use service::{Ledger, call, serve};
+use service::{call, serve};
 
 const REPLICAS: [&str; 2] = ["east", "west"];
 const PAYMENTS: u64 = 10;
 const AMOUNT: u64 = 5;
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Bug {
+    /// Count a payment twice if both replicas took it
+    DoublePayment,
+    /// Answer while the payment is in the program's buffer
+    NoFlush,
+    /// Answer while the payment is in the kernel's buffer
+    NoSync,
+    /// Replace the log with a file that is not on the disk yet
+    RenameBeforeSync,
+}
+
 #[derive(Parser)]
 struct Args {
+    /// The mistake that the service makes
+    #[arg(long, value_enum, default_value_t = Bug::DoublePayment, conflicts_with = "fixed")]
+    bug: Bug,
     /// Run the corrected service
     #[arg(long)]
     fixed: bool,
     /// Apply no partitions or crashes
     #[arg(long)]
     no_chaos: bool,
-    /// Run each seed twice, and print a digest of its history
+    /// Print a digest of each seed's history
     #[arg(long)]
     digests: bool,
     /// How many seeds to try
@@ -41,14 +58,25 @@ fn main() -> sim::Result {
     let args = Args::parse();
     let mut builder = sim::Builder::new();
     builder.simulation_duration(Duration::from_secs(60));
+    builder.max_disk_latency(Duration::from_millis(20));
     if !args.no_chaos {
         builder.chaos(Chaos::new().until(Duration::from_secs(3)));
     }
-    let test = |sim: &mut Sim<'_>| each_payment_counts_once(sim, args.fixed);
+    let bug = (!args.fixed).then_some(args.bug);
+    let test = |sim: &mut Sim<'_>| each_payment_counts_once(sim, bug);
     if args.digests {
-        for seed in 0..args.seeds {
-            let history = builder.rng_seed(seed).check_determinism(test)?;
-            println!("{seed} {:016x}", history.digest());
+        let digests = Mutex::new(BTreeMap::new());
+        builder
+            .record_history(true)
+            .for_each_seed(args.seeds, |sim| {
+                // A run that fails has a history too.
+                let _ = test(sim);
+                let digest = sim.history().digest();
+                digests.lock().unwrap().insert(sim.seed(), digest);
+                Ok(())
+            });
+        for (seed, digest) in digests.into_inner()? {
+            println!("{seed} {digest:016x}");
         }
     } else {
         builder.for_each_seed(args.seeds, test);
@@ -57,14 +85,9 @@ fn main() -> sim::Result {
     Ok(())
 }
 
-fn each_payment_counts_once(sim: &mut Sim<'_>, fixed: bool) -> sim::Result {
+fn each_payment_counts_once(sim: &mut Sim<'_>, bug: Option<Bug>) -> sim::Result {
     for (name, peer) in REPLICAS.into_iter().zip(REPLICAS.into_iter().rev()) {
-        // What the closure holds survives a crash, as a disk would.
-        let disk = Rc::new(RefCell::new(Ledger::new(fixed)));
-        sim.host(name, move || {
-            let ledger = disk.clone();
-            async move { Ok(serve(ledger, peer).await?) }
-        });
+        sim.host(name, move || async move { Ok(serve(peer, bug).await?) });
     }
     sim.client("shop", async {
         for id in 0..PAYMENTS {

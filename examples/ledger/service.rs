@@ -3,15 +3,18 @@
 //! Either replica takes a payment, and copies it to the other in the background. A client that gets
 //! no answer tries the other replica, and gives each payment an id so that it is not made twice.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io;
 use std::rc::Rc;
 
 use wakeline::io::{AsyncReadExt, AsyncWriteExt};
 use wakeline::net::{TcpListener, TcpStream};
+use wakeline::sync::Mutex;
 use wakeline::task::spawn_local;
 use wakeline::time::{Duration, sleep, timeout};
+
+use crate::Bug;
+use crate::log::Log;
 
 const PORT: u16 = 4000;
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -24,39 +27,58 @@ struct Payment {
     amount: u64,
 }
 
-/// What a replica keeps on its disk.
-#[derive(Default)]
-pub(crate) struct Ledger {
-    /// The payments that clients made here, and how many of them the other replica has confirmed.
-    taken: Vec<Payment>,
-    confirmed: usize,
-    /// The other replica's `taken`, as far as it has come.
-    copied: Vec<Payment>,
-    fixed: bool,
+/// A replica's state. Its log has each request that changed it.
+struct Ledger {
+    accounts: Accounts,
+    log: Log,
 }
 
 impl Ledger {
-    pub(crate) fn new(fixed: bool) -> Self {
-        Self {
-            fixed,
-            ..Self::default()
+    async fn open(bug: Option<Bug>) -> io::Result<Self> {
+        let log = Log::open(bug).await?;
+        let mut accounts = Accounts {
+            taken: Vec::new(),
+            copied: Vec::new(),
+            bug,
+        };
+        for request in log.lines() {
+            accounts.answer(request);
         }
+        Ok(Self { accounts, log })
     }
 
+    /// An answer may leave only once its change is on the disk.
+    async fn answer(&mut self, request: &str) -> io::Result<Option<String>> {
+        let before = self.accounts.payments().count();
+        let answer = self.accounts.answer(request);
+        if self.accounts.payments().count() > before {
+            self.log.append(request).await?;
+        }
+        Ok(answer)
+    }
+}
+
+struct Accounts {
+    /// The payments that clients made here.
+    taken: Vec<Payment>,
+    /// The other replica's `taken`, as far as it has come.
+    copied: Vec<Payment>,
+    bug: Option<Bug>,
+}
+
+impl Accounts {
     fn payments(&self) -> impl Iterator<Item = &Payment> {
         self.taken.iter().chain(&self.copied)
     }
 
     fn total(&self) -> u64 {
-        if self.fixed {
-            // Both replicas may have taken a payment, so count each id once.
-            let by_id: BTreeMap<_, _> =
-                self.payments().map(|paid| (paid.id, paid.amount)).collect();
-            by_id.values().sum()
-        } else {
-            // The bug: this trusts `PAY` to have turned every repeated id away.
-            self.payments().map(|paid| paid.amount).sum()
+        if self.bug == Some(Bug::DoublePayment) {
+            // This trusts `PAY` to have turned every repeated id away.
+            return self.payments().map(|paid| paid.amount).sum();
         }
+        // Both replicas may have taken a payment, so count each id once.
+        let by_id: BTreeMap<_, _> = self.payments().map(|paid| (paid.id, paid.amount)).collect();
+        by_id.values().sum()
     }
 
     fn answer(&mut self, request: &str) -> Option<String> {
@@ -83,29 +105,36 @@ impl Ledger {
 }
 
 /// Runs a replica.
-pub(crate) async fn serve(ledger: Rc<RefCell<Ledger>>, peer: &'static str) -> io::Result<()> {
+pub(crate) async fn serve(peer: &'static str, bug: Option<Bug>) -> io::Result<()> {
+    let ledger = Rc::new(Mutex::new(Ledger::open(bug).await?));
     let listener = TcpListener::bind(("0.0.0.0", PORT)).await?;
     spawn_local(replicate(ledger.clone(), peer));
     loop {
-        let ((mut stream, _), ledger) = (listener.accept().await?, ledger.clone());
-        spawn_local(timeout(PATIENCE, async move {
-            let request = read_message(&stream).await?;
-            let answer = ledger.borrow_mut().answer(&request);
-            stream
-                .write_all(answer.ok_or(io::ErrorKind::InvalidData)?.as_bytes())
-                .await
-        }));
+        let (stream, _) = listener.accept().await?;
+        spawn_local(respond(ledger.clone(), stream));
     }
 }
 
-async fn replicate(ledger: Rc<RefCell<Ledger>>, peer: &str) {
+async fn respond(ledger: Rc<Mutex<Ledger>>, mut stream: TcpStream) {
+    // Only the read has a timeout. A write to the log must not be given up halfway.
+    let Ok(Ok(request)) = timeout(PATIENCE, read_message(&stream)).await else {
+        return;
+    };
+    let answer = ledger.lock().await.answer(&request).await;
+    if let Some(answer) = answer.expect("a replica can't go on without its log") {
+        // A client that has left will ask again.
+        let _ = stream.write_all(answer.as_bytes()).await;
+    }
+}
+
+async fn replicate(ledger: Rc<Mutex<Ledger>>, peer: &str) {
+    let mut index = 0;
     loop {
-        let index = ledger.borrow().confirmed;
-        let next = ledger.borrow().taken.get(index).copied();
+        let next = ledger.lock().await.accounts.taken.get(index).copied();
         match next {
             Some(Payment { id, amount }) => {
                 call(&[peer], &format!("COPY {index} {id} {amount}")).await;
-                ledger.borrow_mut().confirmed += 1;
+                index += 1;
             }
             None => sleep(PAUSE).await,
         }

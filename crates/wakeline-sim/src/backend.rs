@@ -1,55 +1,77 @@
-//! What a host's reactor has in place of the operating system: sockets, names and blocking jobs.
+//! What a host's reactor has in place of the operating system: sockets, names, files and blocking jobs.
 
 use std::io::{self, ErrorKind, IoSlice};
 use std::net::{IpAddr, Shutdown, SocketAddr};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use wakeline_core::util::lock;
-use wakeline_reactor::backend::{Backend, Endpoint, Job};
+use wakeline_reactor::backend::{self, Backend, BindOptions, Endpoint, Job};
 use wakeline_reactor::{Events, Notifier};
 
+use crate::disk::Disk;
 use crate::host::Signals;
 use crate::net::error::Errno;
 use crate::net::{Protocol, Role, Socket, SocketId};
 use crate::world::{HostId, Shared};
 
+/// In a wait's label, a socket's id has this added, so that it is no descriptor.
+pub(crate) const FIRST_SUBJECT: u64 = 1 << 50;
+
 pub(crate) struct HostBackend {
     world: Shared,
     host: HostId,
     signals: Arc<Signals>,
-    jobs: Mutex<Vec<Job>>,
+    disk: Arc<Disk>,
+    /// Each with the time from which it may run.
+    jobs: Mutex<Vec<(u64, Job)>>,
+    /// Its program has crashed, and only destructors still run.
+    is_detached: AtomicBool,
 }
 
 impl HostBackend {
     pub(crate) fn new(world: Shared, host: HostId, signals: Arc<Signals>) -> Self {
-        let jobs = Mutex::default();
+        let disk = lock(&world).nodes[host].disk.clone();
         Self {
             world,
             host,
             signals,
-            jobs,
+            disk,
+            jobs: Mutex::default(),
+            is_detached: AtomicBool::new(false),
         }
     }
 
-    pub(crate) fn has_jobs(&self) -> bool {
-        !lock(&self.jobs).is_empty()
+    pub(crate) fn set_detached(&self, is_detached: bool) {
+        self.is_detached.store(is_detached, Relaxed);
+        self.disk.set_detached(is_detached);
     }
 
-    /// Takes the blocking job that the seed picks.
-    pub(crate) fn take_job(&self) -> Option<Job> {
+    /// When the next blocking job may run.
+    pub(crate) fn next_job(&self) -> Option<u64> {
+        lock(&self.jobs).iter().map(|(at, _)| *at).min()
+    }
+
+    /// Takes the blocking job that the seed picks among those that may run.
+    pub(crate) fn take_job(&self, now: u64) -> Option<Job> {
         let mut jobs = lock(&self.jobs);
-        let len = Some(jobs.len()).filter(|&len| len > 0)?;
-        Some(jobs.swap_remove(lock(&self.world).rng.index(len)))
+        let mut due = (0..jobs.len()).filter(|&index| jobs[index].0 <= now);
+        let count = Some(due.clone().count()).filter(|&count| count > 0)?;
+        let index = due.nth(lock(&self.world).rng.index(count))?;
+        Some(jobs.swap_remove(index).1)
     }
 
-    pub(crate) fn run_mandatory_jobs(&self) {
+    /// Runs the jobs that are mandatory, and cancels the others.
+    pub(crate) fn end_jobs(&self) {
         // One at a time, since a job may submit another.
         let next = || {
             let mut jobs = lock(&self.jobs);
-            let index = jobs.iter().position(|job| job.is_mandatory)?;
-            Some(jobs.remove(index))
+            let mandatory = jobs.iter().position(|(_, job)| job.is_mandatory);
+            let index = mandatory.or(jobs.len().checked_sub(1))?;
+            Some(jobs.remove(index).1)
         };
-        std::iter::from_fn(next).for_each(|job| (job.run)());
+        let mandatory = std::iter::from_fn(next).filter(|job| job.is_mandatory);
+        mandatory.for_each(|job| (job.run)());
     }
 
     fn open(&self, protocol: Protocol, role: Role) -> Box<dyn Endpoint> {
@@ -57,7 +79,9 @@ impl HostBackend {
         let mut socket = Socket::new(self.host, role);
         socket.notifier = Some(notifier.clone());
         let id = world.add_socket(socket);
-        if protocol == Protocol::Udp {
+        if self.is_detached.load(Relaxed) {
+            world.sockets.remove(&id);
+        } else if protocol == Protocol::Udp {
             world.notify(self.host, id, Events::WRITABLE);
         }
         let world = self.world.clone();
@@ -86,8 +110,20 @@ impl Backend for HostBackend {
         self.open(Protocol::Udp, Role::Udp(Default::default()))
     }
 
+    fn disk(&self) -> Option<&dyn backend::Disk> {
+        self.disk.as_backend()
+    }
+
+    /// The mandatory jobs are those that write, so they take the disk's time.
     fn submit(&self, job: Job) {
-        lock(&self.jobs).push(job);
+        let mut world = lock(&self.world);
+        let mut at = world.now;
+        if job.is_mandatory {
+            let most = world.nodes[self.host].disk_latency;
+            at += world.rng.below(most + 1);
+        }
+        drop(world);
+        lock(&self.jobs).push((at, job));
         self.signals.mark_ready();
     }
 }
@@ -105,12 +141,14 @@ impl Endpoint for Handle {
         &self.notifier
     }
 
-    fn id(&self) -> u64 {
-        self.id
+    fn subject(&self) -> u64 {
+        FIRST_SUBJECT + self.id
     }
 
-    fn bind(&self, address: SocketAddr) -> io::Result<()> {
-        lock(&self.world).bind(self.id, address)
+    fn bind(&self, address: SocketAddr, options: BindOptions) -> io::Result<()> {
+        let mut world = lock(&self.world);
+        world.socket(self.id)?.options = options;
+        world.bind(self.id, address)
     }
 
     fn listen(&self, backlog: u32) -> io::Result<()> {

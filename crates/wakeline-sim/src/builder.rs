@@ -1,10 +1,14 @@
 //! The settings of a simulation.
 
+use std::fmt::Display;
 use std::hash::{BuildHasher, RandomState};
+use std::num::NonZero;
+use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
 use crate::net::link::LinkConfig;
 use crate::queue::nanos;
+use crate::shrink::Selection;
 use crate::{Chaos, Sim};
 
 /// Sets up a [`Sim`].
@@ -22,6 +26,14 @@ pub(crate) struct Config {
     pub(crate) tcp_timeout: u64,
     pub(crate) udp_capacity: usize,
     pub(crate) chaos: Option<Chaos>,
+    /// The faults of chaos that are applied, if not all.
+    pub(crate) only_faults: Option<Selection>,
+    pub(crate) disk_latency: u64,
+    pub(crate) threads: Option<NonZero<usize>>,
+    /// A sweep prints the report, if this seed turns out to be the lowest that fails.
+    pub(crate) holds_report: bool,
+    /// `WAKELINE_TRACE` applies.
+    pub(crate) is_traced: bool,
     pub(crate) allows_panics: bool,
     pub(crate) records: bool,
 }
@@ -45,6 +57,11 @@ impl Builder {
             tcp_timeout: nanos(Duration::from_millis(924_600)),
             udp_capacity: 256,
             chaos: None,
+            only_faults: None,
+            disk_latency: nanos(Duration::from_millis(1)),
+            threads: None,
+            holds_report: false,
+            is_traced: true,
             allows_panics: false,
             records: false,
         })
@@ -143,7 +160,27 @@ impl Builder {
         self
     }
 
-    /// Applies seeded partitions and crashes throughout the run.
+    /// The most time that a change to a file, or a sync, takes. The default is 1 ms.
+    ///
+    /// A crash can fall between two such calls only if they take time.
+    pub fn max_disk_latency(&mut self, value: Duration) -> &mut Self {
+        self.0.disk_latency = nanos(value);
+        self
+    }
+
+    /// How many seeds [`for_each_seed`](Self::for_each_seed) runs at once. The default is one for
+    /// each core, and for each 256 descriptors that the process may have.
+    ///
+    /// # Panics
+    ///
+    /// If it is 0.
+    #[track_caller]
+    pub fn threads(&mut self, count: usize) -> &mut Self {
+        self.0.threads = Some(NonZero::new(count).expect("`threads` must not be 0"));
+        self
+    }
+
+    /// Applies seeded faults throughout the run.
     pub fn chaos(&mut self, chaos: Chaos) -> &mut Self {
         self.0.chaos = Some(chaos);
         self
@@ -166,7 +203,7 @@ impl Builder {
     ///
     /// # Panics
     ///
-    /// If the least latency is above the most, or `WAKELINE_SEED` or `WAKELINE_TRACE` is malformed.
+    /// If the least latency is above the most, or a `WAKELINE_*` variable is malformed.
     #[track_caller]
     pub fn build<'a>(&self) -> Sim<'a> {
         self.build_with(self.seed())
@@ -178,12 +215,15 @@ impl Builder {
             self.0.link.min_latency <= self.0.link.max_latency,
             "`min_message_latency` is above `max_message_latency`"
         );
-        Sim::new(self.0.clone(), seed)
+        let mut config = self.0.clone();
+        config.only_faults = config.only_faults.or_else(|| variable("WAKELINE_FAULTS"));
+        Sim::new(config, seed)
     }
 
     #[track_caller]
     pub(crate) fn seed(&self) -> u64 {
-        (self.0.seed.or_else(replayed_seed)).unwrap_or_else(|| RandomState::new().hash_one(0))
+        let chosen = self.0.seed.or_else(|| variable("WAKELINE_SEED"));
+        chosen.unwrap_or_else(|| RandomState::new().hash_one(0))
     }
 }
 
@@ -193,8 +233,8 @@ impl Default for Builder {
     }
 }
 
-pub(crate) fn replayed_seed() -> Option<u64> {
-    wakeline_util::env::parse("WAKELINE_SEED").unwrap_or_else(|error| panic!("{error}"))
+pub(crate) fn variable<T: FromStr<Err: Display>>(name: &str) -> Option<T> {
+    wakeline_util::env::parse(name).unwrap_or_else(|error| panic!("{error}"))
 }
 
 #[track_caller]

@@ -5,15 +5,27 @@ use std::time::Duration;
 use wakeline_core::util::lock;
 
 use crate::Sim;
-use crate::history::Life;
+use crate::history::{self, Life, Time};
 use crate::net::link::Change;
 use crate::queue::{Event, nanos};
-use crate::world::{HostId, World};
+use crate::world::{HostId, Random, World};
 
 /// Which faults [`Builder::chaos`](crate::Builder::chaos) applies, and how often.
 ///
-/// A fault cuts one link in one or both directions, cuts one host off from all others, or crashes
-/// a host that is not a client. Each ends by itself, and several may overlap.
+/// Each fault ends by itself, and several may overlap. Only partitions strike a client. The faults
+/// depend on the seed and on which hosts there are, so a changed program meets the same ones.
+///
+/// ```
+/// use std::time::Duration;
+/// use wakeline_sim::{Builder, Chaos};
+///
+/// let chaos = Chaos::new()
+///     .interval(Duration::from_millis(300))
+///     .until(Duration::from_secs(5))
+///     .pauses(true)
+///     .clock_skew(Duration::from_secs(2));
+/// Builder::new().chaos(chaos);
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Chaos {
@@ -22,6 +34,9 @@ pub struct Chaos {
     until: u64,
     partitions: bool,
     crashes: bool,
+    kills: bool,
+    pauses: bool,
+    skew: u64,
 }
 
 impl Chaos {
@@ -34,6 +49,9 @@ impl Chaos {
             until: u64::MAX,
             partitions: true,
             crashes: true,
+            kills: false,
+            pauses: false,
+            skew: 0,
         }
     }
 
@@ -64,15 +82,38 @@ impl Chaos {
         self
     }
 
-    /// Sets whether links are cut.
+    /// Sets whether links are cut: one link in one or both directions, all those of one host, or
+    /// those between a minority of the hosts and the majority, while clients reach both.
     pub fn partitions(mut self, enable: bool) -> Self {
         self.partitions = enable;
         self
     }
 
-    /// Sets whether hosts crash and restart.
+    /// Sets whether hosts [lose power](Sim::crash) and restart.
     pub fn crashes(mut self, enable: bool) -> Self {
         self.crashes = enable;
+        self
+    }
+
+    /// Sets whether programs are [killed](Sim::kill) and restart. By default they are not.
+    pub fn kills(mut self, enable: bool) -> Self {
+        self.kills = enable;
+        self
+    }
+
+    /// Sets whether programs stand still, as under `SIGSTOP`, while their time passes and their
+    /// sockets take packets. By default they do not.
+    pub fn pauses(mut self, enable: bool) -> Self {
+        self.pauses = enable;
+        self
+    }
+
+    /// Sets the most by which a fault puts a host's wall clock ahead or back. The default is 0.
+    ///
+    /// [`since_epoch`](crate::since_epoch) reads that clock, and so does `SystemTime::now` with the
+    /// feature `override-libc`. Timers do not.
+    pub fn clock_skew(mut self, most: Duration) -> Self {
+        self.skew = nanos(most);
         self
     }
 }
@@ -83,82 +124,181 @@ impl Default for Chaos {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Kind {
+    Cut,
+    Split,
+    Crash,
+    Kill,
+    Pause,
+    Skew,
+}
+
 pub(crate) enum Fault {
-    Begin,
+    /// The fault of this number, from 1, is due.
+    Begin(u32),
     Repair(Vec<(HostId, HostId)>),
     Restart(HostId),
+    Resume(HostId),
+    /// Takes a skew, in nanoseconds, off the host's wall clock.
+    Unskew(HostId, i64),
 }
 
 impl World {
-    pub(crate) fn schedule_fault(&mut self) {
+    /// Only this and [`Sim::begin_fault`] draw from `chaos_rng`, once each for every fault. So a
+    /// fault depends on nothing but the seed, its number, and which hosts have been added.
+    pub(crate) fn schedule_fault(&mut self, number: u32) {
         if let Some(chaos) = &self.config.chaos {
-            let at = self.now + 1 + self.rng.below(2 * chaos.interval);
+            let at = self.now + 1 + self.chaos_rng.below(2 * chaos.interval);
             if at <= chaos.until {
-                self.queue.schedule(at, Event::Chaos(Fault::Begin));
+                self.queue.schedule(at, Event::Chaos(Fault::Begin(number)));
             }
         }
     }
 
-    fn choose_links(&mut self) -> Vec<(HostId, HostId)> {
-        let count = self.nodes.len();
-        let one = self.rng.index(count);
-        let other = (one + 1 + self.rng.index(count - 1)) % count;
-        match self.rng.below(3) {
-            0 => vec![(one, other)],
-            1 => vec![(one, other), (other, one)],
-            _ => (0..count)
-                .filter(|&host| host != one)
-                .flat_map(|host| [(one, host), (host, one)])
-                .collect(),
+    fn skew(&mut self, host: HostId, nanos: i64) {
+        self.record(history::Kind::Host(host, Life::Skewed));
+        self.nodes[host].skew = self.nodes[host].skew.wrapping_add(nanos);
+    }
+}
+
+/// Two groups of hosts, and whether the links back from the second are cut too.
+struct Sides(Vec<HostId>, Vec<HostId>, bool);
+
+impl Sides {
+    fn cut(hosts: usize, rng: &mut Random) -> Self {
+        let one = rng.index(hosts);
+        let other = (one + 1 + rng.index(hosts - 1)) % hosts;
+        match rng.below(3) {
+            0 => Self(vec![one], vec![other], false),
+            1 => Self(vec![one], vec![other], true),
+            _ => Self(
+                vec![one],
+                (0..hosts).filter(|&it| it != one).collect(),
+                true,
+            ),
         }
+    }
+
+    /// The largest minority, and the rest.
+    fn split(mut servers: Vec<HostId>, rng: &mut Random) -> Self {
+        let size = (servers.len() - 1) / 2;
+        let minority = (0..size).map(|_| servers.remove(rng.index(servers.len())));
+        Self(minority.collect(), servers, true)
     }
 }
 
 impl Sim<'_> {
     pub(crate) fn apply(&mut self, fault: Fault) {
         match fault {
-            Fault::Begin => self.begin_fault(),
+            Fault::Begin(number) => self.begin_fault(number),
             Fault::Repair(links) => {
                 let mut world = lock(&self.world);
-                links
-                    .into_iter()
-                    .for_each(|(from, to)| world.change_link(from, to, Change::ChaosRepair));
+                for (from, to) in links {
+                    world.change_link(from, to, Change::ChaosRepair);
+                }
             }
             // Unless the test has crashed or restarted it meanwhile.
             Fault::Restart(host) if self.members[host].awaits_restart => self.restart(host),
             Fault::Restart(_) => {}
+            Fault::Resume(host) => {
+                lock(&self.world).record(history::Kind::Host(host, Life::Resumed));
+                self.members[host].host.resume();
+            }
+            Fault::Unskew(host, nanos) => lock(&self.world).skew(host, -nanos),
         }
     }
 
-    fn begin_fault(&mut self) {
+    fn begin_fault(&mut self, number: u32) {
         let mut world = lock(&self.world);
-        let Some(chaos) = world.config.chaos.clone() else {
+        let mut rng = Random::new(world.chaos_rng.next());
+        world.schedule_fault(number + 1);
+        let only = world.config.only_faults.as_ref();
+        let is_wanted = only.is_none_or(|only| only.0.contains(&number));
+        let Some(chaos) = world.config.chaos.clone().filter(|_| is_wanted) else {
             return;
         };
-        world.schedule_fault();
-        let ends = world.now + world.rng.below(chaos.longest + 1);
-        let can_crash = |&host: &HostId| {
-            let member = &self.members[host];
-            chaos.crashes && !member.is_client() && member.host.is_running()
+        let hosts = self.members.len();
+        let servers: Vec<_> = (0..hosts)
+            .filter(|&it| !self.members[it].is_client())
+            .collect();
+        let Some(kind) = chaos.choose(hosts, servers.len(), &mut rng) else {
+            return;
         };
-        let victims: Vec<_> = (0..self.members.len()).filter(can_crash).collect();
-        let can_partition = chaos.partitions && self.members.len() > 1;
+        let lasts = rng.below(chaos.longest + 1);
+        let victim = servers.get(rng.index(servers.len())).copied().unwrap_or(0);
+        let name = world.list_names(&[victim]);
+        let mut losses = Vec::new();
 
-        if can_partition && (victims.is_empty() || world.rng.below(3) > 0) {
-            let links = world.choose_links();
-            links
-                .iter()
-                .for_each(|&(from, to)| world.change_link(from, to, Change::ChaosPartition));
-            world
-                .queue
-                .schedule(ends, Event::Chaos(Fault::Repair(links)));
-        } else if let Some(&victim) = victims.get(world.rng.index(victims.len())) {
-            world
-                .queue
-                .schedule(ends, Event::Chaos(Fault::Restart(victim)));
-            drop(world);
-            self.stop(victim, Life::Crashed);
-            self.members[victim].awaits_restart = true;
+        let (text, end) = match kind {
+            Kind::Cut => world.partition(Sides::cut(hosts, &mut rng)),
+            Kind::Split => world.partition(Sides::split(servers, &mut rng)),
+            Kind::Crash | Kind::Kill if !self.members[victim].host.is_running() => return,
+            Kind::Crash | Kind::Kill => {
+                let power_loss = matches!(kind, Kind::Crash).then_some(rng);
+                drop(world);
+                losses = self.take_down(victim, power_loss);
+                self.members[victim].awaits_restart = true;
+                world = lock(&self.world);
+                let verb = power_loss.map_or("is killed, and down", |_| "loses power");
+                (format!("{name} {verb}"), Fault::Restart(victim))
+            }
+            Kind::Pause => {
+                world.record(history::Kind::Host(victim, Life::Paused));
+                self.members[victim].host.pause();
+                (format!("{name} is paused"), Fault::Resume(victim))
+            }
+            Kind::Skew => {
+                let nanos = rng.below(2 * chaos.skew + 1) as i64 - chaos.skew as i64;
+                world.skew(victim, nanos);
+                let way = if nanos < 0 { "behind" } else { "ahead" };
+                let size = Time(nanos.unsigned_abs());
+                let text = format!("the wall clock of {name} is {size} {way}");
+                (text, Fault::Unskew(victim, nanos))
+            }
+        };
+        world.note_fault(Some(number), format!("{text} for {}", Time(lasts)), losses);
+        let ends = world.now + lasts;
+        world.queue.schedule(ends, Event::Chaos(end));
+    }
+}
+
+impl World {
+    /// Returns a description, and the event that ends it.
+    fn partition(&mut self, Sides(from, to, both_ways): Sides) -> (String, Fault) {
+        let pairs = from.iter().flat_map(|&a| to.iter().map(move |&b| (a, b)));
+        let back = pairs.clone().filter(|_| both_ways).map(|(a, b)| (b, a));
+        let links: Vec<_> = pairs.chain(back).collect();
+        for &(from, to) in &links {
+            self.change_link(from, to, Change::ChaosPartition);
         }
+        let links_named = self.describe_links(&from, &to, both_ways);
+        (
+            format!("{links_named} is partitioned"),
+            Fault::Repair(links),
+        )
+    }
+}
+
+impl Chaos {
+    /// One of the kinds that are on, and that there are enough hosts for.
+    fn choose(&self, hosts: usize, servers: usize, rng: &mut Random) -> Option<Kind> {
+        let cuts = self.partitions && hosts > 1;
+        let kinds = [
+            (Kind::Cut, cuts),
+            if servers > 2 {
+                (Kind::Split, cuts)
+            } else {
+                (Kind::Cut, cuts)
+            },
+            (Kind::Crash, self.crashes && servers > 0),
+            (Kind::Kill, self.kills && servers > 0),
+            (Kind::Pause, self.pauses && servers > 0),
+            (Kind::Skew, self.skew > 0 && servers > 0),
+        ];
+        let possible: Vec<_> = kinds.iter().filter(|(_, is_on)| *is_on).collect();
+        possible
+            .get(rng.index(possible.len()))
+            .map(|(kind, _)| *kind)
     }
 }

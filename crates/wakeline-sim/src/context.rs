@@ -18,13 +18,13 @@ thread_local! {
 /// Keeps a host as its thread's.
 pub(crate) struct Entered {
     previous: Option<(Shared, HostId)>,
-    _clock: overrides::Clock,
+    _overrides: overrides::Host,
 }
 
 pub(crate) fn enter(world: &Shared, host: HostId, now: u64) -> Entered {
     Entered {
         previous: CURRENT.replace(Some((world.clone(), host))),
-        _clock: overrides::Clock::set(world, now),
+        _overrides: overrides::Host::enter(world, host, now),
     }
 }
 
@@ -62,6 +62,12 @@ pub fn elapsed() -> Duration {
 /// The simulated time since the simulation began.
 pub fn sim_elapsed() -> Option<Duration> {
     Some(Duration::from_nanos(lock(&try_current()?.0).now))
+}
+
+/// The date on this host's wall clock, as the time since 1970. [`Chaos`](crate::Chaos) can skew it.
+pub fn since_epoch() -> Option<Duration> {
+    let (world, host) = try_current()?;
+    Some(lock(&world).date_at(host))
 }
 
 /// The simulation's seed.

@@ -1,15 +1,16 @@
 //! The faults that a test applies from outside the hosts.
 
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use wakeline_core::util::lock;
 
 use crate::builder::{bandwidth, probability};
-use crate::history::Life;
 use crate::net::link::{Change, LinkConfig};
 use crate::queue::nanos;
-use crate::world::{HostId, World};
-use crate::{Sim, ToIpAddrs};
+use crate::world::{HostId, Random, World};
+use crate::{DiskState, Sim, ToIpAddr, ToIpAddrs};
 
 impl World {
     /// Each way from one of `from` to another host among `to`.
@@ -29,9 +30,7 @@ impl World {
         to: &impl ToIpAddrs,
         change: Change,
     ) {
-        for (from, to) in self.pairs(from, to) {
-            self.change_link(from, to, change);
-        }
+        self.change_links(from, to, false, change);
     }
 
     #[track_caller]
@@ -41,21 +40,97 @@ impl World {
         b: &impl ToIpAddrs,
         change: Change,
     ) {
-        self.change_one_way(a, b, change);
-        self.change_one_way(b, a, change);
+        self.change_links(a, b, true, change);
+    }
+
+    #[track_caller]
+    fn change_links(
+        &mut self,
+        a: &impl ToIpAddrs,
+        b: &impl ToIpAddrs,
+        both_ways: bool,
+        change: Change,
+    ) {
+        let links = self.describe_links(&self.names.hosts(a), &self.names.hosts(b), both_ways);
+        self.note_fault(None, format!("{links} is {change}"), Vec::new());
+        for (from, to) in self.pairs(a, b) {
+            self.change_link(from, to, change);
+            if both_ways {
+                self.change_link(to, from, change);
+            }
+        }
     }
 }
 
 /// Each of these panics if it is given a host that the simulation does not have.
 impl Sim<'_> {
-    /// Kills the program of each host. Its tasks are dropped, its connections are reset, and its
-    /// ports refuse. For a machine that falls silent, [`partition`](Self::partition) it as well.
+    /// Cuts the power of each host. It is [killed](Self::kill), and its disk may lose or tear
+    /// whatever was not synced. For a machine that falls silent, [`partition`](Self::partition) it
+    /// as well.
     #[track_caller]
     pub fn crash(&mut self, addrs: impl ToIpAddrs) {
         let hosts = lock(&self.world).names.hosts(&addrs);
-        hosts
-            .into_iter()
-            .for_each(|host| self.stop(host, Life::Crashed));
+        for host in hosts {
+            self.strike(host, true);
+        }
+    }
+
+    /// Kills the program of each host, as `SIGKILL` does. Its connections are reset, and its ports
+    /// refuse. Its tasks are dropped, but their destructors reach neither network nor disk. The
+    /// disk keeps all that the program had written, though a later crash may still lose it.
+    #[track_caller]
+    pub fn kill(&mut self, addrs: impl ToIpAddrs) {
+        let hosts = lock(&self.world).names.hosts(&addrs);
+        for host in hosts {
+            self.strike(host, false);
+        }
+    }
+
+    fn strike(&mut self, host: HostId, loses_power: bool) {
+        let power_loss = loses_power.then(|| Random::new(lock(&self.world).power_rng.next()));
+        let losses = self.take_down(host, power_loss);
+        let mut world = lock(&self.world);
+        let verb = if loses_power {
+            "loses power"
+        } else {
+            "is killed"
+        };
+        let text = format!("{} {verb}", world.list_names(&[host]));
+        world.note_fault(None, text, losses);
+    }
+
+    /// Makes the disk of each host full, failing, or healthy again.
+    #[track_caller]
+    pub fn set_disk_state(&self, addrs: impl ToIpAddrs, state: DiskState) {
+        let mut world = lock(&self.world);
+        for host in world.names.hosts(&addrs) {
+            world.nodes[host].disk.set_state(state);
+            let text = format!("the disk of {} is {state:?}", world.list_names(&[host]));
+            world.note_fault(None, text, Vec::new());
+        }
+    }
+
+    /// Sets the [`max_disk_latency`](crate::Builder::max_disk_latency) of each host.
+    #[track_caller]
+    pub fn set_max_disk_latency(&self, addrs: impl ToIpAddrs, value: Duration) {
+        let mut world = lock(&self.world);
+        for host in world.names.hosts(&addrs) {
+            world.nodes[host].disk_latency = nanos(value);
+        }
+    }
+
+    /// Where the machine keeps what a host has at `path`, so that a test can read it. The place
+    /// lasts until the host crashes or the simulation is dropped.
+    ///
+    /// # Errors
+    ///
+    /// If `path` can't be followed, as through a loop of symbolic links.
+    #[track_caller]
+    pub fn real_path(&self, addr: impl ToIpAddr, path: impl AsRef<Path>) -> io::Result<PathBuf> {
+        let world = lock(&self.world);
+        world.nodes[world.names.host(&addr)]
+            .disk
+            .place(path.as_ref())
     }
 
     /// Starts the program of each host anew, after a [`crash`](Self::crash) if it is running.
@@ -67,6 +142,9 @@ impl Sim<'_> {
     pub fn bounce(&mut self, addrs: impl ToIpAddrs) {
         let hosts = lock(&self.world).names.hosts(&addrs);
         for host in hosts {
+            if self.members[host].host.is_running() {
+                self.strike(host, true);
+            }
             self.restart(host);
         }
     }

@@ -44,6 +44,10 @@ pub(crate) enum Life {
     Finished,
     Failed,
     Crashed,
+    Killed,
+    Paused,
+    Resumed,
+    Skewed,
 }
 
 #[derive(Clone, Copy)]
@@ -78,7 +82,18 @@ pub(crate) enum Fate {
     Overflowed,
 }
 
+/// A line in the report's list of faults.
+pub(crate) struct FaultNote {
+    pub(crate) at: u64,
+    /// `None` if the test applied it.
+    pub(crate) number: Option<u32>,
+    pub(crate) text: String,
+    pub(crate) losses: Vec<String>,
+}
+
 pub(crate) struct Log {
+    pub(crate) faults: Vec<FaultNote>,
+    pub(crate) lost_packets: u64,
     recent: VecDeque<Entry>,
     /// The first `capacity` events.
     pub(crate) all: Vec<Entry>,
@@ -95,6 +110,8 @@ impl Log {
         };
         Self {
             recent: VecDeque::with_capacity(RECENT),
+            faults: Vec::new(),
+            lost_packets: 0,
             all: Vec::new(),
             capacity,
             omitted: 0,
@@ -102,6 +119,9 @@ impl Log {
     }
 
     pub(crate) fn push(&mut self, entry: Entry) {
+        if let Kind::Packet(packet) = &entry.kind {
+            self.lost_packets += u64::from(packet.fate == Fate::Lost);
+        }
         if self.all.len() < self.capacity {
             self.all.push(entry);
         } else {
@@ -113,6 +133,23 @@ impl Log {
             }
             self.recent.push_back(entry);
         }
+    }
+
+    pub(crate) fn fault_lines(&self) -> String {
+        let mut lines = String::new();
+        for fault in &self.faults {
+            let source = fault
+                .number
+                .map_or("the test".to_owned(), |it| format!("#{it}"));
+            let _ = writeln!(lines, "  {} {source}: {}", Time(fault.at), fault.text);
+            for loss in &fault.losses {
+                let _ = writeln!(lines, "      {loss}");
+            }
+        }
+        if self.lost_packets > 0 {
+            let _ = writeln!(lines, "  packets lost: {}", self.lost_packets);
+        }
+        lines
     }
 
     pub(crate) fn recent(&self) -> impl Iterator<Item = &Entry> {
@@ -199,14 +236,6 @@ impl Entry {
                 )
             }
             Kind::Link { from, to, change } => {
-                let change = match change {
-                    Change::Partition => "partitioned",
-                    Change::Repair => "repaired",
-                    Change::Hold => "held",
-                    Change::Release => "released",
-                    Change::ChaosPartition => "partitioned by chaos",
-                    Change::ChaosRepair => "repaired by chaos",
-                };
                 format!("{} -> {} {change}", name(from), name(to))
             }
             Kind::TimedOut(from, to) => {
@@ -216,6 +245,10 @@ impl Entry {
             Kind::Host(host, Life::Finished) => format!("{} finished", name(host)),
             Kind::Host(host, Life::Failed) => format!("{} failed", name(host)),
             Kind::Host(host, Life::Crashed) => format!("{} crashed", name(host)),
+            Kind::Host(host, Life::Killed) => format!("{} killed", name(host)),
+            Kind::Host(host, Life::Paused) => format!("{} paused", name(host)),
+            Kind::Host(host, Life::Resumed) => format!("{} resumed", name(host)),
+            Kind::Host(host, Life::Skewed) => format!("{} has its wall clock moved", name(host)),
             Kind::Poll(host, location) => {
                 format!("{} polls a task spawned at {location}", name(host))
             }

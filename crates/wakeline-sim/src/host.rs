@@ -95,6 +95,8 @@ pub(crate) struct Host {
     wake: Option<Key>,
     /// The instant of its last turn, and the polls that it has made at that instant.
     polls: (u64, usize),
+    /// How many pauses it is in.
+    pauses: u32,
     /// A buffer, kept between turns.
     notifications: Vec<(u64, Events)>,
 }
@@ -116,12 +118,22 @@ impl Host {
             process,
             wake,
             polls,
+            pauses: 0,
             notifications,
         }
     }
 
     pub(crate) fn is_running(&self) -> bool {
         self.process.is_some()
+    }
+
+    pub(crate) fn pause(&mut self) {
+        self.pauses += 1;
+    }
+
+    pub(crate) fn resume(&mut self) {
+        self.pauses -= 1;
+        self.signals.mark_ready();
     }
 
     /// Starts a new runtime, with the future that `main` makes as its first task.
@@ -162,7 +174,7 @@ impl Host {
         });
     }
 
-    /// Cancels every task. After a crash the sockets are gone before any destructor can use them.
+    /// Cancels every task. After a crash, no destructor can use the network or the disk.
     pub(crate) fn stop(&mut self, how: Life) {
         let Some(Process {
             runtime,
@@ -176,7 +188,9 @@ impl Host {
         let mut world = lock(&self.world);
         world.record(Kind::Host(self.id, how));
         world.queue.cancel(self.wake.take());
-        let closed = (how == Life::Crashed).then(|| world.close_all(self.id));
+        let is_abrupt = matches!(how, Life::Crashed | Life::Killed);
+        let closed = is_abrupt.then(|| world.close_all(self.id));
+        backend.set_detached(is_abrupt);
         let now = world.now;
         drop(world);
 
@@ -190,12 +204,16 @@ impl Host {
             .flatten()
             .for_each(|socket| socket.notify(Events::all()));
         drop((main, runtime));
-        backend.run_mandatory_jobs();
-        std::iter::from_fn(|| backend.take_job()).for_each(drop);
+        backend.end_jobs();
+        backend.set_detached(false);
     }
 
     /// Runs what is ready at `now`. Returns the outcome of the main task, if that has ended.
     pub(crate) fn take_turn(&mut self, now: u64) -> Option<std::result::Result<Result, JoinError>> {
+        if self.pauses > 0 {
+            self.signals.is_ready.store(false, Relaxed);
+            return None;
+        }
         let _host = context::enter(&self.world, self.id, now);
         let Self {
             world,
@@ -230,7 +248,7 @@ impl Host {
                 deliver();
                 process
                     .backend
-                    .take_job()
+                    .take_job(now)
                     .into_iter()
                     .for_each(|job| (job.run)());
             });
@@ -243,9 +261,11 @@ impl Host {
         }
 
         let is_paused = self.polls.1 == POLLS_PER_INSTANT;
-        let next = process.reactor.next_deadline();
+        let next_job = process.backend.next_job();
+        let has_jobs = next_job.is_some_and(|at| at <= now);
+        let next = process.reactor.next_deadline().into_iter();
+        let next = next.chain(next_job.filter(|_| !has_jobs)).min();
         let next = if is_paused { Some(now + PAUSE) } else { next };
-        let has_jobs = process.backend.has_jobs();
         let mut world = lock(world);
         if !is_paused && (has_jobs || !world.nodes[*id].notifications.is_empty()) {
             signals.mark_ready();

@@ -1,7 +1,7 @@
-//! Runs a whole cluster on one thread, on a simulated network and clock, as one seed dictates.
+//! Runs a whole cluster on one thread, on a simulated network, disks and clock, as one seed dictates.
 //!
 //! The code under test does not change. Inside a host, the ordinary TCP and UDP sockets, name
-//! lookups, timers and blocking jobs belong to the simulation. The names follow turmoil's.
+//! lookups, files, timers and blocking jobs belong to the simulation. The names follow turmoil's.
 //!
 //! ```
 //! use wakeline::io::{self, AsyncReadExt, AsyncWriteExt};
@@ -32,6 +32,7 @@ mod backend;
 mod builder;
 mod chaos;
 mod context;
+mod disk;
 mod faults;
 mod history;
 mod host;
@@ -49,7 +50,9 @@ mod overrides;
 mod queue;
 mod report;
 mod seeds;
+mod shrink;
 mod sim;
+mod sweep;
 mod trace;
 mod world;
 
@@ -57,8 +60,9 @@ pub use builder::Builder;
 pub use chaos::Chaos;
 pub use context::{
     elapsed, hold, in_simulation, lookup, partition, partition_oneway, random, random_range,
-    release, repair, repair_oneway, reverse_lookup, seed, sim_elapsed,
+    release, repair, repair_oneway, reverse_lookup, seed, sim_elapsed, since_epoch,
 };
+pub use disk::DiskState;
 pub use history::History;
 pub use names::{ToIpAddr, ToIpAddrs};
 pub use sim::Sim;

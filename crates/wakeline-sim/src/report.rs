@@ -1,12 +1,12 @@
-//! What a failed simulation says: its seed, the last events, and what each host waits on.
+//! What a failed simulation says: its seed, its faults, the last events, and what each host waits on.
 
 use std::error::Error;
 use std::fmt::{self, Write};
 
 use wakeline_core::util::lock;
-use wakeline_reactor::backend::FIRST_SUBJECT;
 
 use crate::Sim;
+use crate::backend::FIRST_SUBJECT;
 use crate::history::Time;
 
 /// An error whose `Debug` form, which `unwrap` and a test's `Result` print, is its text too.
@@ -27,7 +27,7 @@ impl fmt::Debug for Failure {
 impl Error for Failure {}
 
 impl Sim<'_> {
-    /// The seed, the last network events, the links that are cut or held, and each host's dump.
+    /// The seed, every fault, the last events, the links that are cut or held, and each host's dump.
     pub fn report(&self) -> String {
         let mut text = String::new();
         self.write_report(&mut text)
@@ -45,6 +45,13 @@ impl Sim<'_> {
                 "`rng_seed({seed})` replays it, as WAKELINE_SEED={seed} does where no seed is set"
             )?,
             None => writeln!(out, "replay it with WAKELINE_SEED={seed}")?,
+        }
+        if let Some(only) = &world.config.only_faults {
+            writeln!(out, "chaos was limited by WAKELINE_FAULTS={only}")?;
+        }
+        let faults = world.log.fault_lines();
+        if !faults.is_empty() {
+            write!(out, "faults:\n{faults}")?;
         }
         writeln!(out, "last events:")?;
         for entry in world.log.recent() {
@@ -86,6 +93,11 @@ impl Sim<'_> {
 
     /// Through the macro, so that the test harness captures it.
     pub(crate) fn print_report(&self, cause: &str) {
-        eprintln!("wakeline: simulation: {}", self.failure(cause));
+        let report = format!("wakeline: simulation: {}", self.failure(cause));
+        if lock(&self.world).config.holds_report {
+            self.held_report.set(report);
+        } else {
+            eprintln!("{report}");
+        }
     }
 }

@@ -1,8 +1,7 @@
-//! Running a test under many seeds, and one seed twice.
+//! Running one seed on a thread of its own, and twice.
 
 use std::{panic, thread};
 
-use crate::builder::replayed_seed;
 use crate::report::Failure;
 use crate::{Builder, History, Result, Sim};
 
@@ -10,40 +9,6 @@ use crate::{Builder, History, Result, Sim};
 const STACK_SIZE: usize = 8 << 20;
 
 impl Builder {
-    /// Gives `test` a new simulation for each seed from 0 to `count - 1`, or only for
-    /// `WAKELINE_SEED` if that is set. The test adds its hosts, and runs it.
-    ///
-    /// Each seed runs on a new thread, so that it inherits no thread-local state from the last.
-    ///
-    /// # Panics
-    ///
-    /// At the first seed for which `test` fails or panics, after printing its report.
-    #[track_caller]
-    pub fn for_each_seed<'a>(
-        &self,
-        count: u64,
-        mut test: impl FnMut(&mut Sim<'a>) -> Result + Send,
-    ) {
-        let mut builder = self.clone();
-        builder.0.seed = None;
-        let replayed = replayed_seed();
-        for seed in replayed
-            .into_iter()
-            .chain(0..if replayed.is_some() { 0 } else { count })
-        {
-            let failure = builder.on_new_thread(seed, |sim| {
-                let error = test(sim).err()?;
-                if !sim.has_reported.get() {
-                    sim.print_report("the test failed");
-                }
-                Some(error.to_string())
-            });
-            if let Some(error) = failure {
-                panic!("failed with seed {seed}; replay it with WAKELINE_SEED={seed}\n{error}");
-            }
-        }
-    }
-
     /// Runs `test` twice under one seed, and returns its history if both runs had the same. The
     /// test may fail, if it fails the same way.
     ///
@@ -75,7 +40,7 @@ impl Builder {
         }
     }
 
-    fn on_new_thread<'a, R: Send>(
+    pub(crate) fn on_new_thread<'a, R: Send>(
         &self,
         seed: u64,
         run: impl FnOnce(&mut Sim<'a>) -> R + Send,

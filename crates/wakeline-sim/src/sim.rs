@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::panic::{self, Location};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use std::{fmt, thread};
 
 use wakeline_core::TaskBuilder;
@@ -16,7 +16,7 @@ use crate::history::{Life, Log};
 use crate::host::{Host, Main, ReadyList, Signals};
 use crate::queue::{Event, nanos};
 use crate::trace::Trace;
-use crate::world::{HostId, Node, Shared, World};
+use crate::world::{HostId, Node, Random, Shared, World};
 use crate::{History, Result, ToIpAddr, overrides};
 
 /// The time that [`Sim::step`] lets pass when nothing is going to happen.
@@ -32,6 +32,7 @@ pub struct Sim<'a> {
     running_clients: usize,
     trace: Option<Trace>,
     pub(crate) has_reported: Cell<bool>,
+    pub(crate) held_report: Cell<String>,
     _entropy: overrides::Entropy,
 }
 
@@ -52,10 +53,10 @@ impl Member<'_> {
 
 impl<'a> Sim<'a> {
     pub(crate) fn new(config: Config, seed: u64) -> Self {
-        let trace = Trace::from_environment();
+        let trace = Trace::from_environment().filter(|_| config.is_traced);
         let log = Log::new(config.records, trace.is_some());
         let mut world = World::new(config, seed, log);
-        world.schedule_fault();
+        world.schedule_fault(1);
         Self {
             _entropy: overrides::Entropy::set(world.rng.next()),
             world: Arc::new(Mutex::new(world)),
@@ -64,6 +65,7 @@ impl<'a> Sim<'a> {
             running_clients: 0,
             trace,
             has_reported: Cell::new(false),
+            held_report: Cell::default(),
         }
     }
 
@@ -106,7 +108,11 @@ impl<'a> Sim<'a> {
         let (signals, added_at) = (Signals::new(id, self.ready.clone()), world.now);
         let host = Host::new(self.world.clone(), id, signals.clone());
         let (ports, last_ephemeral, notifications) = Default::default();
+        let disk_latency = world.config.disk_latency;
         world.nodes.push(Node {
+            disk: Arc::default(),
+            disk_latency,
+            skew: 0,
             name,
             ip,
             added_at,
@@ -137,11 +143,19 @@ impl<'a> Sim<'a> {
     pub(crate) fn restart(&mut self, id: HostId) {
         let program = self.members[id].program.clone();
         let program = program.expect("a client cannot be restarted: add it with `Sim::host`");
-        self.stop(id, Life::Crashed);
+        self.members[id].awaits_restart = false;
         self.start(id, &*program);
     }
 
-    pub(crate) fn stop(&mut self, id: HostId, how: Life) {
+    /// Kills a host's program, and with a `power_loss` its kernel too. Returns what its disk lost.
+    pub(crate) fn take_down(&mut self, id: HostId, power_loss: Option<Random>) -> Vec<String> {
+        let disk = lock(&self.world).nodes[id].disk.clone();
+        let losses = disk.crash(power_loss);
+        self.stop(id, power_loss.map_or(Life::Killed, |_| Life::Crashed));
+        losses.unwrap_or_else(|error| panic!("could not crash a simulated disk: {error}"))
+    }
+
+    fn stop(&mut self, id: HostId, how: Life) {
         let member = &mut self.members[id];
         self.running_clients -= usize::from(member.is_client() && member.host.is_running());
         member.awaits_restart = false;
@@ -201,9 +215,10 @@ impl<'a> Sim<'a> {
 
     fn next_time(&self) -> Option<u64> {
         let world = lock(&self.world);
-        match lock(&self.ready).is_empty() {
-            true => world.queue.next_time(),
-            false => Some(world.now),
+        if lock(&self.ready).is_empty() {
+            world.queue.next_time()
+        } else {
+            Some(world.now)
         }
     }
 
@@ -302,11 +317,7 @@ impl<'a> Sim<'a> {
 
     /// The simulated date, as the time since 1970.
     pub fn since_epoch(&self) -> Duration {
-        let epoch = lock(&self.world).config.epoch;
-        epoch
-            .duration_since(SystemTime::UNIX_EPOCH)
-            .unwrap_or_default()
-            + self.elapsed()
+        lock(&self.world).date()
     }
 
     /// The seed that dictates this run.

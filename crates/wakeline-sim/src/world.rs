@@ -6,12 +6,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
 use wakeline_core::random::Rng;
 use wakeline_reactor::Events;
 
 use crate::builder::Config;
-use crate::history::{Entry, Kind, Log};
+use crate::disk::Disk;
+use crate::history::{Entry, FaultNote, Kind, Log};
 use crate::host::Signals;
 use crate::names::Names;
 use crate::net::link::Link;
@@ -30,6 +32,10 @@ pub(crate) struct World {
     pub(crate) rng: Random,
     /// For the code under test, so that its draws do not change the network's.
     pub(crate) user_rng: Random,
+    /// For chaos, and for the power losses that the test causes, so that the program's behaviour
+    /// changes neither.
+    pub(crate) chaos_rng: Random,
+    pub(crate) power_rng: Random,
     pub(crate) queue: EventQueue,
     pub(crate) names: Names,
     pub(crate) nodes: Vec<Node>,
@@ -46,6 +52,10 @@ pub(crate) struct Node {
     pub(crate) ip: IpAddr,
     pub(crate) added_at: u64,
     pub(crate) signals: Arc<Signals>,
+    pub(crate) disk: Arc<Disk>,
+    pub(crate) disk_latency: u64,
+    /// How far its wall clock is ahead, in nanoseconds.
+    pub(crate) skew: i64,
     pub(crate) ports: BTreeSet<(Protocol, u16, SocketId)>,
     pub(crate) last_ephemeral: u16,
     /// Readiness that its tasks have not been told of yet.
@@ -60,6 +70,8 @@ impl World {
             seed,
             now: 0,
             user_rng: Random::new(rng.next()),
+            chaos_rng: Random::new(rng.next()),
+            power_rng: Random::new(rng.next()),
             rng,
             queue: EventQueue::default(),
             names: Names::default(),
@@ -73,6 +85,45 @@ impl World {
 
     pub(crate) fn record(&mut self, kind: Kind) {
         self.log.push(Entry { at: self.now, kind });
+    }
+
+    /// Adds a fault to the report's list, with what it did to a disk.
+    pub(crate) fn note_fault(&mut self, number: Option<u32>, text: String, losses: Vec<String>) {
+        let at = self.now;
+        self.log.faults.push(FaultNote {
+            at,
+            number,
+            text,
+            losses,
+        });
+    }
+
+    /// Escaped, so that a name cannot forge a line.
+    pub(crate) fn list_names(&self, hosts: &[HostId]) -> String {
+        let name = |&host: &HostId| self.nodes[host].name.escape_debug().to_string();
+        hosts.iter().map(name).collect::<Vec<_>>().join(", ")
+    }
+
+    pub(crate) fn describe_links(&self, from: &[HostId], to: &[HostId], both_ways: bool) -> String {
+        let arrow = if both_ways { "<->" } else { "->" };
+        format!("{} {arrow} {}", self.list_names(from), self.list_names(to))
+    }
+
+    /// The true date, as the time since 1970.
+    pub(crate) fn date(&self) -> Duration {
+        let start = self.config.epoch.duration_since(SystemTime::UNIX_EPOCH);
+        start.unwrap_or_default() + Duration::from_nanos(self.now)
+    }
+
+    /// The date on a host's wall clock.
+    pub(crate) fn date_at(&self, host: HostId) -> Duration {
+        let skew = self.nodes[host].skew;
+        let size = Duration::from_nanos(skew.unsigned_abs());
+        if skew < 0 {
+            self.date().saturating_sub(size)
+        } else {
+            self.date() + size
+        }
     }
 
     /// Queues `events` for the tasks that wait on a socket.
@@ -90,6 +141,11 @@ pub(crate) struct Random(Rng);
 impl Random {
     pub(crate) const fn new(seed: u64) -> Self {
         Self(Rng::new(seed))
+    }
+
+    /// One of many streams that a seed has.
+    pub(crate) fn stream(seed: u64, key: u64) -> Self {
+        Self::new(Self::new(seed).next() ^ Self::new(!key).next())
     }
 
     pub(crate) fn next(&mut self) -> u64 {

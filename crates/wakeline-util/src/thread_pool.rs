@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::VecDeque;
+use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::sync::Arc;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -58,7 +59,10 @@ pub struct ThreadPool {
 struct State {
     queue: VecDeque<Job>,
     /// The threads that have begun to run, and the latest job of each.
-    running: HashMap<ThreadId, AtShutdown>,
+    ///
+    /// Random keys would shift those of the thread's later maps, in whichever simulation happens to
+    /// make the process-wide pool.
+    running: HashMap<ThreadId, AtShutdown, BuildHasherDefault<DefaultHasher>>,
     starting: usize,
     idle: usize,
     handles: Vec<JoinHandle<()>>,

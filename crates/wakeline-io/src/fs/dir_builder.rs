@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
+use super::disk::{self, Access};
 use crate::blocking::unblock_change;
 
 /// How to create a directory. The options are those of [`std::fs::DirBuilder`].
@@ -40,7 +41,12 @@ impl DirBuilder {
         if let Some(mode) = self.mode {
             std::os::unix::fs::DirBuilderExt::mode(&mut builder, mode);
         }
+        let access = if self.recursive {
+            Access::Write
+        } else {
+            Access::Create
+        };
         let path = path.as_ref().to_owned();
-        unblock_change(move || builder.create(path)).await
+        unblock_change(move || disk::at(&path, access, |it| builder.create(it))).await
     }
 }

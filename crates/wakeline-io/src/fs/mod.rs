@@ -24,6 +24,7 @@
 #[cfg(target_os = "linux")]
 mod cache;
 mod dir_builder;
+mod disk;
 mod file;
 mod handle;
 mod kind;

@@ -8,22 +8,30 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::File;
+use super::disk::{self, Access};
 use crate::blocking::{unblock, unblock_change};
 
 /// How to open a [`File`]. The options are those of [`std::fs::OpenOptions`].
 #[derive(Clone, Debug)]
 pub struct OpenOptions {
     std: fs::OpenOptions,
-    // The options that make opening a change, which `std` does not give back.
+    // The options that allow a change, which `std` does not give back.
+    write: bool,
+    append: bool,
     truncate: bool,
     create: bool,
     create_new: bool,
+    /// They came from `std`, so any of them may be on.
+    is_opaque: bool,
 }
 
 impl OpenOptions {
     /// Options with everything off.
     pub fn new() -> OpenOptions {
-        fs::OpenOptions::new().into()
+        OpenOptions {
+            is_opaque: false,
+            ..fs::OpenOptions::new().into()
+        }
     }
 
     /// Allows reading.
@@ -35,12 +43,14 @@ impl OpenOptions {
     /// Allows writing.
     pub fn write(&mut self, write: bool) -> &mut OpenOptions {
         self.std.write(write);
+        self.write = write;
         self
     }
 
     /// Makes every write go to the end of the file.
     pub fn append(&mut self, append: bool) -> &mut OpenOptions {
         self.std.append(append);
+        self.append = append;
         self
     }
 
@@ -120,7 +130,14 @@ impl OpenOptions {
     pub async fn open(&self, path: impl AsRef<Path>) -> io::Result<File> {
         let options = self.std.clone();
         let path = path.as_ref().to_owned();
-        let open = move || options.open(path).map(File::classified);
+        let access = if self.create_new {
+            Access::Create
+        } else if self.write || self.append || self.is_opaque {
+            Access::Write
+        } else {
+            Access::Read
+        };
+        let open = move || disk::at(&path, access, |it| options.open(it)).map(File::classified);
         if self.truncate || self.create || self.create_new {
             unblock_change(open).await
         } else {
@@ -139,6 +156,9 @@ impl From<fs::OpenOptions> for OpenOptions {
     fn from(options: fs::OpenOptions) -> Self {
         OpenOptions {
             std: options,
+            is_opaque: true,
+            write: false,
+            append: false,
             truncate: false,
             create: false,
             create_new: false,

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 #[cfg(target_os = "linux")]
 use rustix::fs::OFlags;
 
+use super::disk::{self, Access};
 #[cfg(target_os = "linux")]
 use super::local;
 use crate::blocking::{unblock, unblock_change};
@@ -18,33 +19,41 @@ fn owned(path: impl AsRef<Path>) -> PathBuf {
 /// Returns the absolute form of `path`, with every symbolic link followed.
 pub async fn canonicalize(path: impl AsRef<Path>) -> io::Result<PathBuf> {
     let path = owned(path);
-    unblock(move || fs::canonicalize(path)).await
+    unblock(move || disk::canonicalize(&path)).await
 }
 
 /// Copies a file's contents and permissions, and returns its length.
 pub async fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<u64> {
     let from = owned(from);
     let to = owned(to);
-    unblock_change(move || fs::copy(from, to)).await
+    unblock_change(move || {
+        let paths = [(&*from, Access::Read), (&*to, Access::Fill)];
+        disk::at_each(paths, |[from, to]| fs::copy(from, to))
+    })
+    .await
 }
 
 /// Creates a directory whose parent exists.
 pub async fn create_dir(path: impl AsRef<Path>) -> io::Result<()> {
     let path = owned(path);
-    unblock_change(move || fs::create_dir(path)).await
+    unblock_change(move || disk::at(&path, Access::Create, |it| fs::create_dir(it))).await
 }
 
 /// Creates a directory and any missing parents.
 pub async fn create_dir_all(path: impl AsRef<Path>) -> io::Result<()> {
     let path = owned(path);
-    unblock_change(move || fs::create_dir_all(path)).await
+    unblock_change(move || disk::at(&path, Access::Write, |it| fs::create_dir_all(it))).await
 }
 
 /// Gives the file at `original` a second name.
 pub async fn hard_link(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
     let original = owned(original);
     let link = owned(link);
-    unblock_change(move || fs::hard_link(original, link)).await
+    unblock_change(move || {
+        let paths = [(&*original, Access::Create), (&*link, Access::Create)];
+        disk::at_each(paths, |[original, link]| fs::hard_link(original, link))
+    })
+    .await
 }
 
 /// Describes what `path` leads to, following symbolic links.
@@ -54,7 +63,7 @@ pub async fn metadata(path: impl AsRef<Path>) -> io::Result<Metadata> {
     if let Some(answer) = local::metadata(&path, OFlags::empty()).await {
         return answer;
     }
-    unblock(move || fs::metadata(path)).await
+    unblock(move || disk::at(&path, Access::Read, |it| fs::metadata(it))).await
 }
 
 /// Reads a whole file.
@@ -64,13 +73,13 @@ pub async fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
     if let Some(answer) = local::read(&path).await {
         return answer;
     }
-    unblock(move || fs::read(path)).await
+    unblock(move || disk::at(&path, Access::Read, |it| fs::read(it))).await
 }
 
 /// Returns the target of a symbolic link.
 pub async fn read_link(path: impl AsRef<Path>) -> io::Result<PathBuf> {
     let path = owned(path);
-    unblock(move || fs::read_link(path)).await
+    unblock(move || disk::at(&path, Access::Inspect, |it| fs::read_link(it))).await
 }
 
 /// Reads a whole file of UTF-8 text.
@@ -81,32 +90,36 @@ pub async fn read_to_string(path: impl AsRef<Path>) -> io::Result<String> {
         // The second try only makes std's own error.
         return String::from_utf8(answer?).or_else(|error| io::read_to_string(error.as_bytes()));
     }
-    unblock(move || fs::read_to_string(path)).await
+    unblock(move || disk::at(&path, Access::Read, |it| fs::read_to_string(it))).await
 }
 
 /// Removes an empty directory.
 pub async fn remove_dir(path: impl AsRef<Path>) -> io::Result<()> {
     let path = owned(path);
-    unblock_change(move || fs::remove_dir(path)).await
+    unblock_change(move || disk::at(&path, Access::Remove, |it| fs::remove_dir(it))).await
 }
 
 /// Removes a directory and all that it holds.
 pub async fn remove_dir_all(path: impl AsRef<Path>) -> io::Result<()> {
     let path = owned(path);
-    unblock_change(move || fs::remove_dir_all(path)).await
+    unblock_change(move || disk::at(&path, Access::Remove, |it| fs::remove_dir_all(it))).await
 }
 
 /// Removes a file.
 pub async fn remove_file(path: impl AsRef<Path>) -> io::Result<()> {
     let path = owned(path);
-    unblock_change(move || fs::remove_file(path)).await
+    unblock_change(move || disk::at(&path, Access::Remove, |it| fs::remove_file(it))).await
 }
 
 /// Renames a file or directory, replacing `to` if it exists.
 pub async fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
     let from = owned(from);
     let to = owned(to);
-    unblock_change(move || fs::rename(from, to)).await
+    unblock_change(move || {
+        let paths = [(&*from, Access::Remove), (&*to, Access::Remove)];
+        disk::at_each(paths, |[from, to]| fs::rename(from, to))
+    })
+    .await
 }
 
 /// Describes `path` itself, without following a symbolic link.
@@ -116,7 +129,7 @@ pub async fn symlink_metadata(path: impl AsRef<Path>) -> io::Result<Metadata> {
     if let Some(answer) = local::metadata(&path, OFlags::NOFOLLOW).await {
         return answer;
     }
-    unblock(move || fs::symlink_metadata(path)).await
+    unblock(move || disk::at(&path, Access::Inspect, |it| fs::symlink_metadata(it))).await
 }
 
 /// Says whether `path` leads to anything, or fails if that cannot be told.
@@ -129,7 +142,7 @@ pub async fn try_exists(path: impl AsRef<Path>) -> io::Result<bool> {
             answer => answer.map(|_| true),
         };
     }
-    unblock(move || fs::exists(path)).await
+    unblock(move || disk::at(&path, Access::Read, |it| fs::exists(it))).await
 }
 
 /// Creates a symbolic link to `original`.
@@ -137,7 +150,12 @@ pub async fn try_exists(path: impl AsRef<Path>) -> io::Result<bool> {
 pub async fn symlink(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
     let original = owned(original);
     let link = owned(link);
-    unblock_change(move || std::os::unix::fs::symlink(original, link)).await
+    unblock_change(move || {
+        disk::at(&link, Access::Create, |it| {
+            std::os::unix::fs::symlink(original, it)
+        })
+    })
+    .await
 }
 
 /// Creates a symbolic link to the directory `original`.
@@ -145,7 +163,12 @@ pub async fn symlink(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io::
 pub async fn symlink_dir(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
     let original = owned(original);
     let link = owned(link);
-    unblock_change(move || std::os::windows::fs::symlink_dir(original, link)).await
+    unblock_change(move || {
+        disk::at(&link, Access::Create, |it| {
+            std::os::windows::fs::symlink_dir(original, it)
+        })
+    })
+    .await
 }
 
 /// Creates a symbolic link to the file `original`.
@@ -153,18 +176,23 @@ pub async fn symlink_dir(original: impl AsRef<Path>, link: impl AsRef<Path>) -> 
 pub async fn symlink_file(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
     let original = owned(original);
     let link = owned(link);
-    unblock_change(move || std::os::windows::fs::symlink_file(original, link)).await
+    unblock_change(move || {
+        disk::at(&link, Access::Create, |it| {
+            std::os::windows::fs::symlink_file(original, it)
+        })
+    })
+    .await
 }
 
 /// Changes the permissions of a file or directory.
 pub async fn set_permissions(path: impl AsRef<Path>, perm: Permissions) -> io::Result<()> {
     let path = owned(path);
-    unblock_change(move || fs::set_permissions(path, perm)).await
+    unblock_change(move || disk::at(&path, Access::Write, |it| fs::set_permissions(it, perm))).await
 }
 
 /// Creates or replaces a file, with a copy of `contents`.
 pub async fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<()> {
     let path = owned(path);
     let contents = contents.as_ref().to_owned();
-    unblock_change(move || fs::write(path, contents)).await
+    unblock_change(move || disk::at(&path, Access::Fill, |it| fs::write(it, contents))).await
 }

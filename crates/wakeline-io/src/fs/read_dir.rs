@@ -14,6 +14,7 @@ use futures_core::Stream;
 use wakeline_core::budget;
 use wakeline_core::util::lock;
 
+use super::disk::{self, Listing};
 use crate::blocking::{Job, unblock};
 
 /// The entries fetched in one trip to the pool.
@@ -23,9 +24,9 @@ type Batch = VecDeque<io::Result<DirEntry>>;
 
 /// Lists the directory at `path`, in no particular order and without `.` and `..`. Cancel safe.
 pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
-    let path = path.as_ref().to_owned();
+    let path = Arc::<Path>::from(path.as_ref());
     unblock(move || {
-        let listing = Arc::new(Mutex::new(fs::read_dir(path)?));
+        let listing = Arc::new(Mutex::new((disk::list(&path)?, path)));
         let mut dir = ReadDir {
             fetched: Batch::new(),
             rest: Some(listing.clone()),
@@ -42,7 +43,7 @@ pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
 pub struct ReadDir {
     fetched: Batch,
     /// `None` after the last batch. Shared, so that it survives a job that cannot be started.
-    rest: Option<Arc<Mutex<fs::ReadDir>>>,
+    rest: Option<Arc<Mutex<(Listing, Arc<Path>)>>>,
     job: Option<Job<Batch>>,
 }
 
@@ -76,10 +77,12 @@ impl ReadDir {
     }
 }
 
-fn fetch(listing: &Mutex<fs::ReadDir>) -> Batch {
-    let mut listing = lock(listing);
-    let entries = listing.by_ref().take(BATCH);
-    entries.map(|entry| entry.map(DirEntry::new)).collect()
+fn fetch(listing: &Mutex<(Listing, Arc<Path>)>) -> Batch {
+    let (listing, directory) = &mut *lock(listing);
+    let entries = listing.take(BATCH);
+    entries
+        .map(|entry| Ok(DirEntry::new(entry?, directory.clone())))
+        .collect()
 }
 
 impl Stream for ReadDir {
@@ -94,21 +97,23 @@ impl Stream for ReadDir {
 #[derive(Debug)]
 pub struct DirEntry {
     std: Arc<fs::DirEntry>,
+    directory: Arc<Path>,
     /// Most systems deliver it with the name, which saves a trip to the pool for each entry.
     file_type: Option<FileType>,
 }
 
 impl DirEntry {
-    fn new(entry: fs::DirEntry) -> Self {
+    fn new(entry: fs::DirEntry, directory: Arc<Path>) -> Self {
         DirEntry {
             file_type: entry.file_type().ok(),
             std: Arc::new(entry),
+            directory,
         }
     }
 
     /// The path given to [`read_dir`], joined with this entry's name.
     pub fn path(&self) -> PathBuf {
-        self.std.path()
+        self.directory.join(self.file_name())
     }
 
     /// This entry's name alone.

@@ -142,8 +142,7 @@ impl<S: Stream> Drop for Output<S> {
         if self.writer.is_idle() {
             return;
         }
-        // In a simulation the job would run on this very thread.
-        if wakeline_reactor::backend::current().is_some() || self.writer.schedule().is_err() {
+        if !wakeline_reactor::backend::jobs_have_threads() || self.writer.schedule().is_err() {
             return self.writer.finish();
         }
         let start = Instant::now();

@@ -76,15 +76,7 @@ pub(super) mod sealed {
 
 impl Target {
     pub(super) async fn resolve(&self) -> io::Result<Vec<SocketAddr>> {
-        if let (Target::Name(host, port), Some(backend)) = (self, backend::current()) {
-            let found = backend.resolve(host);
-            let found = found.map_err(|error| during(format_args!("resolve {self}"), error))?;
-            return Ok(found.into_iter().map(|ip| (ip, *port).into()).collect());
-        }
-        self.resolve_with(|host, port| {
-            std::net::ToSocketAddrs::to_socket_addrs(&(host, port)).map(Iterator::collect)
-        })
-        .await
+        self.resolve_with(backend::resolve).await
     }
 
     async fn resolve_with(

@@ -1,10 +1,10 @@
 //! One direction between two hosts: how long a packet takes, and whether it gets through.
 
-use std::mem;
+use std::{fmt, mem};
 
 use crate::history::Kind;
 use crate::queue::Event;
-use crate::world::{HostId, World};
+use crate::world::{HostId, Random, World};
 
 /// Latencies are in nanoseconds.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +19,8 @@ pub(crate) struct LinkConfig {
 
 pub(crate) struct Link {
     pub(crate) config: LinkConfig,
+    /// Its own, so that the traffic on other links does not change its delays and losses.
+    pub(super) rng: Random,
     /// When the bytes that were sent so far will have left.
     busy_until: u64,
     partitioned: bool,
@@ -36,6 +38,19 @@ pub(crate) enum Change {
     Release,
     ChaosPartition,
     ChaosRepair,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Change::Partition => "partitioned",
+            Change::Repair => "repaired",
+            Change::Hold => "held",
+            Change::Release => "released",
+            Change::ChaosPartition => "partitioned by chaos",
+            Change::ChaosRepair => "repaired by chaos",
+        })
+    }
 }
 
 impl Link {
@@ -60,6 +75,7 @@ impl World {
             } else {
                 self.config.link
             },
+            rng: Random::stream(self.seed, (from as u64) << 32 | to as u64),
             busy_until: 0,
             partitioned: false,
             chaos_partitions: 0,
@@ -74,7 +90,7 @@ impl World {
             max_latency,
             ..
         } = self.link(from, to).config;
-        let draws = self.rng.next();
+        let draws = self.link(from, to).rng.next();
         let least = (0..4)
             .map(|draw| (draws >> (16 * draw)) as u16)
             .fold(u16::MAX, u16::min);
@@ -95,7 +111,7 @@ impl World {
     pub(super) fn loses(&mut self, from: HostId, to: HostId) -> bool {
         let link = self.link(from, to);
         let (is_cut, rate) = (link.is_cut(), link.config.fail_rate);
-        is_cut || self.rng.chance(rate)
+        is_cut || link.rng.chance(rate)
     }
 
     pub(crate) fn change_link(&mut self, from: HostId, to: HostId, change: Change) {

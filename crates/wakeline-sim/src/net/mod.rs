@@ -11,9 +11,10 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::RangeInclusive;
 
 use wakeline_reactor::Notifier;
+use wakeline_reactor::backend::BindOptions;
 
 use crate::names::is_local;
-use crate::world::{HostId, World};
+use crate::world::{HostId, Random, World};
 use error::Errno;
 
 /// IANA's range.
@@ -38,6 +39,7 @@ pub(crate) struct Socket {
     /// `SO_ERROR`.
     pub(crate) error: Option<Errno>,
     pub(crate) reset_on_close: bool,
+    pub(crate) options: BindOptions,
     pub(crate) role: Role,
 }
 
@@ -58,6 +60,7 @@ impl Socket {
             notifier: None,
             error: None,
             reset_on_close: false,
+            options: BindOptions::default(),
             role,
         }
     }
@@ -68,12 +71,28 @@ impl Socket {
             _ => Protocol::Tcp,
         }
     }
-}
 
-/// Whether a socket that is bound to `bound` gets the packets for `ip`. `[::]` also takes IPv4.
-fn covers(bound: IpAddr, ip: IpAddr) -> bool {
-    let ip = ip.to_canonical();
-    bound.to_canonical() == ip || bound.is_unspecified() && (bound.is_ipv6() || ip.is_ipv4())
+    /// Whether it gets the packets for `ip`. `[::]` also takes IPv4, unless it is for IPv6 only.
+    fn covers(&self, ip: IpAddr) -> bool {
+        let bound = self.local.ip();
+        let ip = ip.to_canonical();
+        let takes_family = if ip.is_ipv4() {
+            !self.options.only_v6
+        } else {
+            bound.is_ipv6()
+        };
+        bound.to_canonical() == ip || bound.is_unspecified() && takes_family
+    }
+
+    /// Whether Linux would keep it off the port that `other` has.
+    fn conflicts_with(&self, other: &Socket) -> bool {
+        let overlaps = self.covers(other.local.ip()) || other.covers(self.local.ip());
+        let shares_port = self.options.reuse_port && other.options.reuse_port;
+        let shares_address = self.options.reuse_address
+            && other.options.reuse_address
+            && !matches!(other.role, Role::Listener(_));
+        overlaps && !shares_port && !shares_address
+    }
 }
 
 impl World {
@@ -103,14 +122,29 @@ impl World {
         if address.port() == 0 {
             address.set_port(self.free_port(host, protocol)?);
         }
-        let overlaps = |(_, other): (_, IpAddr)| covers(other, ip) || covers(ip, other);
-        if self.bound_to(host, protocol, address.port()).any(overlaps) {
-            return Err(Errno::AddrInUse.into());
+        let unbound = std::mem::replace(&mut self.socket(id)?.local, address);
+        if let Err(error) = self.check_port(id) {
+            self.socket(id)?.local = unbound;
+            return Err(error.into());
         }
         self.nodes[host]
             .ports
             .insert((protocol, address.port(), id));
-        self.socket(id)?.local = address;
+        Ok(())
+    }
+
+    /// The other sockets on the port of socket `id`, and that socket.
+    fn neighbours(&self, id: SocketId) -> (impl Iterator<Item = &Socket>, &Socket) {
+        let socket = &*self.sockets[&id];
+        let bound = self.bound_to(socket.host, socket.protocol(), socket.local.port());
+        (bound.filter(move |it| it.0 != id).map(|it| it.1), socket)
+    }
+
+    fn check_port(&self, id: SocketId) -> Result<(), Errno> {
+        let (mut others, socket) = self.neighbours(id);
+        if others.any(|other| socket.conflicts_with(other)) {
+            return Err(Errno::AddrInUse);
+        }
         Ok(())
     }
 
@@ -138,18 +172,43 @@ impl World {
         host: HostId,
         protocol: Protocol,
         port: u16,
-    ) -> impl Iterator<Item = (SocketId, IpAddr)> {
+    ) -> impl Iterator<Item = (SocketId, &Socket)> {
         let bound = self.nodes[host]
             .ports
             .range((protocol, port, 0)..=(protocol, port, SocketId::MAX));
-        bound.map(|&(.., id)| (id, self.sockets[&id].local.ip()))
+        bound.map(|&(.., id)| (id, &*self.sockets[&id]))
     }
 
-    /// The socket that a packet for `address` reaches on `host`.
-    fn receiver(&self, host: HostId, protocol: Protocol, address: SocketAddr) -> Option<SocketId> {
-        let mut bound = self.bound_to(host, protocol, address.port());
-        bound
-            .find(|&(_, ip)| covers(ip, address.ip()))
+    /// The socket that a datagram or a SYN reaches on `host`: of those that match it most exactly,
+    /// the newest, or with `SO_REUSEPORT` one that the sender's address picks.
+    fn receiver(
+        &self,
+        host: HostId,
+        protocol: Protocol,
+        from: SocketAddr,
+        to: SocketAddr,
+    ) -> Option<SocketId> {
+        let takes = |socket: &Socket| match socket.role {
+            Role::Listener(_) => true,
+            Role::Udp(_) => socket.peer.is_none_or(|peer| peer == from),
+            _ => false,
+        };
+        let exactness = |socket: &Socket| {
+            let is_specific = !socket.local.ip().is_unspecified();
+            (socket.peer.is_some(), is_specific, socket.local.is_ipv4())
+        };
+        let sender = self.names.host_at(from.ip()).unwrap_or(host) as u64;
+        let flow = sender << 16 | u64::from(from.port());
+        let preference = |id: SocketId, socket: &Socket| {
+            if socket.options.reuse_port {
+                Random::stream(self.seed ^ id, flow).next()
+            } else {
+                id
+            }
+        };
+        self.bound_to(host, protocol, to.port())
+            .filter(|(_, socket)| takes(socket) && socket.covers(to.ip()))
+            .max_by_key(|&(id, socket)| (exactness(socket), preference(id, socket)))
             .map(|(id, _)| id)
     }
 

@@ -234,14 +234,13 @@ impl World {
 
     /// Linux ignores a SYN while more than `backlog` connections wait to be accepted.
     fn backlog_is_full(&mut self, path: Path) -> bool {
-        let listener = self.receiver(path.hosts.1, Protocol::Tcp, path.to);
+        let listener = self.receiver(path.hosts.1, Protocol::Tcp, path.from, path.to);
         let listener = listener.and_then(|id| self.listener(id).ok());
         listener.is_some_and(|listener| listener.established.len() > listener.backlog)
     }
 
     fn receive_syn(&mut self, path: Path) -> Result<(), Errno> {
-        let bound = self.receiver(path.hosts.1, Protocol::Tcp, path.to);
-        match bound.filter(|&id| self.listener(id).is_ok()) {
+        match self.receiver(path.hosts.1, Protocol::Tcp, path.from, path.to) {
             Some(listener) => self.answer(path, State::SynReceived(listener), Payload::SynAck),
             None => self.answer(path, State::Closed, Payload::Reset),
         }

@@ -9,7 +9,7 @@ use wakeline_util::Shrink;
 
 use super::error::Errno;
 use super::segment::{Flight, Payload};
-use super::{Role, SocketId};
+use super::{Role, Socket, SocketId};
 use crate::world::{HostId, World};
 
 /// Linux's, with `tcp_syn_retries` at its default of 6.
@@ -95,6 +95,7 @@ impl World {
 
     pub(crate) fn listen(&mut self, id: SocketId, backlog: u32) -> io::Result<()> {
         self.bind_if_unbound(id)?;
+        self.check_port(id)?;
         let (backlog, established) = (backlog as usize, VecDeque::new());
         self.socket(id)?.role = Role::Listener(Listener {
             backlog,
@@ -123,6 +124,10 @@ impl World {
 
     pub(crate) fn connect_tcp(&mut self, id: SocketId, to: SocketAddr) -> io::Result<()> {
         let (peer_host, from, to) = self.route(id, to)?;
+        let is_twin = |other: &Socket| other.local == from && other.peer == Some(to);
+        if self.neighbours(id).0.any(is_twin) {
+            return Err(Errno::AddrNotAvailable.into());
+        }
         let stream = Stream::new(State::SynSent, peer_host, None, self.config.tcp_buffer);
         let socket = self.socket(id)?;
         (socket.local, socket.peer, socket.role) = (from, Some(to), Role::Stream(stream));

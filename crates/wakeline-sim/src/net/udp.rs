@@ -69,8 +69,11 @@ impl World {
             return Ok(len);
         }
         let leaves = self.departure(host, peer_host, len);
-        let duplicate_rate = self.link(host, peer_host).config.duplicate_rate;
-        let duplicate = self.rng.chance(duplicate_rate).then(|| datagram.clone());
+        let link = self.link(host, peer_host);
+        let duplicate = link
+            .rng
+            .chance(link.config.duplicate_rate)
+            .then(|| datagram.clone());
         for datagram in duplicate.into_iter().chain([datagram]) {
             let arrives = leaves + self.latency(host, peer_host);
             self.queue.schedule(arrives, Event::Datagram(datagram));
@@ -107,10 +110,8 @@ impl World {
             return Ok(());
         }
         let receiver = self
-            .receiver(to, Protocol::Udp, datagram.to)
+            .receiver(to, Protocol::Udp, datagram.from, datagram.to)
             .map(|id| (id, &self.sockets[&id]));
-        let receiver =
-            receiver.filter(|(_, socket)| socket.peer.is_none_or(|peer| peer == datagram.from));
         let has_room = |role: &Role| matches!(role, Role::Udp(inbox) if inbox.len() < self.config.udp_capacity);
         let receiver = receiver.map(|(id, socket)| (id, has_room(&socket.role)));
         let fate = match receiver {

@@ -9,7 +9,7 @@
 //!    its caller. It hands its arguments on unchanged, unless it says otherwise.
 //! 2. The clock and the entropy are in thread-locals that need no initialisation or destructor, so
 //!    they can be read during a thread's exit. The first call that is handed on runs `dlsym`, so
-//!    it must not come from a signal handler.
+//!    it must not come from a signal handler. The disk is looked for only where the clock is set.
 
 #![allow(unsafe_code)]
 
@@ -21,13 +21,13 @@ use std::mem::{self, MaybeUninit};
 use std::ptr;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use libc::{addrinfo, clockid_t, msghdr, sockaddr, socklen_t, ssize_t, timespec};
 use wakeline_core::util::lock;
 
 use crate::context;
-use crate::world::{Random, Shared};
+use crate::world::{HostId, Random, Shared};
 
 thread_local! {
     /// Inside a host: what the monotonic clock and the calendar read.
@@ -37,23 +37,37 @@ thread_local! {
     static BOUND: RefCell<BTreeMap<libc::ino_t, Vec<u8>>> = const { RefCell::new(BTreeMap::new()) };
 }
 
+/// While it lives, this thread's calls are those of a host.
+pub(crate) struct Host {
+    _clock: Clock,
+    #[cfg(target_env = "gnu")]
+    _mount: files::Mount,
+}
+
+impl Host {
+    pub(crate) fn enter(world: &Shared, host: HostId, now: u64) -> Self {
+        let world = lock(world);
+        Self {
+            _clock: Clock::set(now, world.date_at(host)),
+            #[cfg(target_env = "gnu")]
+            _mount: files::Mount::new(world.nodes[host].disk.clone()),
+        }
+    }
+}
+
 /// While it lives, this thread's clocks read the simulated time.
-pub(crate) struct Clock(Option<(Duration, Duration)>);
+struct Clock(Option<(Duration, Duration)>);
 
 impl Clock {
-    pub(crate) fn set(world: &Shared, now: u64) -> Self {
+    fn set(now: u64, date: Duration) -> Self {
         /// The reading at which `Instant::now` agrees with a reactor's clock at zero.
         static ORIGIN: LazyLock<Duration> = LazyLock::new(|| {
             let epoch = wakeline_util::epoch();
             let _zero = Clock(TIME.replace(Some(Default::default())));
             epoch - Instant::now()
         });
-        let date = lock(world)
-            .config
-            .epoch
-            .duration_since(SystemTime::UNIX_EPOCH);
         let now = Duration::from_nanos(now);
-        Self(TIME.replace(Some((*ORIGIN + now, date.unwrap_or_default() + now))))
+        Self(TIME.replace(Some((*ORIGIN + now, date))))
     }
 }
 
@@ -99,6 +113,10 @@ macro_rules! next {
     }};
     (@infer $arg:ident) => { _ };
 }
+
+#[cfg(target_env = "gnu")]
+#[path = "files.rs"]
+mod files;
 
 fn find(cache: &AtomicPtr<c_void>, name: &CStr) -> *mut c_void {
     if cache.load(Relaxed).is_null() {

@@ -1,11 +1,11 @@
 //! Without the feature `override-libc`, or off Linux, the C library is left alone.
 
-use crate::world::Shared;
+use crate::world::{HostId, Shared};
 
-pub(crate) struct Clock;
+pub(crate) struct Host;
 
-impl Clock {
-    pub(crate) fn set(_: &Shared, _: u64) -> Self {
+impl Host {
+    pub(crate) fn enter(_: &Shared, _: HostId, _: u64) -> Self {
         Self
     }
 }

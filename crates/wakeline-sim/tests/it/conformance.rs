@@ -48,7 +48,7 @@ fn own_ip() -> IpAddr {
     }
 }
 
-fn simulate(test: impl AsyncFn(Remote) + Copy + Send + 'static) {
+fn simulate(test: impl AsyncFn(Remote) + Copy + Send + Sync + 'static) {
     Builder::new()
         .simulation_duration(Duration::from_secs(600))
         .for_each_seed(8, move |sim| {
@@ -224,6 +224,40 @@ on_both! {
         assert_eq!((remote.udp.recv_from(&mut buf).await.unwrap(), &buf), (expected, b"too "));
         assert_eq!(remote.udp.try_recv(&mut buf).unwrap_err().kind(), ErrorKind::WouldBlock);
         assert!(socket.send_to(&[0; 65_508], to).await.is_err());
+    }
+
+    async fn a_port_is_shared_only_by_sockets_that_all_ask_for_it(remote) {
+        #[cfg(unix)]
+        {
+            let bound = |address, reuses| {
+                let socket = TcpSocket::new_v4()?;
+                socket.set_reuseport(reuses)?;
+                socket.bind(address).map(|()| socket)
+            };
+            let listener = bound((own_ip(), 0).into(), true).unwrap().listen(8).unwrap();
+            let own = listener.local_addr().unwrap();
+            assert_eq!(bound(own, false).unwrap_err().kind(), ErrorKind::AddrInUse);
+            let _dialled = bound(own, true).unwrap().connect(remote.address()).await.unwrap();
+            assert_eq!(remote.listener.accept().await.unwrap().1, own);
+            let twin = bound(own, true).unwrap().connect(remote.address()).await;
+            assert_eq!(twin.unwrap_err().kind(), ErrorKind::AddrNotAvailable);
+            let _incoming = TcpStream::connect(own).await.unwrap();
+            listener.accept().await.unwrap();
+        }
+    }
+
+    async fn sockets_that_reuse_an_address_share_it_until_one_listens(_remote) {
+        let bound = |address| {
+            let socket = TcpSocket::new_v4()?;
+            socket.set_reuseaddr(true)?;
+            socket.bind(address).map(|()| socket)
+        };
+        let first = bound((own_ip(), 0).into()).unwrap();
+        let own = first.local_addr().unwrap();
+        let second = bound(own).unwrap();
+        let _listener = first.listen(8).unwrap();
+        assert_eq!(second.listen(8).unwrap_err().kind(), ErrorKind::AddrInUse);
+        assert_eq!(bound(own).unwrap_err().kind(), ErrorKind::AddrInUse);
     }
 
     async fn a_connected_udp_socket_refuses_strangers(remote) {

@@ -37,8 +37,8 @@ fn a_connect_and_an_exchange_each_take_one_round_trip() {
 
 #[test]
 fn latency_stays_within_its_bounds_and_a_write_arrives_in_pieces() {
-    let (mut times, reads) = (
-        BTreeSet::new(),
+    let (times, reads) = (
+        std::sync::Mutex::new(BTreeSet::new()),
         std::sync::Arc::new(std::sync::Mutex::new(BTreeSet::new())),
     );
     steady()
@@ -55,9 +55,10 @@ fn latency_stays_within_its_bounds_and_a_write_arrives_in_pieces() {
             });
             sim.run()?;
             assert!((40 * MS..=80 * MS).contains(&sim.elapsed()));
-            times.insert(sim.elapsed());
+            times.lock().unwrap().insert(sim.elapsed());
             Ok(())
         });
+    let times = times.into_inner().unwrap();
     let reads = reads.lock().unwrap();
     assert!(
         times.len() > 30 && reads.len() > 3 && reads.contains(&100),

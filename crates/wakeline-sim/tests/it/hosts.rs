@@ -132,7 +132,7 @@ fn blocking_jobs_run_in_an_order_that_the_seed_fixes() {
 }
 
 #[test]
-fn files_are_real_and_a_write_outlives_its_host() {
+fn a_write_outlives_a_host_that_ends() {
     steady().for_each_seed(10, |sim| {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("file");
@@ -150,7 +150,8 @@ fn files_are_real_and_a_write_outlives_its_host() {
             Ok(())
         });
         sim.run().unwrap();
-        assert_eq!(std::fs::read(path).unwrap(), b"started");
+        assert_eq!(std::fs::read(sim.real_path("client", &path)?)?, b"started");
+        assert_eq!(path.exists(), cfg!(not(unix)));
         Ok(())
     });
 }

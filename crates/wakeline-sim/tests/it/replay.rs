@@ -146,6 +146,10 @@ fn a_failure_prints_its_seed_and_the_variable_replays_it() {
         events(&first)
     );
     assert!(run_failing_test("WAKELINE_SEED", "107").contains("WAKELINE_SEED=107"));
+    for range in ["1000..", "1_000..2_000", "1000..=1007"] {
+        assert!(run_failing_test("WAKELINE_SEEDS", range).contains("WAKELINE_SEED=1007"));
+    }
+    assert!(run_failing_test("WAKELINE_SEEDS", "9..3").contains("expected a range"));
 }
 
 #[test]

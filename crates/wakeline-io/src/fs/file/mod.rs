@@ -11,9 +11,9 @@ use std::{fmt, io};
 
 use wakeline_core::budget;
 
-use super::OpenOptions;
 use super::handle::Handle;
 use super::kind::Kind;
+use super::{OpenOptions, disk};
 use crate::blocking::{Job, MAX_TRANSFER, Reader, Writer, unblock, unblock_change};
 use crate::event::Waiter;
 
@@ -188,7 +188,7 @@ impl File {
     /// It stays out of the writer's queue, so that a cancelled sync delays nothing.
     async fn sync(&self, call: fn(&fs::File) -> io::Result<()>) -> io::Result<()> {
         self.wait_for_writes().await?;
-        let synced = unblock_change(self.handle.job(call)).await;
+        let synced = unblock_change(self.handle.job(move |std| disk::sync(std, call))).await;
         self.writer.report().and(synced)
     }
 
@@ -242,7 +242,8 @@ impl File {
         &self,
         call: impl FnOnce(&fs::File) -> io::Result<()> + Send + 'static,
     ) -> io::Result<()> {
-        self.writer.apply(self.handle.job(call)).await
+        let change = |std: &fs::File| disk::admit(std, false).and_then(|()| call(std));
+        self.writer.apply(self.handle.job(change)).await
     }
 
     async fn wait_for_writes(&self) -> io::Result<()> {

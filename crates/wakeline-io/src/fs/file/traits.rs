@@ -9,14 +9,16 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 #[cfg(windows)]
 use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, RawHandle};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 use wakeline_core::budget;
 
 use super::File;
-use crate::blocking::Job;
+use crate::blocking::{Job, Sink};
 use crate::event::Waiter;
+use crate::fs::disk;
 use crate::fs::kind::Kind;
 
 impl File {
@@ -52,6 +54,7 @@ impl File {
         }
         #[cfg(target_os = "linux")]
         if self.reader.is_idle()
+            && disk::may_use_cache()
             && let Some(len) = ready!(self.poll_read_in_place(cx, buf))?
         {
             return Poll::Ready(Ok(len));
@@ -116,6 +119,20 @@ impl File {
     }
 }
 
+/// A file that takes the writes which its disk admits.
+struct Admitted(Arc<std::fs::File>);
+
+impl Sink for Admitted {
+    fn deliver(&self, bytes: &[u8]) -> io::Result<()> {
+        disk::admit(&self.0, true)?;
+        self.0.deliver(bytes)
+    }
+
+    fn name(&self) -> String {
+        self.0.name()
+    }
+}
+
 impl AsyncRead for File {
     fn poll_read(
         self: Pin<&mut Self>,
@@ -160,7 +177,7 @@ impl AsyncWrite for File {
                 ready!(self.poll_rewind(cx, waiter));
             }
             let limit = self.max_buf_size.max(1);
-            let sink = self.handle.std.clone();
+            let sink = Admitted(self.handle.std.clone());
             self.writer.poll_write(cx, waiter, bufs, limit, sink)
         })
     }

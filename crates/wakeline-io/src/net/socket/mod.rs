@@ -40,7 +40,7 @@ impl<T: Pollable> Socket<T> {
             None => Source::new(raw),
         };
         Socket {
-            number: label::number(source.get_ref()),
+            number: source.get_ref().subject(),
             source,
             short_read_drains: AtomicBool::new(false),
             accept_failed: AtomicBool::new(false),

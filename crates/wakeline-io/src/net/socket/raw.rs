@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use socket2::{Domain, SockAddr, SockRef, Type};
 use wakeline_reactor::Pollable;
-use wakeline_reactor::backend::{self, Endpoint};
+use wakeline_reactor::backend::{self, BindOptions, Endpoint};
 
 use crate::raw::ReadBuf;
 
@@ -108,7 +108,9 @@ impl<T: Pollable + From<socket2::Socket>> RawSocket<T> {
         let real = SockRef::from(&socket);
         let local = real.local_addr()?;
         let simulated = Self::on_current_network(open(local.domain(), kind)?, kind);
-        simulated.bind(&local)?;
+        if let Some(endpoint) = simulated.endpoint() {
+            endpoint.bind(ip_address(&local)?, bind_options(&real, &local)?)?;
+        }
         if role == Role::Listener {
             simulated.listen(super::BACKLOG)?;
         } else if let Ok(peer) = real.peer_addr() {
@@ -124,9 +126,21 @@ impl<T: Pollable> RawSocket<T> {
         SockRef::from(&self.os)
     }
 
+    /// What names it in a wait's label.
+    pub(super) fn subject(&self) -> u64 {
+        #[cfg(unix)]
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&self.as_fd()) as u64;
+        #[cfg(windows)]
+        let descriptor = std::os::windows::io::AsRawSocket::as_raw_socket(&self.as_socket());
+        self.endpoint().map_or(descriptor, Endpoint::subject)
+    }
+
     pub(crate) fn bind(&self, address: &SockAddr) -> io::Result<()> {
         match self.endpoint() {
-            Some(endpoint) => endpoint.bind(ip_address(address)?),
+            Some(endpoint) => endpoint.bind(
+                ip_address(address)?,
+                bind_options(&self.options(), address)?,
+            ),
             None => self.options().bind(address),
         }
     }
@@ -262,6 +276,17 @@ impl<T: Pollable> RawSocket<T> {
         }
         self.options().set_linger(duration)
     }
+}
+
+fn bind_options(socket: &socket2::Socket, address: &SockAddr) -> io::Result<BindOptions> {
+    Ok(BindOptions {
+        reuse_address: socket.reuse_address()?,
+        #[cfg(all(unix, not(any(target_os = "solaris", target_os = "illumos"))))]
+        reuse_port: socket.reuse_port()?,
+        #[cfg(not(all(unix, not(any(target_os = "solaris", target_os = "illumos")))))]
+        reuse_port: false,
+        only_v6: address.is_ipv6() && socket.only_v6()?,
+    })
 }
 
 fn recv_simulated(

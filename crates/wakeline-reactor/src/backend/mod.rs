@@ -1,16 +1,20 @@
-//! The seam through which a driver supplies a network and a clock other than the system's.
+//! The seam through which a driver supplies a network, a disk and a clock other than the system's.
 //!
-//! A TCP or UDP socket asks for the [`current`] backend when it is made, and a name lookup when it
-//! starts. Without the feature `backend` there never is one, and the checks compile to nothing.
+//! A TCP or UDP socket asks for the [`current`] backend when it is made, and a blocking call when it
+//! runs. Without the feature `backend` there never is one, and the checks compile to nothing.
+
+mod disk;
 
 use std::io::{self, IoSlice};
-use std::net::{IpAddr, Shutdown, SocketAddr};
+use std::net::{IpAddr, Shutdown, SocketAddr, ToSocketAddrs};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use crate::current::with_entered;
 use crate::time::EXACT_UNTIL;
 use crate::{Notifier, Reactor};
+
+pub use disk::{Access, Disk};
 
 /// Whether a reactor can have a backend in this build.
 pub const ENABLED: bool = cfg!(feature = "backend");
@@ -21,8 +25,24 @@ pub fn current() -> Option<Arc<dyn Backend>> {
     ENABLED.then(|| with_entered(|driver| driver.backend.get().cloned())?)?
 }
 
+/// Looks a name up, on this thread's backend or else with the system's resolver, which blocks.
+pub fn resolve(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+    let Some(backend) = current() else {
+        return Ok((host, port).to_socket_addrs()?.collect());
+    };
+    let found = backend.resolve(host)?;
+    Ok(found.into_iter().map(|ip| (ip, port).into()).collect())
+}
+
+/// Whether a blocking job can make progress while this thread waits for it. A backend runs its
+/// jobs on the thread that submitted them.
+#[inline]
+pub fn jobs_have_threads() -> bool {
+    current().is_none()
+}
+
 impl Reactor {
-    /// A reactor whose sockets, name lookups and blocking jobs go to `backend`. Its clock starts
+    /// A reactor whose sockets, names, files and blocking jobs go to `backend`. Its clock starts
     /// at zero, and moves only when it is set.
     pub fn with_backend(backend: Arc<dyn Backend>) -> io::Result<Self> {
         let reactor = Self::new()?;
@@ -60,7 +80,7 @@ pub struct Job {
     pub is_mandatory: bool,
 }
 
-/// A network, its resolver, and a queue for blocking jobs.
+/// A network, its resolver, a disk, and a queue for blocking jobs.
 pub trait Backend: Send + Sync + RefUnwindSafe + UnwindSafe {
     /// The addresses of `host`. It must not block.
     fn resolve(&self, host: &str) -> io::Result<Vec<IpAddr>>;
@@ -71,12 +91,23 @@ pub trait Backend: Send + Sync + RefUnwindSafe + UnwindSafe {
     /// A new UDP socket, which is not bound.
     fn open_udp(&self) -> Box<dyn Endpoint>;
 
+    /// `None` leaves files to the operating system.
+    fn disk(&self) -> Option<&dyn Disk>;
+
     /// Takes a job in place of a blocking pool.
     fn submit(&self, job: Job);
 }
 
-/// In a wait's label, an [`Endpoint::id`] has this added, so that it is no descriptor.
-pub const FIRST_SUBJECT: u64 = 1 << 50;
+/// The socket options that decide which addresses a socket may take, and share.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BindOptions {
+    /// `SO_REUSEADDR`.
+    pub reuse_address: bool,
+    /// `SO_REUSEPORT`.
+    pub reuse_port: bool,
+    /// `IPV6_V6ONLY`.
+    pub only_v6: bool,
+}
 
 /// One socket of a [`Backend`]. Each method acts as the system call of that name does on a
 /// non-blocking socket, and dropping it closes the socket.
@@ -84,9 +115,9 @@ pub const FIRST_SUBJECT: u64 = 1 << 50;
 pub trait Endpoint: Send + Sync + RefUnwindSafe + UnwindSafe {
     /// Where the backend reports that an operation which said `WouldBlock` is worth another try.
     fn notifier(&self) -> &Notifier;
-    /// Tells it from the backend's other sockets. It is below 2^50.
-    fn id(&self) -> u64;
-    fn bind(&self, address: SocketAddr) -> io::Result<()>;
+    /// Names it in a wait's label. It differs from every descriptor.
+    fn subject(&self) -> u64;
+    fn bind(&self, address: SocketAddr, options: BindOptions) -> io::Result<()>;
     fn listen(&self, backlog: u32) -> io::Result<()>;
     fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SocketAddr)>;
     /// On TCP it starts the handshake, whose end makes the socket writable.
