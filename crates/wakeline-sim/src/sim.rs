@@ -374,6 +374,9 @@ impl Drop for Sim<'_> {
             .iter()
             .for_each(|trace| trace.save(&lock(&self.world)));
         (0..self.members.len()).for_each(|id| self.stop(id, Life::Crashed));
+        for node in &lock(&self.world).nodes {
+            node.disk.discard();
+        }
     }
 }
 

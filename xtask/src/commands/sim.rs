@@ -43,7 +43,6 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         )
     };
     ledger().run()?;
-    // Each process runs each seed twice, and fails if the two histories differ.
     let digests = || ledger().arg("--digests").read();
     let (first, second) = (digests()?, digests()?);
     ensure!(
@@ -54,6 +53,6 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         first == second,
         "two processes of the ledger saw different histories"
     );
-    eprintln!("{SEEDS} seeds of the ledger replayed, within a process and across two");
+    eprintln!("{SEEDS} seeds of the ledger replayed in a second process");
     Ok(())
 }

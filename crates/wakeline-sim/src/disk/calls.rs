@@ -90,6 +90,11 @@ impl Disk {
         lock(&self.0).is_detached = is_detached;
     }
 
+    /// Removes its files, even if a leaked socket or task still keeps the simulation's state alive.
+    pub(crate) fn discard(&self) {
+        lock(&self.0).tree = None;
+    }
+
     pub(crate) fn place(&self, path: &Path) -> io::Result<PathBuf> {
         Ok(lock(&self.0).prepare(path, Access::Read)?.1)
     }

@@ -25,6 +25,8 @@ impl Disk {
 
     pub(crate) fn set_detached(&self, _: bool) {}
 
+    pub(crate) fn discard(&self) {}
+
     pub(crate) fn place(&self, path: &Path) -> io::Result<PathBuf> {
         Ok(path.to_owned())
     }
