@@ -97,10 +97,11 @@ impl Jobs {
         let copy = |job: &Job| (job.start, job.thread, job.task.clone());
         let mut jobs = Vec::from_iter(lock(&self.0).values().map(copy));
         jobs.sort_by_key(|&(start, ..)| start);
+        let now = Instant::now();
         let mut infos = Vec::new();
         for (start, thread, task) in jobs {
-            let mut info = TaskInfo::of(&task, true, start);
-            info.running_for = Some(start.elapsed());
+            let mut info = TaskInfo::of(&task, true, now);
+            info.running_for = Some(now - start);
             if let Some(inspector) = inspector.filter(|_| infos.len() < MAX_SAMPLED) {
                 let sample = inspector.sample(thread).filter(|_| !task.is_finished());
                 info.stack = sample.map(|sample| inspector.resolve(&sample));

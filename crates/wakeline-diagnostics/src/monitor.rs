@@ -123,7 +123,7 @@ struct Watched {
     stranded: Mutex<Vec<Warning>>,
     /// What the thread found at its last look.
     standing: Mutex<Vec<Warning>>,
-    ages: Mutex<Vec<(Polling, Duration)>>,
+    starts: Mutex<Vec<(Polling, Instant)>>,
     jobs: Arc<Jobs>,
     ended: Ended,
     _recording: Recording,
@@ -138,7 +138,7 @@ impl Monitor {
             told: Mutex::default(),
             stranded: Mutex::default(),
             standing: Mutex::default(),
-            ages: Mutex::default(),
+            starts: Mutex::default(),
             jobs: Arc::default(),
             ended: Ended::default(),
             _recording: Recording::start(),
@@ -296,8 +296,11 @@ impl Monitor {
     }
 
     pub(crate) fn age_of(&self, poll: Polling) -> Option<Duration> {
-        let ages = lock(&self.watched.as_ref()?.ages);
-        ages.iter().find(|it| it.0 == poll).map(|it| it.1)
+        let starts = lock(&self.watched.as_ref()?.starts);
+        starts
+            .iter()
+            .find(|it| it.0 == poll)
+            .map(|it| it.1.elapsed())
     }
 
     pub(crate) fn is_stopped(&self) -> bool {
@@ -326,10 +329,10 @@ impl Monitor {
         stranded.unwrap_or_default()
     }
 
-    pub(crate) fn publish(&self, standing: Vec<Warning>, ages: Vec<(Polling, Duration)>) {
+    pub(crate) fn publish(&self, standing: Vec<Warning>, starts: Vec<(Polling, Instant)>) {
         if let Some(watched) = &self.watched {
             *lock(&watched.standing) = standing;
-            *lock(&watched.ages) = ages;
+            *lock(&watched.starts) = starts;
         }
     }
 

@@ -209,7 +209,8 @@ impl App {
             (None, Tab::Dump) => self.dump_page.move_by(lines),
             (None, Tab::Workers) => {
                 let selected = self.workers.selected().unwrap_or(0);
-                (self.workers).select(Some(selected.saturating_add_signed(lines)));
+                self.workers
+                    .select(Some(selected.saturating_add_signed(lines)));
             }
         }
     }

@@ -42,7 +42,10 @@ impl Display for Dump {
         if !self.warnings.is_empty() || !self.backlogs.is_empty() {
             f.write_str("\ntasks:")?;
         }
-        self.write_tasks(f)?;
+        write_grouped(&self.tasks, f)?;
+        if self.unpolled > 0 {
+            write!(f, "\n  {} not yet polled", self.unpolled)?;
+        }
         write_list("tasks that have ended", &self.endings, MAX_ENDINGS, f)?;
         if let Some((traced, waiting)) = self.sample {
             write!(
@@ -55,51 +58,47 @@ impl Display for Dump {
     }
 }
 
-impl Dump {
-    fn write_tasks(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let groups = self.groups();
-        groups
-            .iter()
-            .take(MAX_GROUPS)
-            .try_for_each(|group| write_group(group, f))?;
-        if let Some(rest @ [_, ..]) = groups.get(MAX_GROUPS..) {
-            write!(
-                f,
-                "\n  and {}",
-                count(rest.iter().map(Vec::len).sum(), "more task")
-            )?;
-        }
-        if self.unpolled > 0 {
-            write!(f, "\n  {} not yet polled", self.unpolled)?;
-        }
-        Ok(())
+/// Tasks that are at the same place are shown once, with a count.
+pub(super) fn write_grouped(tasks: &[TaskInfo], f: &mut Formatter<'_>) -> fmt::Result {
+    let groups = groups(tasks);
+    groups
+        .iter()
+        .take(MAX_GROUPS)
+        .try_for_each(|group| write_group(group, f))?;
+    if let Some(rest @ [_, ..]) = groups.get(MAX_GROUPS..) {
+        write!(
+            f,
+            "\n  and {}",
+            count(rest.iter().map(Vec::len).sum(), "more task")
+        )?;
     }
+    Ok(())
+}
 
-    /// In the order of their first tasks.
-    fn groups(&self) -> Vec<Vec<&TaskInfo>> {
-        let mut tasks = Vec::from_iter(&self.tasks);
-        tasks.sort_by_cached_key(|task| task.order());
-        let mut groups = Vec::<Vec<_>>::new();
-        let mut indices = HashMap::new();
-        for task in tasks {
-            let place = |it: &Await| (it.frames.first().map(ptr::from_ref), it.kind());
-            let mut places: Vec<_> = task.awaits.iter().map(place).collect();
-            // A `select!` polls its branches in a random order.
-            places.sort_unstable();
-            let kinds = places.is_empty().then(|| task.wait_kinds());
-            let stack = task
-                .stack
-                .as_ref()
-                .map(|it| Vec::from_iter(it.own_frames()));
-            let key = (task.location, task.state, task.trace, places, kinds, stack);
-            let index = *indices.entry(key).or_insert(groups.len());
-            match groups.get_mut(index) {
-                Some(group) => group.push(task),
-                None => groups.push(vec![task]),
-            }
+/// In the order of their first tasks.
+fn groups(tasks: &[TaskInfo]) -> Vec<Vec<&TaskInfo>> {
+    let mut tasks = Vec::from_iter(tasks);
+    tasks.sort_by_cached_key(|task| task.order());
+    let mut groups = Vec::<Vec<_>>::new();
+    let mut indices = HashMap::new();
+    for task in tasks {
+        let place = |it: &Await| (it.frames.first().map(ptr::from_ref), it.kind());
+        let mut places: Vec<_> = task.awaits.iter().map(place).collect();
+        // A `select!` polls its branches in a random order.
+        places.sort_unstable();
+        let kinds = places.is_empty().then(|| task.wait_kinds());
+        let stack = task
+            .stack
+            .as_ref()
+            .map(|it| Vec::from_iter(it.own_frames()));
+        let key = (task.location, task.state, task.trace, places, kinds, stack);
+        let index = *indices.entry(key).or_insert(groups.len());
+        match groups.get_mut(index) {
+            Some(group) => group.push(task),
+            None => groups.push(vec![task]),
         }
-        groups
     }
+    groups
 }
 
 fn write_group(group: &[&TaskInfo], f: &mut Formatter<'_>) -> fmt::Result {

@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::dump::write_rest;
+use wakeline_core::TaskKind;
+
+use super::dump::{write_grouped, write_rest};
 use super::task::write_notes;
 use super::text::{Age, count};
 use crate::model::{Finding, Through};
@@ -90,7 +92,10 @@ impl Display for Warning {
         f.write_str(&headline)?;
         if headline.contains(&title) {
             first.write_details("\n  ", f)?;
+        } else if first.kind == TaskKind::Blocking {
+            write_grouped(tasks, f)?;
         } else {
+            // In the order of the cycle.
             tasks
                 .iter()
                 .take(MAX_LISTED)

@@ -17,7 +17,7 @@ pub struct Frame {
     pub column: Option<u32>,
     /// It comes from a registry or a git dependency. With no line tables, that is not known.
     pub is_library: bool,
-    /// It is an `async` body or a closure, and so may keep a guard between polls.
+    /// It is an `async` body. In a chain of awaits a closure counts too, since it may keep a guard.
     pub is_body: bool,
 }
 

@@ -18,11 +18,18 @@ pub(super) fn current_poll() -> Option<PollId> {
     context::with_task(|task| (task.id(), task.polls()))
 }
 
+/// A message that has followed the making of a oneshot channel.
+struct Sent {
+    poll: PollId,
+    oneshot: usize,
+    record: Arc<Record>,
+    position: u64,
+}
+
 thread_local! {
     /// The address of the latest oneshot channel, until the next send.
     static MADE: Cell<Option<(PollId, usize)>> = const { Cell::new(None) };
-    /// That channel, the record of the one that was sent to, and the position of the message.
-    static SENT: Cell<Option<(PollId, usize, Arc<Record>, u64)>> = const { Cell::new(None) };
+    static SENT: Cell<Option<Sent>> = const { Cell::new(None) };
 }
 
 /// Says that the current task has sent the message at `position` of `record`'s channel.
@@ -32,7 +39,13 @@ pub(super) fn note_send(record: &Record, position: u64) {
     {
         // Now, since the channel may be gone by the time that the caller waits.
         record.list();
-        let _ = SENT.try_with(|sent| sent.set(Some((poll, oneshot, record.share(), position))));
+        let sent = Sent {
+            poll,
+            oneshot,
+            record: record.share(),
+            position,
+        };
+        let _ = SENT.try_with(|slot| slot.set(Some(sent)));
     }
 }
 
@@ -63,7 +76,12 @@ impl Call {
 
     #[cold]
     fn begin_if_sent(oneshot: usize, waker: &Waker) -> Option<Self> {
-        let (poll, made, record, position) = SENT.try_with(Cell::take).ok()??;
+        let Sent {
+            poll,
+            oneshot: made,
+            record,
+            position,
+        } = SENT.try_with(Cell::take).ok()??;
         (Some(poll) == current_poll() && made == oneshot).then(|| {
             record.called(position, waker);
             Self { record, position }

@@ -81,7 +81,7 @@ fn report_spin(poll: Polling, look: &Look<'_>) -> Warning {
         // A sample may fall in the runtime's own part of the poll.
         let stacks = (0..ATTEMPTS).filter_map(|_| sample_of(poll.id, 2, look.executor, inspector));
         let mut stacks = stacks.map(|sample| inspector.resolve(&sample));
-        task.stack = stacks.find(|stack| stack.own_frames().any(|frame| frame.is_body));
+        task.stack = stacks.find(|stack| stack.own_frames().next().is_some());
     }
     let warning = Warning::new(Finding::Spin, vec![task]);
     look.tell(&warning);

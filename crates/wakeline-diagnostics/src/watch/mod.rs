@@ -121,7 +121,7 @@ pub(crate) fn run(executor: &dyn Monitored, settings: &Settings) {
             let pause = start.elapsed() * PAUSE_FACTOR;
             next_search = Instant::now() + pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         }
-        monitor.publish(detectors.standing(), detectors.polls.ages());
+        monitor.publish(detectors.standing(), detectors.polls.starts());
 
         if !is_busy && !is_owed && !detectors.polls.is_waiting() && monitor.try_go_dormant() {
             thread::park();

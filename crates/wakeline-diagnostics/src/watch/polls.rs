@@ -30,10 +30,12 @@ pub(super) struct Polls {
 
 struct Seen {
     poll: Polling,
+    first_seen: Instant,
     /// For how long it has been seen to block or compute.
     age: Duration,
     thread: Option<ThreadState>,
-    sample: Option<Option<Sample>>,
+    looks: u32,
+    sample: Option<Sample>,
     warning: Option<Warning>,
 }
 
@@ -55,8 +57,10 @@ impl Polls {
             seen.iter_mut().for_each(|seen| seen.advance(look));
             self.under_way.push(seen.unwrap_or(Seen {
                 poll,
+                first_seen: Instant::now(),
                 age: Duration::ZERO,
                 thread: None,
+                looks: 1,
                 sample: None,
                 warning: None,
             }));
@@ -64,8 +68,10 @@ impl Polls {
         self.slow.retain(|slow| slow.end.elapsed() < WINDOW);
         self.totals.retain(|(since, _)| since.elapsed() < WINDOW);
         for ended in before {
-            if let (Some(sample), None) = (ended.sample, ended.warning) {
-                self.add_slow(ended.poll, ended.age, sample, look);
+            // On average it ran for half a tick before its first look, and after its last.
+            let length = ended.age + ended.age / (ended.looks - 1).max(1);
+            if ended.warning.is_none() && !length.is_zero() && length >= slow_from(look) {
+                self.add_slow(ended.poll, length, ended.sample, look);
             }
         }
     }
@@ -89,7 +95,9 @@ impl Polls {
         });
         // Symbols are looked up only once there may be something to say.
         let limit = look.settings.long_poll.saturating_mul(TOTAL_FACTOR);
-        if self.slow.iter().map(|slow| slow.length).sum::<Duration>() < limit {
+        let latest = &self.slow[self.slow.len() - 1];
+        let candidates = self.slow.iter().filter(|slow| slow.may_be_like(latest));
+        if candidates.map(|slow| slow.length).sum::<Duration>() < limit {
             return;
         }
         for slow in &mut self.slow {
@@ -129,9 +137,10 @@ impl Polls {
         !self.totals.is_empty()
     }
 
-    pub(super) fn ages(&self) -> Vec<(Polling, Duration)> {
+    /// When each poll that has outlasted a tick was first seen.
+    pub(super) fn starts(&self) -> Vec<(Polling, Instant)> {
         let timed = self.under_way.iter().filter(|seen| !seen.age.is_zero());
-        timed.map(|seen| (seen.poll, seen.age)).collect()
+        timed.map(|seen| (seen.poll, seen.first_seen)).collect()
     }
 
     pub(super) fn standing(&self) -> impl Iterator<Item = &Warning> {
@@ -143,27 +152,36 @@ impl Polls {
     }
 }
 
+fn slow_from(look: &Look<'_>) -> Duration {
+    look.settings.long_poll / SLOW_DIVISOR
+}
+
 impl Seen {
     fn advance(&mut self, look: &Look<'_>) {
         let thread = ThreadState::of(self.poll.thread);
+        self.looks = self.looks.saturating_add(1);
         self.age += match (thread, mem::replace(&mut self.thread, thread)) {
-            (Some(now), before) => now.share_of(look.passed, before.unwrap_or(now)),
             (None, _) => look.passed,
+            // Nearly all polls end before their second look, so the first reads no thread's state.
+            // The time between those two is taken to have been like the next tick.
+            (Some(_), None) => Duration::ZERO,
+            (Some(now), Some(before)) if self.looks == 3 => 2 * now.share_of(look.passed, before),
+            (Some(now), Some(before)) => now.share_of(look.passed, before),
         };
+        if self.warning.is_some() || self.age.is_zero() {
+            return;
+        }
         let threshold = look.settings.long_poll;
-        if self.warning.is_none() && self.age >= threshold {
-            let sample = self.take_sample(look).or(self.sample.take().flatten());
+        if self.age >= threshold {
+            let sample = self.take_sample(look).or(self.sample.take());
             let mut task = look.describe(self.poll);
             task.stack = sample
                 .zip(look.inspector)
                 .map(|(it, inspector)| inspector.resolve(&it));
             let warning = Warning::new(Finding::LongPoll { threshold }, vec![task]);
             look.tell(self.warning.insert(warning));
-        } else if self.warning.is_none()
-            && self.sample.is_none()
-            && self.age >= threshold / SLOW_DIVISOR
-        {
-            self.sample = Some(self.take_sample(look));
+        } else if self.sample.is_none() && self.age + look.passed >= slow_from(look) {
+            self.sample = self.take_sample(look);
         }
     }
 
@@ -177,16 +195,20 @@ impl Seen {
 }
 
 impl Slow {
+    /// As far as can be told with no symbols.
+    fn may_be_like(&self, other: &Self) -> bool {
+        let is_sampled = |slow: &Self| slow.sample.is_some() || slow.stack.is_some();
+        self.poll.location == other.poll.location && is_sampled(self) == is_sampled(other)
+    }
+
     /// A poll that computes is caught at another line each time, so the frames inside its innermost
     /// `async` body don't count.
     fn is_like(&self, other: &Self) -> bool {
-        match (&self.stack, &other.stack) {
-            (Some(ours), Some(theirs)) => {
-                let place = |stack| Stack::own_frames(stack).skip_while(|frame| !frame.is_body);
-                self.poll.location == other.poll.location && place(ours).eq(place(theirs))
-            }
-            (None, None) => self.poll.location == other.poll.location,
-            _ => false,
-        }
+        let place = |slow: &Self| {
+            let frames = Vec::from_iter(slow.stack.iter().flat_map(Stack::own_frames).cloned());
+            let body = frames.iter().position(|frame| frame.is_body);
+            frames[body.unwrap_or(0)..].to_vec()
+        };
+        self.may_be_like(other) && place(self) == place(other)
     }
 }

@@ -16,6 +16,9 @@ pub(super) struct ThreadState {
 impl ThreadState {
     /// `None` where there is no `/proc`.
     pub(super) fn of(thread: u32) -> Option<Self> {
+        if cfg!(any(miri, not(target_os = "linux"))) {
+            return None;
+        }
         Self::parse(&fs::read_to_string(format!("/proc/self/task/{thread}/stat")).ok()?)
     }
 

@@ -33,7 +33,7 @@ pub fn listen(path: &Path) -> io::Result<()> {
     socket.listen(BACKLOG)?;
     let listener = UnixListener::from(OwnedFd::from(socket));
     let starter = wakeline_util::threads::helper("wakeline-console");
-    (starter.clone()).start(move || accept(&listener, &starter))?;
+    starter.clone().start(move || accept(&listener, &starter))?;
     Ok(())
 }
 

@@ -74,7 +74,9 @@ impl Runtime {
 
     pub(super) fn sample(&self) -> Sample {
         let mut sample = self.source.sample();
-        (self.timer().iter()).for_each(|timer| timer.add_to(&mut sample));
+        if let Some(timer) = self.timer() {
+            timer.add_to(&mut sample);
+        }
         sample
     }
 }

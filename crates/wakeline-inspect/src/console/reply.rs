@@ -82,7 +82,9 @@ fn time_polls() -> Vec<Arc<PollTimer>> {
 }
 
 fn send_warnings(warnings: &[Warning], out: &mut Connection) -> io::Result<()> {
-    (warnings.iter()).try_for_each(|warning| out.send(Item::Warning(warning.into())))
+    warnings
+        .iter()
+        .try_for_each(|warning| out.send(Item::Warning(warning.into())))
 }
 
 fn send_tasks(runtime: &Runtime, dump: &Dump, out: &mut Connection) -> io::Result<()> {

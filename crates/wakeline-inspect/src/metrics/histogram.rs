@@ -42,7 +42,9 @@ mod tests {
     fn a_bucket_includes_its_bound() {
         let mut histogram = Histogram::default();
         let nanos = [0, 1_000, 1_001, 1_000_000_000, 1_000_000_001];
-        (nanos.into_iter()).for_each(|nanos| histogram.record(Duration::from_nanos(nanos)));
+        nanos
+            .into_iter()
+            .for_each(|nanos| histogram.record(Duration::from_nanos(nanos)));
         let filled = histogram.buckets().filter(|&(_, count)| count > 0);
         let filled = filled.map(|(bound, count)| (bound.map(|it| it.as_micros()), count));
         let expected = [(Some(1), 2), (Some(3), 1), (Some(1_000_000), 1), (None, 1)];

@@ -71,7 +71,11 @@ impl PollTimer {
     pub fn busy_time(&self, task: TaskId) -> Duration {
         let so_far = |poll: &Poll| poll.start.elapsed();
         let busy = |it: &TaskTimes| it.busy + it.poll.as_ref().map(so_far).unwrap_or_default();
-        (self.times.shard(task).get(&task).map(busy)).unwrap_or_default()
+        self.times
+            .shard(task)
+            .get(&task)
+            .map(busy)
+            .unwrap_or_default()
     }
 }
 
@@ -93,7 +97,9 @@ impl Times {
             // A spare's polls count as a regular worker's.
             let mut worker = lock(&self.workers[index % self.workers.len()]);
             worker.polls.record(length);
-            (poll.delay.into_iter()).for_each(|delay| worker.delays.record(delay));
+            if let Some(delay) = poll.delay {
+                worker.delays.record(delay);
+            }
         }
     }
 }

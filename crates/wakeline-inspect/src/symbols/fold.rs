@@ -184,6 +184,17 @@ fn function_name(symbol: &str) -> (String, bool) {
     }
 }
 
+/// An `async` body has the symbol of a closure. It is told apart by its caller: a `poll` method, or
+/// another such body.
+pub(super) fn keep_only_async_bodies(symbols: &mut [Symbol]) {
+    let mut caller_polls = false;
+    for Symbol { frame, .. } in symbols.iter_mut().rev() {
+        frame.is_body &= caller_polls || frame.function == "(async body)";
+        let name = frame.function.rsplit("::").next().unwrap_or_default();
+        caller_polls = frame.is_body || name.starts_with("poll");
+    }
+}
+
 /// Whether a symbol of this stack is the program's. A build may have line tables for its own crates
 /// alone.
 fn program_test(symbols: &[Symbol]) -> impl Fn(&Symbol) -> bool + use<> {
@@ -274,6 +285,22 @@ mod tests {
             ("shop::serve (/home/core/src/lib.rs:7)", false),
         ];
         assert_eq!(shown(&stack), expected.map(|(a, b)| (a.to_owned(), b)));
+    }
+
+    #[test]
+    fn a_closure_is_no_async_body() {
+        let names = [
+            "shop::hash::{{closure}}",
+            "core::iter::fold",
+            "shop::pay::{{closure}}",
+            "Pin::poll",
+        ];
+        let mut symbols = names.map(|name| Symbol::new(name, None, None, None));
+        keep_only_async_bodies(&mut symbols);
+        assert_eq!(
+            symbols.map(|it| it.frame.is_body),
+            [false, false, true, false]
+        );
     }
 
     #[test]

@@ -63,7 +63,8 @@ impl Reader {
     }
 
     pub(crate) fn stack(&self, sample: &Sample) -> Stack {
-        let symbols = symbols(&sample.addresses);
+        let mut symbols = symbols(&sample.addresses);
+        fold::keep_only_async_bodies(&mut symbols);
         let calls = fold::below_the_program(&symbols);
         let activity = if !sample.is_asleep {
             Activity::Computing

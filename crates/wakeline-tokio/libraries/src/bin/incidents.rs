@@ -6,13 +6,14 @@
 use std::convert::Infallible;
 use std::hint::black_box;
 use std::sync::{Arc, Barrier, LazyLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
 use axum::routing::get;
 use dashmap::DashMap;
 use deadpool::managed::{Metrics, RecycleResult};
+use rustix::time::{ClockId, clock_gettime};
 use tokio::net::TcpListener;
 use tokio::sync::{Mutex, Notify, mpsc, oneshot};
 use tokio::task::spawn_blocking;
@@ -35,9 +36,11 @@ async fn guard() {
     *visits += 1;
 }
 
+/// Takes 60 ms of a core, however fast or loaded the machine is.
 fn stretch(mut key: u64) -> u64 {
-    let start = Instant::now();
-    while start.elapsed() < 60 * MILLI {
+    let used = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
+    let start = used();
+    while used() - start < 60 * MILLI {
         (0..10_000).for_each(|_| key = black_box(key.wrapping_mul(31)));
     }
     key
