@@ -5,7 +5,7 @@ use core::panic::Location;
 use core::sync::atomic::AtomicU32;
 
 use super::cell::{Anywhere, Cell, Home, Prefix};
-use super::header::Header;
+use super::header::{Header, Holds};
 use super::{JoinHandle, Runnable, Task, frame};
 use crate::primitives::UnsafeCell;
 use crate::task::state::State;
@@ -113,6 +113,8 @@ impl TaskBuilder {
             location: self.location,
             polls: AtomicU32::new(0),
             key: AtomicU32::new(0),
+            memo: AtomicU32::new(0),
+            holds: UnsafeCell::new(Holds::Future),
             labels: Labels::new(self.name),
             join_waker: UnsafeCell::new(None),
         };

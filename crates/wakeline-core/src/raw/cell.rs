@@ -1,12 +1,12 @@
 //! The allocation of a task, and the code that knows its types.
 
 use alloc::boxed::Box;
-use core::mem;
+use core::mem::{self, ManuallyDrop};
 use core::pin::Pin;
 use core::ptr::NonNull;
 use core::task::{Context, Poll};
 
-use super::header::{Header, RawTask, Vtable};
+use super::header::{Header, Holds, RawTask, Vtable};
 use super::{Runnable, Task, frame};
 use crate::primitives::UnsafeCell;
 use crate::unwind::{Payload, catch, discard};
@@ -26,21 +26,36 @@ pub(super) struct Cell<F: Future, S, H> {
     stage: UnsafeCell<Stage<F>>,
 }
 
-enum Stage<F: Future> {
-    Running(F),
-    Finished(Result<F::Output, JoinError>),
-    Empty,
+/// The header says which it [holds](Holds). An enum's tag would add a word to every task.
+union Stage<F: Future> {
+    future: ManuallyDrop<F>,
+    result: ManuallyDrop<Result<F::Output, JoinError>>,
 }
 
 /// Drops a future whose poll panics while that panic is still unwinding, so that the guards in it
 /// see `thread::panicking()`.
-struct DropOnUnwind<F: Future>(*mut Stage<F>);
+struct DropOnUnwind<'a, F: Future>(&'a Header, *mut Stage<F>);
 
-impl<F: Future> Drop for DropOnUnwind<F> {
+impl<F: Future> Drop for DropOnUnwind<'_, F> {
     fn drop(&mut self) {
         // SAFETY: invariants 2 and 6: only `Cell::poll` makes one, and its borrow of the future
-        // has ended. An assignment drops in place, and writes even if that drop panics.
-        contain_panic(|| unsafe { *self.0 = Stage::Empty });
+        // has ended.
+        contain_panic(|| unsafe { drop_future(self.0, self.1) });
+    }
+}
+
+/// Drops the future in place, if it is still there. The stage is then empty, even after a panic.
+///
+/// # Safety
+///
+/// The caller may touch the stage, which is that of `header` and holds no result.
+#[inline]
+unsafe fn drop_future<F: Future>(header: &Header, stage: *mut Stage<F>) {
+    // SAFETY: the caller's promise, and invariant 9.
+    unsafe {
+        if header.replace_holds(Holds::Nothing) == Holds::Future {
+            ManuallyDrop::drop(&mut (*stage).future);
+        }
     }
 }
 
@@ -74,7 +89,8 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
 
     #[inline]
     pub(super) fn allocate(prefix: Prefix<S>, home: H, future: F) -> RawTask {
-        let stage = UnsafeCell::new(Stage::Running(future));
+        let future = ManuallyDrop::new(future);
+        let stage = UnsafeCell::new(Stage { future });
         let cell = Box::new(Self {
             prefix,
             home,
@@ -101,12 +117,10 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
         }
         let polled = cell.stage.with_mut(|stage| {
             catch(|| {
-                let unwinding = DropOnUnwind(stage);
+                let unwinding = DropOnUnwind(raw.header(), stage);
                 // SAFETY: invariants 2 and 6: we have the claim, on a thread that may touch the
-                // future.
-                let Stage::Running(future) = (unsafe { &mut *stage }) else {
-                    unreachable!("a finished task was polled")
-                };
+                // future. It is there until a call returns an outcome.
+                let future: &mut F = unsafe { &mut (*stage).future };
                 // SAFETY: invariant 2: the future stays here until it is dropped.
                 let polled = unsafe { Pin::new_unchecked(future) }.poll(cx);
                 mem::forget(unwinding);
@@ -140,13 +154,13 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
     ///
     /// # Safety
     ///
-    /// The caller may touch the stage.
+    /// The caller may touch the stage, which holds no result.
     unsafe fn store_result(&self, mut ended: Result<F::Output, Option<Payload>>) -> Outcome {
-        let dropped = self.stage.with_mut(|stage| {
-            // SAFETY: the caller's promise. An assignment drops in place, as invariant 2 asks, and
-            // writes the new value even if that drop panics.
-            catch(|| unsafe { *stage = Stage::Empty })
-        });
+        let header = &self.prefix.header;
+        // SAFETY: the caller's promise.
+        let dropped = self
+            .stage
+            .with_mut(|stage| catch(|| unsafe { drop_future(header, stage) }));
         if let panic @ Some(_) = dropped.err() {
             discard(mem::replace(&mut ended, Err(panic)));
         }
@@ -155,10 +169,12 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
             Err(Some(_)) => Outcome::Panicked,
             Err(None) => Outcome::Cancelled,
         };
-        let result = ended.map_err(|panic| JoinError::new(self.prefix.header.id, panic));
-        // SAFETY: the caller's promise. The stage is empty, so nothing is overwritten.
-        self.stage
-            .with_mut(|stage| unsafe { stage.write(Stage::Finished(result)) });
+        let result = ManuallyDrop::new(ended.map_err(|panic| JoinError::new(header.id, panic)));
+        // SAFETY: the caller's promise, and invariant 9. The stage is empty, so nothing is lost.
+        self.stage.with_mut(|stage| unsafe {
+            (&raw mut (*stage).result).write(result);
+            header.replace_holds(Holds::Result);
+        });
         outcome
     }
 
@@ -169,29 +185,29 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
     /// The stage is the caller's by invariant 3, and the task is not `LEAKED`. `out` points to an
     /// `Option<Result<F::Output, JoinError>>` that is `None`.
     unsafe fn take_result(raw: RawTask, out: *mut ()) {
-        // SAFETY: invariant 3. The pinned future is gone, so the stage may move.
-        let stage = Self::of(&raw)
-            .stage
-            .with_mut(|stage| unsafe { stage.replace(Stage::Empty) });
-        if let Stage::Finished(result) = stage {
-            // SAFETY: the caller's promise.
-            unsafe { out.cast::<Option<_>>().write(Some(result)) };
-        }
+        // SAFETY: the caller's promise, and invariant 9. The task is `DONE`, so the future is gone.
+        Self::of(&raw).stage.with_mut(|stage| unsafe {
+            if raw.header().replace_holds(Holds::Nothing) == Holds::Result {
+                let result = ManuallyDrop::take(&mut (*stage).result);
+                out.cast::<Option<_>>().write(Some(result));
+            }
+        });
     }
 
     /// # Safety
     ///
     /// The stage is the caller's by invariant 3.
     unsafe fn drop_result(raw: RawTask) {
-        // SAFETY: invariant 3, once the task is known not to be `LEAKED`.
-        let is_empty = |stage: *mut Stage<F>| matches!(unsafe { &*stage }, Stage::Empty);
-        if raw.header().state.load().is_leaked() || Self::of(&raw).stage.with_mut(is_empty) {
+        if raw.header().state.load().is_leaked() {
             return;
         }
         let mut result = None::<Result<F::Output, JoinError>>;
         // SAFETY: the caller's promise and the check above; `result` has the right type.
         unsafe { Self::take_result(raw, (&raw mut result).cast()) };
-        if mem::needs_drop::<F::Output>() || matches!(result, Some(Err(_))) {
+        if result
+            .as_ref()
+            .is_some_and(|it| mem::needs_drop::<F::Output>() || it.is_err())
+        {
             frame::as_task(raw, || discard(result));
         }
     }

@@ -18,8 +18,29 @@ pub(super) struct Header {
     pub(super) location: &'static Location<'static>,
     pub(super) polls: AtomicU32,
     pub(super) key: AtomicU32,
+    pub(super) memo: AtomicU32,
+    pub(super) holds: UnsafeCell<Holds>,
     pub(super) labels: Labels,
     pub(super) join_waker: UnsafeCell<Option<Waker>>,
+}
+
+/// What is in a task's stage.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Holds {
+    Future,
+    Result,
+    Nothing,
+}
+
+impl Header {
+    /// # Safety
+    ///
+    /// The caller may touch the stage.
+    #[inline]
+    pub(super) unsafe fn replace_holds(&self, new: Holds) -> Holds {
+        // SAFETY: invariant 9.
+        self.holds.with_mut(|holds| unsafe { holds.replace(new) })
+    }
 }
 
 /// The operations that depend on the future's type or the scheduler's. `cell.rs` has their terms.

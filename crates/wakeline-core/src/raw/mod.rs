@@ -30,6 +30,8 @@
 //!    its result as a holder.
 //! 8. An `AnyBox` records the address of a `&'static TypeTag` of its value's type, and neither
 //!    changes. No tag of another type can have that address.
+//! 9. The header's `holds` says which field of the stage is alive, if any. It belongs to whoever may
+//!    touch the stage.
 //!
 //! Everything else in the header is atomic or never changes.
 

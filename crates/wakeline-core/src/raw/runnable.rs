@@ -4,6 +4,7 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::mem::{self, ManuallyDrop};
 use core::num::NonZeroU32;
+use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 use core::task::{Context, Poll, Waker};
 
@@ -63,6 +64,12 @@ impl<S> Runnable<S> {
     #[inline]
     pub fn set_key(&self, key: NonZeroU32) {
         self.task.raw.header().key.store(key.get(), Relaxed);
+    }
+
+    /// A word in which the executor can remember something of the task. It starts as 0.
+    #[inline]
+    pub fn memo(&self) -> &AtomicU32 {
+        &self.task.raw.header().memo
     }
 
     /// The scheduler that the task was built with.

@@ -1,7 +1,7 @@
 //! How a pool's worker leaves long polls to spares, and what it does after one of its own.
 
 use super::crew::roster::{Assignment, Duty, Errand};
-use super::order::{Break, Cost, Ranked};
+use super::order::{Break, Cost, StandingCell};
 use super::run::active;
 use super::shared::{ActiveWorker, Runnable, Shared, SharedRef};
 
@@ -18,7 +18,7 @@ pub(super) fn admit(shared: &Shared, index: usize, task: Runnable) -> Option<Run
     let Some(crew) = shared.crew().filter(|crew| crew.has_spares) else {
         return Some(task);
     };
-    let errand = match task.scheduler().standing().get().cost {
+    let errand = match StandingCell::of(&task).get().cost {
         Cost::Cheap | Cost::Suspect | Cost::Costly => return Some(task),
         Cost::Blocking => Errand::Blocking,
         Cost::Risky => Errand::Risky,

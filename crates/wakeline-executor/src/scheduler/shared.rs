@@ -20,7 +20,7 @@ use super::crew::Crew;
 use super::crew::roster::Duty;
 use super::idle::IdleWorkers;
 use super::observers::Observers;
-use super::order::{Backlog, Order, Ranked, StandingCell};
+use super::order::{Backlog, Order, StandingCell};
 use super::pending::PendingMap;
 use super::poller::PollerLock;
 use super::vacancy::{SoleWorker, WrongThread};
@@ -37,25 +37,7 @@ pub(crate) type Runnable = wakeline_core::Runnable<Scheduler>;
 pub(crate) type Worker = super::worker::Worker<Scheduler>;
 
 /// Each task holds one, and the queues and the map hold tasks. Shutdown breaks that cycle.
-pub(crate) struct Scheduler {
-    shared: SharedRef,
-    standing: StandingCell,
-}
-
-impl Scheduler {
-    #[inline]
-    fn new(shared: SharedRef) -> Self {
-        let standing = StandingCell::plain();
-        Self { shared, standing }
-    }
-}
-
-impl Ranked for Scheduler {
-    #[inline]
-    fn standing(&self) -> &StandingCell {
-        &self.standing
-    }
-}
+pub(crate) struct Scheduler(SharedRef);
 
 /// A counted reference to [`Shared`], through a count of its own.
 ///
@@ -132,13 +114,13 @@ pub(crate) fn with_worker<R>(access: impl FnOnce(Option<&mut ActiveWorker>) -> R
 
 impl Schedule for Scheduler {
     fn schedule(task: Runnable) {
-        let (observers, woken) = (&task.scheduler().shared.observers, task.task());
+        let (observers, woken) = (&task.scheduler().0.observers, task.task());
         observers.tell(move |observer| observer.on_wake(woken, context::task_id()));
         enqueue(task, Some(Count::Woken));
     }
 
     fn on_stranded(&self, task: &Task) {
-        self.shared.on_stranded(task);
+        self.0.on_stranded(task);
     }
 }
 
@@ -150,7 +132,7 @@ fn enqueue(task: Runnable, count: Option<Count>) {
     let unqueued = with_worker(
         #[inline(always)]
         move |active| match active {
-            Some(active) if ptr::eq(&*active.shared, &*task.scheduler().shared) => {
+            Some(active) if ptr::eq(&*active.shared, &*task.scheduler().0) => {
                 active.push(task, count);
                 None
             }
@@ -164,7 +146,7 @@ fn enqueue(task: Runnable, count: Option<Count>) {
 
 #[inline(never)]
 fn enqueue_remotely(task: Runnable, count: Option<Count>) {
-    task.queue_with(|task, scheduler| scheduler.shared.send_from_outside(task, count));
+    task.queue_with(|task, Scheduler(shared)| shared.send_from_outside(task, count));
 }
 
 impl ActiveWorker {
@@ -239,7 +221,7 @@ impl SharedRef {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let (runnable, handle) = task.build(future, Scheduler::new(self));
+        let (runnable, handle) = task.build(future, Scheduler(self));
         Self::admit(runnable);
         handle
     }
@@ -254,20 +236,17 @@ impl SharedRef {
             Threads::Caller(worker) => worker.tie()?,
             Threads::Pool(..) => return Err(WrongThread::Pool),
         }
-        let (runnable, handle) = task.build_local(future, Scheduler::new(self));
+        let (runnable, handle) = task.build_local(future, Scheduler(self));
         Self::admit(runnable);
         Ok(handle)
     }
 
     fn admit(runnable: Runnable) {
-        let (shared, task) = (&runnable.scheduler().shared, runnable.task());
+        let (shared, task) = (&runnable.scheduler().0, runnable.task());
         let is_risky = shared
             .crew()
             .is_some_and(|crew| crew.sites.suspects_next(task.location()));
-        runnable
-            .scheduler()
-            .standing
-            .start_with(task.priority(), is_risky);
+        StandingCell::of(&runnable).start_with(task.priority(), is_risky);
         shared.observers.tell(|observer| observer.on_spawn(task));
         // A worker publishes only the id of the task that it polls. The map supplies the rest.
         let is_block_on = task.kind() == TaskKind::BlockOn;
@@ -296,7 +275,7 @@ impl Shared {
     #[inline]
     pub(super) fn send_from_outside(&self, task: Runnable, count: Option<Count>) {
         let is_event = || count == Some(Count::Woken) || self.channel.len() < SHORT_CHANNEL;
-        self.backlog.credit_if(&task.scheduler().standing, is_event);
+        self.backlog.credit_if(StandingCell::of(&task), is_event);
         self.send(task, count);
     }
 

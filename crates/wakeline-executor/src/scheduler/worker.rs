@@ -11,7 +11,7 @@ use wakeline_util::Shrink;
 
 use super::busy_time::BusyTime;
 use super::counters::{Count, Counters};
-use super::order::{Break, Order, Ranked, Stealers};
+use super::order::{Break, Order, Stealers};
 use super::parker::Parker;
 use crate::primitives::{AtomicBool, UnmodelledBool};
 
@@ -93,7 +93,7 @@ impl<S> Remote<S> {
     }
 }
 
-impl<S: Ranked> Worker<S> {
+impl<S> Worker<S> {
     pub(super) fn new(index: usize, order: Order<S>, seed: Option<u64>) -> Self {
         let remote = Arc::new(Remote {
             polling: PollingSlot::default(),

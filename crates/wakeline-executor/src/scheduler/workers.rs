@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::order::{Order, Ranked};
+use super::order::Order;
 use super::worker::{Remote, Worker};
 
 type NewOrder<S> = Box<dyn Fn() -> Order<S> + Send + Sync>;
@@ -19,7 +19,7 @@ pub(crate) struct Workers<S> {
     new_order: NewOrder<S>,
 }
 
-impl<S: Ranked> Workers<S> {
+impl<S> Workers<S> {
     /// Also returns the regular workers themselves.
     pub(super) fn new(
         count: usize,

@@ -12,7 +12,8 @@ const HASH: Poll = (20_000, 20_000, 0);
 const QUERY: Poll = (5_000, 30, 1);
 
 fn after(polls: &[Poll]) -> Standing {
-    let cell = StandingCell::plain();
+    let memo = AtomicU32::new(0);
+    let cell = StandingCell(&memo);
     for &(elapsed, computed, sleeps) in polls {
         let cpu_time = Duration::from_micros(computed);
         let usage = (cell.get().watched > 0).then_some(Usage { cpu_time, sleeps });

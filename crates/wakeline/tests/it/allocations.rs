@@ -59,7 +59,7 @@ fn a_spawn_allocates_once() {
 
 #[cfg(target_pointer_width = "64")]
 #[test]
-fn a_task_takes_96_bytes_beside_its_future_and_a_timer_24() {
+fn a_task_takes_88_bytes_beside_its_future_and_a_timer_24() {
     paused().block_on(async {
         spawn(async {}).await.unwrap();
         // Larger than the result that later takes its place.
@@ -67,7 +67,7 @@ fn a_task_takes_96_bytes_beside_its_future_and_a_timer_24() {
         let future = async move { assert_eq!(state.len(), 31) };
         let size = size_of_val(&future) as i64;
         let task = measure(|| drop(spawn(future)));
-        assert_eq!((size, task.bytes_current - size), (32, 96));
+        assert_eq!((size, task.bytes_current - size), (32, 88));
     });
     assert_eq!(size_of::<wakeline::time::Sleep>(), 24);
 }

@@ -66,7 +66,7 @@ impl Backlog {
 
     /// Treats a task from another thread as one that a socket has woken, if it `is_event`.
     #[inline]
-    pub(crate) fn credit_if(&self, task: &StandingCell, is_event: impl FnOnce() -> bool) {
+    pub(crate) fn credit_if(&self, task: StandingCell<'_>, is_event: impl FnOnce() -> bool) {
         if self.until.load(Relaxed) > 0 && is_event() {
             task.grant(FULL_CREDIT);
         }

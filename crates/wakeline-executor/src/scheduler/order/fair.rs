@@ -19,7 +19,7 @@ use super::lanes::{Lane, Lanes, Occupied};
 use super::pace::Pace;
 use super::shares::Shares;
 use super::standing::COSTLY;
-use super::{Backlog, Break, Cost, Plan, Policy, Ranked, Standing, StandingCell};
+use super::{Backlog, Break, Cost, Plan, Policy, Standing, StandingCell};
 use crate::primitives::now;
 use crate::scheduler::os::Usage;
 
@@ -63,7 +63,7 @@ enum Gift {
 }
 
 impl Gift {
-    fn give(&mut self, task: &StandingCell) {
+    fn give(&mut self, task: StandingCell<'_>) {
         match self {
             Self::Event => task.grant(FULL_CREDIT),
             Self::Inherited { credit, heirs } if *heirs < HEIRS => {
@@ -129,7 +129,7 @@ impl Fair {
     }
 
     /// Charges the poll that begins to the lane that its task came from.
-    fn enter_lane<S: Ranked>(&mut self, lanes: &Lanes<S>, polls: u64) {
+    fn enter_lane<S>(&mut self, lanes: &Lanes<S>, polls: u64) {
         let lane = mem::take(&mut self.popped);
         let occupied = lanes.occupied();
         if self.has_backlog {
@@ -145,7 +145,7 @@ impl Fair {
     }
 
     /// Spends one poll's credit, and offers the rest to the tasks that the poll wakes.
-    fn spend_credit(&mut self, task: &StandingCell) {
+    fn spend_credit(&mut self, task: StandingCell<'_>) {
         let mut standing = task.get();
         let is_express = self.has_backlog && self.running == Lane::Express;
         let credit = if is_express {
@@ -159,9 +159,9 @@ impl Fair {
     }
 }
 
-impl<S: Ranked> Policy<S> for Fair {
+impl<S> Policy<S> for Fair {
     fn push(&mut self, lanes: &mut Lanes<S>, task: Runnable<S>) {
-        let standing = task.scheduler().standing();
+        let standing = StandingCell::of(&task);
         self.gift.give(standing);
         lanes.push(self.lane_of(standing.get()), task);
     }
@@ -174,7 +174,7 @@ impl<S: Ranked> Policy<S> for Fair {
                 continue;
             };
             // A backlog may have begun since the task was filed.
-            let due = self.lane_of(task.scheduler().standing().get());
+            let due = self.lane_of(StandingCell::of(&task).get());
             if lane == Lane::Normal && due == Lane::Background {
                 lanes.push(due, task);
                 continue;
@@ -188,7 +188,7 @@ impl<S: Ranked> Policy<S> for Fair {
         !self.has_backlog
     }
 
-    fn begin_poll(&mut self, lanes: &Lanes<S>, task: &StandingCell, polls: u64) -> Plan {
+    fn begin_poll(&mut self, lanes: &Lanes<S>, task: StandingCell<'_>, polls: u64) -> Plan {
         self.enter_lane(lanes, polls);
         let is_plain = task.is_plain();
         if !is_plain {
@@ -205,7 +205,7 @@ impl<S: Ranked> Policy<S> for Fair {
         }
     }
 
-    fn end_poll(&mut self, task: &StandingCell) {
+    fn end_poll(&mut self, task: StandingCell<'_>) {
         let (elapsed, usage) = match self.timed_poll.take() {
             Some((started, before)) => (now() - started, before.and_then(Usage::since)),
             // It blocked in place, which held no task up.

@@ -10,7 +10,7 @@ use std::task::Waker;
 use wakeline_core::Runnable;
 use wakeline_util::Shrink;
 
-use super::Ranked;
+use super::StandingCell;
 use super::deque::{Owner, Stealer};
 
 /// A thief takes no more from one lane at once, so that it holds the lock briefly.
@@ -52,7 +52,7 @@ enum Queue<T> {
     Stealable(Owner<T>),
 }
 
-impl<S: Ranked> Lanes<S> {
+impl<S> Lanes<S> {
     pub(super) fn private() -> Self {
         Self::of(|| Queue::Private(VecDeque::new()))
     }
@@ -70,7 +70,7 @@ impl<S: Ranked> Lanes<S> {
     }
 
     pub(super) fn push(&mut self, lane: Lane, task: Runnable<S>) {
-        let is_plain = task.scheduler().standing().is_plain();
+        let is_plain = StandingCell::of(&task).is_plain();
         let queue = &mut self.queues[lane as usize];
         queue.push(task);
         if lane == Lane::Normal && !is_plain {

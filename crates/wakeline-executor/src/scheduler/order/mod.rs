@@ -27,7 +27,7 @@ use fair::Fair;
 pub(crate) use lanes::Stealers;
 use lanes::{Lane, Lanes};
 use shuffled::Shuffled;
-pub(crate) use standing::{Cost, Ranked, Standing, StandingCell};
+pub(crate) use standing::{Cost, Standing, StandingCell};
 
 /// What decides the order of one worker's tasks.
 trait Policy<S>: Send {
@@ -44,12 +44,12 @@ trait Policy<S>: Send {
     }
 
     /// Hears that the worker is about to poll a task, having begun `polls` polls before it.
-    fn begin_poll(&mut self, _: &Lanes<S>, _: &StandingCell, _polls: u64) -> Plan {
+    fn begin_poll(&mut self, _: &Lanes<S>, _: StandingCell<'_>, _polls: u64) -> Plan {
         Plan::default()
     }
 
     /// Hears that a poll which its plan had timed has returned `Pending`.
-    fn end_poll(&mut self, _: &StandingCell) {}
+    fn end_poll(&mut self, _: StandingCell<'_>) {}
 
     /// Is called between polls that are not routine. Returns whether the worker should look for
     /// events and for tasks from other threads now, sooner than its [`Intervals`] say.
@@ -128,7 +128,7 @@ pub(crate) struct Order<S> {
     is_slow: bool,
 }
 
-impl<S: Ranked> Order<S> {
+impl<S> Order<S> {
     /// For an executor's only worker.
     pub(crate) fn private(backlog: Arc<Backlog>, intervals: Intervals) -> Self {
         Self::new(Lanes::private(), Fair::new(backlog, false), intervals)
@@ -177,7 +177,7 @@ impl<S: Ranked> Order<S> {
 
     #[inline(always)]
     pub(crate) fn push(&mut self, task: Runnable<S>) {
-        if self.is_routine() && task.scheduler().standing().is_plain() {
+        if self.is_routine() && StandingCell::of(&task).is_plain() {
             self.lanes.push_plain(task);
         } else {
             self.file(task);
@@ -218,7 +218,7 @@ impl<S: Ranked> Order<S> {
 
     /// Begins a poll that is not routine. Returns whether to tell [`end_poll`](Self::end_poll) of it.
     pub(crate) fn begin_poll(&mut self, task: &Runnable<S>) -> bool {
-        let standing = task.scheduler().standing();
+        let standing = StandingCell::of(task);
         let plan = self.policy.begin_poll(&self.lanes, standing, self.polls);
         self.polls += 1;
         self.routine_until = self.poller_due.min(self.polls + plan.routine_polls);
@@ -227,7 +227,7 @@ impl<S: Ranked> Order<S> {
     }
 
     pub(crate) fn end_poll(&mut self, task: &Runnable<S>) {
-        self.policy.end_poll(task.scheduler().standing());
+        self.policy.end_poll(StandingCell::of(task));
     }
 
     /// Whether another thread could get to a task that has just been queued sooner than this one.

@@ -2,12 +2,12 @@
 
 use wakeline_core::{Runnable, random};
 
+use super::Policy;
 use super::lanes::{Lane, Lanes};
-use super::{Policy, Ranked};
 
 pub(super) struct Shuffled;
 
-impl<S: Ranked> Policy<S> for Shuffled {
+impl<S> Policy<S> for Shuffled {
     fn push(&mut self, lanes: &mut Lanes<S>, task: Runnable<S>) {
         lanes.push(Lane::Normal, task);
     }

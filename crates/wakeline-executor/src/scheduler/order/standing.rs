@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use wakeline_core::Priority;
+use wakeline_core::{Priority, Runnable};
 
 use crate::scheduler::os::Usage;
 
@@ -86,14 +86,10 @@ impl Standing {
 }
 
 /// Holds a [`Standing`] in the task. Only the thread that has the task's `Runnable` touches it.
-pub(crate) struct StandingCell(AtomicU32);
+#[derive(Clone, Copy)]
+pub(crate) struct StandingCell<'a>(&'a AtomicU32);
 
-/// A scheduler that keeps a standing for its task.
-pub(crate) trait Ranked {
-    fn standing(&self) -> &StandingCell;
-}
-
-impl StandingCell {
+impl<'a> StandingCell<'a> {
     const PRIORITIES: [Priority; 3] = [Priority::Normal, Priority::High, Priority::Low];
     const COSTS: [Cost; 6] = [
         Cost::Cheap,
@@ -104,17 +100,18 @@ impl StandingCell {
         Cost::Risky,
     ];
 
-    pub(crate) const fn plain() -> Self {
-        Self(AtomicU32::new(0))
+    #[inline]
+    pub(crate) fn of<S>(task: &'a Runnable<S>) -> Self {
+        Self(task.memo())
     }
 
     #[inline]
-    pub(crate) fn is_plain(&self) -> bool {
+    pub(crate) fn is_plain(self) -> bool {
         self.0.load(Relaxed) == 0
     }
 
     #[inline]
-    pub(crate) fn get(&self) -> Standing {
+    pub(crate) fn get(self) -> Standing {
         let [priority, cost, watched, credit] = self.0.load(Relaxed).to_le_bytes();
         Standing {
             priority: Self::PRIORITIES[usize::from(priority)],
@@ -125,14 +122,14 @@ impl StandingCell {
     }
 
     #[inline]
-    pub(super) fn set(&self, new: Standing) {
+    pub(super) fn set(self, new: Standing) {
         let bytes = [new.priority as u8, new.cost as u8, new.watched, new.credit];
         self.0.store(u32::from_le_bytes(bytes), Relaxed);
     }
 
     /// For a new task.
     #[inline]
-    pub(crate) fn start_with(&self, priority: Priority, is_risky: bool) {
+    pub(crate) fn start_with(self, priority: Priority, is_risky: bool) {
         let (cost, watched) = if is_risky {
             (Cost::Risky, PROBATION)
         } else {
@@ -147,7 +144,7 @@ impl StandingCell {
     }
 
     /// Gives the task this much credit, unless it has more.
-    pub(super) fn grant(&self, credit: u8) {
+    pub(super) fn grant(self, credit: u8) {
         let mut standing = self.get();
         standing.credit = standing.credit.max(credit);
         self.set(standing);
