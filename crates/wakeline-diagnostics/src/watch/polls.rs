@@ -139,7 +139,7 @@ impl Polls {
 
     /// When each poll that has outlasted a tick was first seen.
     pub(super) fn starts(&self) -> Vec<(Polling, Instant)> {
-        let timed = self.under_way.iter().filter(|seen| !seen.age.is_zero());
+        let timed = self.under_way.iter().filter(|seen| seen.looks > 1);
         timed.map(|seen| (seen.poll, seen.first_seen)).collect()
     }
 
