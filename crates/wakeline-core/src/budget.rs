@@ -31,6 +31,7 @@ const REFUSALS_IF_WOKEN: u32 = 1 << 16;
 pub(crate) struct Overrun {
     refusals: Cell<u32>,
     allowance: Cell<u32>,
+    polls: Cell<u64>,
 }
 
 impl Overrun {
@@ -38,6 +39,7 @@ impl Overrun {
         Self {
             refusals: Cell::new(0),
             allowance: Cell::new(0),
+            polls: Cell::new(0),
         }
     }
 
@@ -97,6 +99,7 @@ fn poll_overrun(waker: &Waker) -> Poll<()> {
         if thread.frame.budget.replace(OVERRUN) != OVERRUN {
             thread.overrun.refusals.set(0);
             thread.overrun.allowance.set(0);
+            thread.overrun.polls.update(|polls| polls + 1);
         }
         is_foreign && thread.overrun.allows_foreign_waker()
     });
@@ -105,6 +108,11 @@ fn poll_overrun(waker: &Waker) -> Poll<()> {
     }
     waker.wake_by_ref();
     Poll::Pending
+}
+
+/// How many polls on this thread have had a leaf refused.
+pub fn overruns() -> u64 {
+    thread::with(|thread| thread.overrun.polls.get())
 }
 
 /// Spends one unit.

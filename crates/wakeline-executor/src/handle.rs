@@ -228,6 +228,15 @@ impl Handle {
         External::attach(task, &self.shared);
     }
 
+    /// Aborts each spawned task that has ever returned `Pending`, and has not ended.
+    pub fn abort_waiting_tasks(&self) {
+        self.shared.pending.for_each(|task| {
+            if task.kind() == TaskKind::Spawned {
+                task.abort();
+            }
+        });
+    }
+
     /// Lists the live tasks. It waits for no worker, so it works while one is stuck.
     pub fn dump(&self) -> Dump {
         Dump::of(self)

@@ -41,6 +41,8 @@ pub struct WorkerMetrics {
     pub polls: u64,
     /// The tasks that it took from other workers.
     pub steals: u64,
+    /// How often it took any.
+    pub thefts: u64,
     /// How often it has run out of tasks, and parked.
     pub parks: u64,
     /// Whether it is parked now.

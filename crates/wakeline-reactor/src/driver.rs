@@ -34,6 +34,7 @@ pub(crate) struct Driver {
     spare: Mutex<Vec<Waker>>,
     /// Blocking jobs started under this driver that have not ended.
     jobs: AtomicUsize,
+    pub(crate) events: AtomicUsize,
     /// Each [`ExternalWait`](crate::ExternalWait) holds a clone.
     pub(crate) external_waits: Arc<()>,
     pub(crate) self_contained: AtomicBool,
@@ -61,6 +62,7 @@ impl Driver {
             listener: OnceLock::new(),
             spare: Mutex::default(),
             jobs: AtomicUsize::new(0),
+            events: AtomicUsize::new(0),
             external_waits: Arc::default(),
             self_contained: AtomicBool::new(false),
             requires_pool: AtomicBool::new(false),
@@ -81,13 +83,18 @@ impl Driver {
             return false;
         }
         let mut wakers = mem::take(&mut *lock(&self.spare));
-        let record = |source: &Arc<Readiness>, events| source.record(events, &mut wakers);
+        let mut count = 0;
+        let record = |source: &Arc<Readiness>, events| {
+            count += 1;
+            source.record(events, &mut wakers);
+        };
         if parks {
             let plan = || self.timers.plan_wait(&self.clock, timeout);
             self.poller.park(plan, record);
         } else {
             self.poller.poll(record);
         }
+        self.events.fetch_add(count, Release);
         let woke = !wakers.is_empty();
         wake_all(wakers.drain(..));
         *lock(&self.spare) = wakers;

@@ -1,7 +1,7 @@
 //! The public face of a driver.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
@@ -84,6 +84,16 @@ impl Reactor {
     /// The sockets and other descriptors that are bound to this reactor.
     pub fn sources(&self) -> usize {
         self.0.poller.registered()
+    }
+
+    /// The descriptors that it has begun to watch so far.
+    pub fn registrations(&self) -> u64 {
+        self.0.poller.ever_registered() as u64
+    }
+
+    /// The events that the kernel has reported for those.
+    pub fn events(&self) -> u64 {
+        self.0.events.load(Acquire) as u64
     }
 }
 

@@ -199,6 +199,11 @@ impl Handle {
             extension.downcast_ref().map(read)
         })?
     }
+
+    /// The value that [`Builder::extension`](crate::Builder::extension) has kept, if it is a `T`.
+    pub fn extension<T: Any>(&self) -> Option<&T> {
+        self.0.extension.as_deref()?.downcast_ref()
+    }
 }
 
 impl AsRef<wakeline_executor::Handle> for Handle {

@@ -17,6 +17,11 @@ impl RuntimeMetrics {
         self.0.0.executor.metrics()
     }
 
+    /// The runtime that is counted.
+    pub fn handle(&self) -> &Handle {
+        &self.0
+    }
+
     /// The workers: 1 on a current-thread runtime.
     pub fn num_workers(&self) -> usize {
         self.totals().workers
@@ -98,6 +103,16 @@ impl RuntimeMetrics {
     /// The sockets and other descriptors that the reactor watches.
     pub fn num_io_sources(&self) -> usize {
         self.0.0.reactor.sources()
+    }
+
+    /// The descriptors that the reactor has begun to watch so far.
+    pub fn io_registration_count(&self) -> u64 {
+        self.0.0.reactor.registrations()
+    }
+
+    /// The events that the kernel has reported for those.
+    pub fn io_event_count(&self) -> u64 {
+        self.0.0.reactor.events()
     }
 
     /// The threads of the blocking pool, idle or not.

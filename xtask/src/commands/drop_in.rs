@@ -35,8 +35,22 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         test(workspace, LIBRARIES, &[])?;
         test(workspace, LIBRARIES, &["--release"])?;
     }
+    test_unstable_api(workspace)?;
     check_oldest_dependencies(workspace)?;
     port_by_git_url(workspace)
+}
+
+fn test_unstable_api(workspace: &Workspace) -> Result<()> {
+    let (folder, target) = (
+        directory(workspace.drop_in()),
+        workspace.side_target_dir("unstable"),
+    );
+    let _inside = workspace.sh.push_dir(folder);
+    let test = cmd!(
+        workspace.sh,
+        "cargo test --test it unstable --target-dir {target}"
+    );
+    run_some_tests(test.env("RUSTFLAGS", "--cfg tokio_unstable"))
 }
 
 /// A patch does not fit a lockfile that is older than our floors, so they are low, and have to hold.

@@ -10,6 +10,7 @@ pub(crate) enum Count {
     Spawned,
     Finished,
     Stolen,
+    Thefts,
     /// Polls that no worker made.
     ExternalPolls,
     /// Parks and unparks together, so it is odd while the worker is parked.

@@ -93,6 +93,7 @@ impl ActiveWorker {
         }
         let count = worker.stolen.len();
         if count > 0 {
+            worker.remote.counters.add(Count::Thefts, 1);
             worker.remote.counters.add(Count::Stolen, count as u64);
             worker
                 .stolen

@@ -7,7 +7,7 @@ use wakeline_core::{Polling, Task};
 use wakeline_diagnostics::{Monitor, Monitored};
 
 use super::counters::Count;
-use super::shared::Shared;
+use super::shared::{Shared, with_worker};
 use crate::primitives::lock;
 use crate::{Handle, Metrics, WorkerMetrics};
 
@@ -87,10 +87,13 @@ impl Shared {
 
     pub(crate) fn worker_metrics(&self, index: usize) -> Option<WorkerMetrics> {
         let worker = (index < self.workers.regulars()).then(|| &self.workers[index])?;
+        // A task that asks about its own worker gets the counts of this moment.
+        with_worker(|active| active.map(|active| active.worker.publish()));
         let park_edges = worker.counters.get(Count::ParkEdges);
         Some(WorkerMetrics {
             polls: worker.polling.polls(),
             steals: worker.counters.get(Count::Stolen),
+            thefts: worker.counters.get(Count::Thefts),
             parks: park_edges.div_ceil(2),
             is_parked: worker.is_parked(),
             busy_time: worker.busy_time.total(),

@@ -71,6 +71,11 @@ impl<T> Poller<T> {
         self.table.len()
     }
 
+    /// The number that there have ever been.
+    pub(crate) fn ever_registered(&self) -> usize {
+        self.table.insertions()
+    }
+
     /// Visits the value of each registration, under a lock.
     pub(crate) fn for_each(&self, visit: impl FnMut(&T)) {
         self.table.for_each(visit);

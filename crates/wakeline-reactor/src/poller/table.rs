@@ -42,6 +42,11 @@ impl<T> Table<T> {
         self.len.load(Relaxed)
     }
 
+    /// How many values have ever been inserted.
+    pub(crate) fn insertions(&self) -> usize {
+        self.next_token.load(Relaxed).wrapping_sub(1)
+    }
+
     fn shard(&self, token: Token) -> MutexGuard<'_, Shard<T>> {
         lock(&self.shards[token.0 % SHARDS])
     }

@@ -15,13 +15,15 @@ use super::{LocalOptions, LocalRuntime, Runtime};
 /// Builds a [`Runtime`] or a [`LocalRuntime`].
 pub struct Builder {
     inner: wakeline_runtime::Builder,
-    flavor: RuntimeFlavor,
+    pub(super) flavor: RuntimeFlavor,
     has_worker_count: bool,
     has_io: bool,
     has_time: bool,
     starts_paused: bool,
     is_test: bool,
     park_hooks: ParkHooks,
+    #[cfg(tokio_unstable)]
+    pub(super) unstable: super::unstable::Options,
 }
 
 impl Builder {
@@ -47,6 +49,8 @@ impl Builder {
             starts_paused: false,
             is_test: false,
             park_hooks: ParkHooks::default(),
+            #[cfg(tokio_unstable)]
+            unstable: Default::default(),
         }
     }
 
@@ -211,16 +215,30 @@ impl Builder {
     }
 
     fn start(&self, is_local: bool) -> io::Result<Runtime> {
-        let settings = Arc::new(Settings {
-            has_io: self.has_io,
-            has_time: self.has_time,
-            is_local,
-        });
         let (mut builder, mut hooks) = (self.translate()?, self.park_hooks.clone());
         if hooks.before.is_some() || hooks.after.is_some() {
             hooks.panic = (self.flavor == RuntimeFlavor::CurrentThread).then(Arc::default);
             builder.observer(hooks.clone());
         }
+        #[cfg(tokio_unstable)]
+        let recorder = {
+            if self.unstable.stops_on_panic {
+                hooks.panic.get_or_insert_default();
+            }
+            let recorder = Arc::new(super::unstable::Recorder::new(
+                &self.unstable,
+                hooks.panic.clone(),
+            ));
+            builder.observer(recorder.clone());
+            recorder
+        };
+        let settings = Arc::new(Settings {
+            has_io: self.has_io,
+            has_time: self.has_time,
+            is_local,
+            #[cfg(tokio_unstable)]
+            recorder,
+        });
         let runtime = builder.self_contained().extension(settings).build()?;
         Ok(Runtime::wrap(runtime, hooks.panic))
     }

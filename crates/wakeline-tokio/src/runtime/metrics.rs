@@ -44,7 +44,7 @@ impl RuntimeMetrics {
     }
 
     #[track_caller]
-    fn worker(&self, index: usize) -> WorkerMetrics {
+    pub(super) fn worker(&self, index: usize) -> WorkerMetrics {
         match self.0.worker(index) {
             Some(worker) => worker,
             None => panic!("no worker {index}: there are {}", self.num_workers()),

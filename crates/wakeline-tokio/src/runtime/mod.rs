@@ -9,12 +9,19 @@ mod metrics;
 mod owner;
 mod park_hooks;
 pub(crate) mod settings;
+#[cfg(tokio_unstable)]
+mod unstable;
 
 pub use builder::Builder;
 pub use handle::{Handle, TryCurrentError};
 pub use local::{LocalOptions, LocalRuntime};
 pub use metrics::RuntimeMetrics;
 pub use owner::Runtime;
+#[cfg(tokio_unstable)]
+pub use unstable::{
+    HistogramConfiguration, HistogramScale, InvalidHistogramConfiguration, LogHistogram,
+    LogHistogramBuilder, RngSeed, TaskMeta, UnhandledPanic,
+};
 #[doc(inline)]
 pub use wakeline_runtime::{EnterGuard, RuntimeFlavor, RuntimeId as Id};
 

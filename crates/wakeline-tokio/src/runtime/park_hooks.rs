@@ -3,6 +3,8 @@
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
@@ -25,6 +27,8 @@ pub(super) struct ParkHooks {
 pub(super) struct HookPanic {
     payload: Mutex<Option<Box<dyn Any + Send>>>,
     root: Mutex<Option<Waker>>,
+    /// A task has panicked, and the runtime was told to stop for that.
+    is_shut_down: AtomicBool,
 }
 
 pin_project! {
@@ -51,10 +55,22 @@ impl HookPanic {
     /// Goes on with a hook's panic, if there was one. Otherwise the next one wakes `root`.
     fn resume_or_wait(&self, root: &Waker) {
         let _stale = refresh(&mut lock(&self.root), root);
+        assert!(
+            !self.is_shut_down.load(SeqCst),
+            "a spawned task panicked and the runtime is configured to shut down on unhandled panic"
+        );
         let payload = lock(&self.payload).take();
         if let Some(payload) = payload {
             panic::resume_unwind(payload);
         }
+    }
+
+    /// Makes each `block_on` panic from now on.
+    #[cfg(tokio_unstable)]
+    pub(super) fn shut_down(&self) {
+        self.is_shut_down.store(true, SeqCst);
+        let root = lock(&self.root).take();
+        wake_all(root);
     }
 
     fn catch(&self, hook: &Hook) {

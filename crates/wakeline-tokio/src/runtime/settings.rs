@@ -5,12 +5,14 @@
 
 use wakeline_runtime::Handle;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Settings {
     pub(crate) has_io: bool,
     pub(crate) has_time: bool,
     /// Whether it is a `LocalRuntime`.
     pub(crate) is_local: bool,
+    #[cfg(tokio_unstable)]
+    pub(crate) recorder: std::sync::Arc<super::unstable::Recorder>,
 }
 
 /// Reads the settings of this thread's runtime. One that the facade built has none.

@@ -3,12 +3,14 @@
 use std::fmt;
 use std::task::{Context, Poll};
 
+#[cfg(tokio_unstable)]
+pub use super::builder::SetBuilder as Builder;
 use super::{AbortHandle, Id, JoinError, LocalSet};
 use crate::runtime::Handle;
 use crate::task::start::boxed_if_large;
 
 /// Tasks whose results come in the order in which they finish. Dropping the set aborts them.
-pub struct JoinSet<T>(wakeline_executor::JoinSet<T>);
+pub struct JoinSet<T>(pub(super) wakeline_executor::JoinSet<T>);
 
 impl<T> JoinSet<T> {
     /// An empty set.

@@ -26,7 +26,10 @@ where
 }
 
 #[track_caller]
-fn spawn_here<F: Future + 'static>(task: TaskBuilder, future: F) -> JoinHandle<F::Output> {
+pub(super) fn spawn_here<F: Future + 'static>(
+    task: TaskBuilder,
+    future: F,
+) -> JoinHandle<F::Output> {
     let in_set = if settings::current(|settings| settings.is_local) == Some(true) {
         Err((task, future))
     } else {
@@ -50,7 +53,7 @@ fn spawn_here<F: Future + 'static>(task: TaskBuilder, future: F) -> JoinHandle<F
 ///
 /// As a future it is ready when no task is left. Dropping it cancels the tasks.
 #[derive(Debug, Default)]
-pub struct LocalSet(wakeline_runtime::LocalSet);
+pub struct LocalSet(pub(super) wakeline_runtime::LocalSet);
 
 /// Keeps a [`LocalSet`] as the one that [`spawn_local`] uses.
 #[derive(Debug)]

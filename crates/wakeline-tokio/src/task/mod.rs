@@ -1,6 +1,11 @@
 //! Spawning, joining and cancelling tasks.
 
+#[cfg(tokio_unstable)]
+mod builder;
 pub mod coop;
+#[cfg(tokio_unstable)]
+pub mod join_set;
+#[cfg(not(tokio_unstable))]
 mod join_set;
 mod local;
 pub(crate) mod start;
@@ -10,6 +15,8 @@ use std::future::poll_fn;
 use std::mem;
 use std::task::Poll;
 
+#[cfg(tokio_unstable)]
+pub use builder::Builder;
 #[doc(hidden)]
 pub use coop::{Unconstrained, consume_budget, unconstrained};
 pub use join_set::JoinSet;

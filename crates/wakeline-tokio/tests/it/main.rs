@@ -15,3 +15,5 @@ mod runtime;
 mod script;
 mod sync_and_time;
 mod task;
+#[cfg(tokio_unstable)]
+mod unstable;
