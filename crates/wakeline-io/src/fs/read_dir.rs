@@ -20,6 +20,8 @@ use crate::blocking::{Job, unblock};
 /// The entries fetched in one trip to the pool.
 const BATCH: usize = 128;
 
+/// The entries that are yet to be fetched, and the path of their directory.
+type Unread = (Listing, Arc<Path>);
 type Batch = VecDeque<io::Result<DirEntry>>;
 
 /// Lists the directory at `path`, in no particular order and without `.` and `..`. Cancel safe.
@@ -43,7 +45,7 @@ pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
 pub struct ReadDir {
     fetched: Batch,
     /// `None` after the last batch. Shared, so that it survives a job that cannot be started.
-    rest: Option<Arc<Mutex<(Listing, Arc<Path>)>>>,
+    rest: Option<Arc<Mutex<Unread>>>,
     job: Option<Job<Batch>>,
 }
 
@@ -77,7 +79,7 @@ impl ReadDir {
     }
 }
 
-fn fetch(listing: &Mutex<(Listing, Arc<Path>)>) -> Batch {
+fn fetch(listing: &Mutex<Unread>) -> Batch {
     let (listing, directory) = &mut *lock(listing);
     let entries = listing.take(BATCH);
     entries

@@ -10,7 +10,7 @@ use std::net::{IpAddr, Shutdown, SocketAddr, ToSocketAddrs};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
-use crate::current::with_entered;
+use crate::current::entered;
 use crate::time::EXACT_UNTIL;
 use crate::{Notifier, Reactor};
 
@@ -20,9 +20,11 @@ pub use disk::{Access, Disk};
 pub const ENABLED: bool = cfg!(feature = "backend");
 
 /// The backend of the reactor that this thread has entered. `None` means the operating system.
+///
+/// A closed reactor counts, so that its last jobs and destructors do not escape to the system.
 #[inline]
 pub fn current() -> Option<Arc<dyn Backend>> {
-    ENABLED.then(|| with_entered(|driver| driver.backend.get().cloned())?)?
+    ENABLED.then(|| entered()?.backend.get().cloned())?
 }
 
 /// Looks a name up, on this thread's backend or else with the system's resolver, which blocks.

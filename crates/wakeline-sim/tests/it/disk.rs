@@ -293,6 +293,22 @@ fn the_standard_librarys_files_crash_too() {
 }
 
 #[test]
+fn a_write_that_a_kill_overtakes_reaches_neither_the_disk_nor_the_machine() {
+    let dir = machine_directory();
+    let path = dir.path().join("old");
+    let mut sim = steady().max_disk_latency(10_000 * SECOND).build();
+    sim.host("db", || {
+        let path = path.clone();
+        async move { Ok(fs::write(path, "new").await?) }
+    });
+    sim.run_for(SECOND).unwrap();
+    sim.kill("db");
+    for place in [&path, &sim.real_path("db", &path).unwrap()] {
+        assert_eq!(std::fs::read(place).unwrap(), b"old");
+    }
+}
+
+#[test]
 fn each_host_has_a_disk_of_its_own() {
     let mut sim = steady().build();
     for name in ["a", "b"] {

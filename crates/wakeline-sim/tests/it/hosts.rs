@@ -357,3 +357,18 @@ fn the_shared_http_client_gives_no_host_a_connection_of_another_host_or_run() {
         checked.unwrap();
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn binding_to_a_device_is_refused() {
+    let mut sim = steady().build();
+    sim.client("client", async {
+        let tcp = wakeline::net::TcpSocket::new_v4()?;
+        let udp = wakeline::net::UdpSocket::bind("0.0.0.0:0").await?;
+        for result in [tcp.bind_device(Some(b"lo")), udp.bind_device(Some(b"lo"))] {
+            assert_eq!(result.unwrap_err().kind(), std::io::ErrorKind::Unsupported);
+        }
+        Ok(())
+    });
+    sim.run().unwrap();
+}

@@ -218,6 +218,7 @@ impl TcpSocket {
     /// Sets [`device`](Self::device).
     #[cfg(any(target_os = "linux", target_os = "android"))]
     pub fn bind_device(&self, interface: Option<&[u8]>) -> io::Result<()> {
+        self.0.os_only("binding to a device")?;
         self.0.options().bind_device(interface)
     }
 }

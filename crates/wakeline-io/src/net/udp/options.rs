@@ -67,6 +67,7 @@ impl UdpSocket {
     /// Sets [`device`](Self::device).
     #[cfg(any(target_os = "linux", target_os = "android"))]
     pub fn bind_device(&self, interface: Option<&[u8]>) -> io::Result<()> {
+        self.0.raw().os_only("binding to a device")?;
         self.0.raw().options().bind_device(interface)
     }
 
