@@ -156,7 +156,11 @@ fn a_select_on_a_closed_channel_is_reported_with_its_line() {
                 select! { _ = closed.changed() => {}, () = sleep(HOUR) => {} } // <spin>
             }
         });
-        wait_for(&warnings, WarningKind::Spin, "spin");
+        let warning = warnings.recv().unwrap();
+        assert_eq!(warning.kind(), WarningKind::Spin, "{warning}");
+        // A sample may fall on the loop's own first or last line.
+        let sampled = place(&warning.tasks()[0]).map(|it| it.1.abs_diff(line("spin")));
+        assert!(matches!(sampled, Some(0 | 1)), "{warning}");
     });
 }
 
