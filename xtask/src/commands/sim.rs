@@ -27,6 +27,11 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         )
         .run()?);
     }
+    // No other command turns that feature on.
+    run_some_tests(cmd!(
+        sh,
+        "cargo test -p wakeline-sim --features override-libc --test it"
+    ))?;
     let package = [
         format!("--manifest-path={LIBRARIES}/Cargo.toml"),
         "--package=sim-libraries".into(),

@@ -308,3 +308,25 @@ fn the_c_library_follows_the_simulation_only_inside_it() {
     };
     assert_ne!(outside(), outside());
 }
+
+#[test]
+fn tokios_files_lose_only_what_was_not_synced() {
+    let survives = |seed, syncs| {
+        let mut sim = builder().rng_seed(seed).build();
+        sim.host("db", move || async move {
+            let mut file = tokio::fs::File::create("log").await?;
+            tokio::fs::File::open(".").await?.sync_all().await?;
+            file.write_all(b"entry").await?;
+            file.flush().await?;
+            if syncs {
+                file.sync_data().await?;
+            }
+            std::future::pending().await
+        });
+        sim.run_for(SECOND).unwrap();
+        sim.crash("db");
+        std::fs::read(sim.real_path("db", "log").unwrap()).unwrap() == b"entry"
+    };
+    assert!((0..20).all(|seed| survives(seed, true)));
+    assert!(!(0..20).all(|seed| survives(seed, false)));
+}
