@@ -228,6 +228,11 @@ impl Handle {
         External::attach(task, &self.shared);
     }
 
+    /// Has a sleeping worker look for tasks, unless one is looking already.
+    pub fn wake_idle_worker(&self) {
+        self.shared.notify();
+    }
+
     /// Aborts each spawned task that has ever returned `Pending`, and has not ended.
     pub fn abort_waiting_tasks(&self) {
         self.shared.pending.for_each(|task| {

@@ -292,7 +292,7 @@ impl Shared {
 
     /// Sees to it that some worker will find the task that the caller has just queued.
     #[inline]
-    pub(super) fn notify(&self) {
+    pub(crate) fn notify(&self) {
         if self.idle.needs_searcher() {
             self.unpark_one();
         }

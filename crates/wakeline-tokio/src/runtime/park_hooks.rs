@@ -1,6 +1,7 @@
 //! `on_thread_park` and `on_thread_unpark`.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
 use std::sync::atomic::AtomicBool;
@@ -9,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
 use pin_project_lite::pin_project;
+use wakeline_core::Task;
 use wakeline_core::util::{lock, refresh, wake_all};
 use wakeline_runtime::Observer;
 
@@ -96,6 +98,11 @@ impl ParkHooks {
     }
 }
 
+thread_local! {
+    /// This thread's worker has made no poll since it last woke.
+    static HAS_WOKEN: Cell<bool> = const { Cell::new(false) };
+}
+
 impl Observer for ParkHooks {
     fn on_park(&self, _: usize) {
         self.call(self.before.as_ref());
@@ -103,5 +110,14 @@ impl Observer for ParkHooks {
 
     fn on_unpark(&self, _: usize) {
         self.call(self.after.as_ref());
+        HAS_WOKEN.set(true);
+    }
+
+    /// On tokio, a worker that wakes and finds a task wakes the next. Code in the hooks can see
+    /// that, and may wait for it.
+    fn on_poll(&self, _: &Task, worker: Option<usize>) {
+        if worker.is_some() && HAS_WOKEN.take() {
+            wakeline_executor::Handle::current().wake_idle_worker();
+        }
     }
 }
