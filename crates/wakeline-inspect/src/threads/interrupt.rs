@@ -25,13 +25,14 @@ use std::{mem, ptr, thread};
 
 use wakeline_core::util::lock;
 use wakeline_core::{TaskId, context};
+use wakeline_util::PerProcess;
 
 use super::unwind::Registers;
 
 /// The timer fires at a tick of the kernel, and those are 1 to 10 ms apart.
 const STEP: Duration = Duration::from_micros(500);
 
-static TURN: Mutex<()> = Mutex::new(());
+static TURN: PerProcess<Mutex<()>> = PerProcess::new(Mutex::default);
 static THREAD: AtomicU32 = AtomicU32::new(0);
 static REQUEST: AtomicPtr<Request<'static>> = AtomicPtr::new(ptr::null_mut());
 static IS_DONE: AtomicBool = AtomicBool::new(false);
@@ -59,7 +60,7 @@ pub(super) fn copy_stack(
     buffer: &mut [u8],
     is_running: impl Fn() -> bool,
 ) -> Result<Option<Caught>, Unavailable> {
-    if !fires_on_return_to_user_space() {
+    if !fires_on_return_to_user_space() || accepts_signal(thread) != Some(true) {
         return Err(Unavailable);
     }
     let _turn = lock(&TURN);
@@ -103,6 +104,10 @@ extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, interrupted: *mut c_v
     let Some(request) = (unsafe { REQUEST.swap(ptr::null_mut(), AcqRel).as_mut() }) else {
         return;
     };
+    // This thread may have been preempted for so long that the request is the next one's.
+    if context::thread_number() != THREAD.load(Relaxed) {
+        return IS_DONE.store(true, Release);
+    }
     // SAFETY: with `SA_SIGINFO`, the kernel passes a `ucontext_t` that outlives the handler.
     let saved = unsafe { &(*interrupted.cast::<libc::ucontext_t>()).uc_mcontext.gregs };
     let registers = Registers {
@@ -131,6 +136,16 @@ extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, interrupted: *mut c_v
     IS_DONE.store(true, Release);
 }
 
+/// A program that blocks the signal may be collecting it through `signalfd` or `sigwait`.
+fn accepts_signal(thread: u32) -> Option<bool> {
+    let status = fs::read_to_string(format!("/proc/self/task/{thread}/status")).ok()?;
+    let blocked = status
+        .lines()
+        .find_map(|line| line.strip_prefix("SigBlk:"))?;
+    let blocked = u64::from_str_radix(blocked.trim(), 16).ok()?;
+    Some(blocked & 1 << (libc::SIGURG - 1) == 0)
+}
+
 fn fires_on_return_to_user_space() -> bool {
     static VERSION: LazyLock<Vec<u32>> = LazyLock::new(|| {
         let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
@@ -149,37 +164,46 @@ struct Handler {
 
 impl Handler {
     fn install() -> Result<Self, Unavailable> {
-        let before = Self::current();
-        if ![libc::SIG_DFL, libc::SIG_IGN].contains(&before.sa_sigaction) {
+        let is_free =
+            |it: &libc::sigaction| [libc::SIG_DFL, libc::SIG_IGN].contains(&it.sa_sigaction);
+        if !is_free(&replace_action(None)) {
             return Err(Unavailable);
         }
-        // SAFETY: invariants 2 and 3.
-        unsafe {
-            let mut ours: libc::sigaction = mem::zeroed();
-            ours.sa_sigaction = on_signal as *const () as usize;
-            ours.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
-            libc::sigaction(libc::SIGURG, &ours, ptr::null_mut());
-        }
-        Ok(Self { before })
-    }
-
-    fn current() -> libc::sigaction {
-        // SAFETY: invariant 3. With no new action, the call only reads.
-        unsafe {
-            let mut action = mem::zeroed();
-            libc::sigaction(libc::SIGURG, ptr::null(), &mut action);
-            action
-        }
+        // SAFETY: invariant 3.
+        let mut ours: libc::sigaction = unsafe { mem::zeroed() };
+        ours.sa_sigaction = on_signal as *const () as usize;
+        ours.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
+        let before = replace_action(Some(&ours));
+        // If the program has set a handler since the first look, dropping this puts that back.
+        let handler = Self { before };
+        is_free(&before).then_some(handler).ok_or(Unavailable)
     }
 }
 
 impl Drop for Handler {
     /// The action before ignores the signal, so this also discards one that is still pending.
     fn drop(&mut self) {
-        if Self::current().sa_sigaction == on_signal as *const () as usize {
-            // SAFETY: the action came from the kernel, and has no handler.
-            unsafe { libc::sigaction(libc::SIGURG, &self.before, ptr::null_mut()) };
+        let is_ours = |it: &libc::sigaction| it.sa_sigaction == on_signal as *const () as usize;
+        if is_ours(&replace_action(None)) {
+            let replaced = replace_action(Some(&self.before));
+            if !is_ours(&replaced) {
+                replace_action(Some(&replaced));
+            }
         }
+    }
+}
+
+/// Returns the action for `SIGURG`. A `new` one is ours, or has come from the kernel.
+fn replace_action(new: Option<&libc::sigaction>) -> libc::sigaction {
+    // SAFETY: invariants 2 and 3.
+    unsafe {
+        let mut old = mem::zeroed();
+        libc::sigaction(
+            libc::SIGURG,
+            new.map_or(ptr::null(), ptr::from_ref),
+            &mut old,
+        );
+        old
     }
 }
 
