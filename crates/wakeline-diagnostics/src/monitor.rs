@@ -106,7 +106,7 @@ impl fmt::Debug for Settings {
 /// Times the waits of one executor's tasks. If its [`Settings`] say so it also *watches*: it keeps
 /// records of holders, jobs and ended tasks, and looks for mistakes.
 ///
-/// The search and the hook run on a thread of its own, which sleeps while the executor is idle.
+/// The search runs on a thread of its own, which sleeps while the executor is idle.
 pub struct Monitor {
     clock: WaitClock,
     watched: Option<Box<Watched>>,
@@ -119,7 +119,7 @@ pub struct Monitor {
 struct Watched {
     settings: Settings,
     told: Mutex<HashSet<Cause>>,
-    /// Lost wake-ups, for the thread to tell of.
+    /// Lost wake-ups, for the thread to list among the warnings that stand.
     stranded: Mutex<Vec<Warning>>,
     /// What the thread found at its last look.
     standing: Mutex<Vec<Warning>>,
@@ -130,8 +130,8 @@ struct Watched {
 }
 
 impl Monitor {
-    /// A monitor with no thread. Until it has one, it warns only of lost wake-ups, and calls the
-    /// hook on the thread that dropped the waker.
+    /// A monitor with no thread. Until it has one, it warns only of lost wake-ups, for which the
+    /// thread that dropped the waker calls the hook.
     pub fn new(settings: &Settings) -> Self {
         let watched = || Watched {
             settings: settings.clone(),
@@ -215,11 +215,11 @@ impl Monitor {
         }
         let task = TaskInfo::of(task, false, Instant::now());
         let warning = Warning::new(Finding::LostWake, vec![task]);
+        // Here and now, so that a test can look for the warning once its `block_on` has returned.
+        self.tell(&warning);
         if let Some(thread) = self.thread.get() {
             lock(&watched.stranded).push(warning);
             thread.unpark();
-        } else {
-            self.tell(&warning);
         }
     }
 

@@ -50,7 +50,7 @@ impl Config {
 
     /// Looks for blocked workers, lost wake-ups and deadlocks, and tells `hook` of each cause once.
     ///
-    /// A thread of its own calls the hook, and looks for nothing else meanwhile.
+    /// Any thread may call the hook, which should return soon.
     pub fn on_warning(&mut self, hook: impl Fn(&Warning) + Send + Sync + 'static) -> &mut Self {
         self.diagnosis.hook = Some(Arc::new(hook));
         self

@@ -179,7 +179,7 @@ impl Builder {
     /// Tells `hook` of blocked workers, lost wake-ups and deadlocks, once for each cause.
     ///
     /// With no hook they go to stderr in a debug build, and in a release build if
-    /// `WAKELINE_WARN=1`. A thread of its own calls the hook, which should return soon.
+    /// `WAKELINE_WARN=1`. Any thread may call the hook, which should return soon.
     pub fn on_warning(&mut self, hook: impl Fn(&Warning) + Send + Sync + 'static) -> &mut Self {
         self.config.on_warning(hook);
         self

@@ -1,8 +1,9 @@
 //! One cycle of waits, and the evidence that it is a deadlock.
 
+use std::fs;
 use std::time::Duration;
 
-use wakeline_core::Task;
+use wakeline_core::{Task, TaskKind};
 
 use crate::model::{Finding, Resources, Target, Through};
 use crate::records::Certainty;
@@ -90,10 +91,14 @@ impl Cycle {
             return Err(Untraced);
         }
         let pairs = self.members.iter().zip(&tasks);
-        let stuck = pairs.map(|(member, task)| member.stuck(&task.awaits)).min();
+        let is_cornered = self.has_only_place_for_receivers(executor);
+        let weighed = pairs.filter(|(member, _)| !(is_cornered && member.only_made_a_channel()));
+        let stuck = weighed
+            .map(|(member, task)| member.stuck(&task.awaits))
+            .min();
         let finding = match stuck {
             Some(Stuck::No) | None => return Ok(None),
-            Some(Stuck::Yes) if self.certainty >= Certainty::Usual => {
+            Some(Stuck::Yes) if self.certainty >= Certainty::Usual || is_cornered => {
                 Finding::ProbableDeadlock(self.through)
             }
             _ => Finding::PossibleDeadlock(self.through),
@@ -104,6 +109,16 @@ impl Cycle {
             }
         }
         Ok(Some(Warning::new(finding, tasks)))
+    }
+
+    /// Nobody sees where a receiver goes before its first use. But if these are all the tasks, and
+    /// the program has no thread of its own besides, one of them has it.
+    fn has_only_place_for_receivers(&self, executor: &dyn Monitored) -> bool {
+        let is_spawned = |member: &&Member| member.task.kind() == TaskKind::Spawned;
+        self.certainty == Certainty::Presumed
+            && self.through == Through::FullChannel
+            && self.members.iter().filter(is_spawned).count() == executor.live_tasks()
+            && program_threads().is_none_or(|threads| threads == 1)
     }
 
     fn trace(&self, executor: &dyn Monitored, inspector: Option<&dyn Inspector>) -> Vec<TaskInfo> {
@@ -120,7 +135,31 @@ impl Cycle {
     }
 }
 
+/// The threads that can run the program's code outside a task. `None` where there is no `/proc`.
+fn program_threads() -> Option<usize> {
+    let is_the_programs = |thread: &fs::DirEntry| {
+        let name = fs::read_to_string(thread.path().join("comm")).unwrap_or_default();
+        !name.starts_with("wakeline-") || name.starts_with("wakeline-block")
+    };
+    Some(
+        fs::read_dir("/proc/self/task")
+            .ok()?
+            .flatten()
+            .filter(is_the_programs)
+            .count(),
+    )
+}
+
 impl Member {
+    /// It is in the cycle as the presumed holder of a receiver, and only joins the others.
+    fn only_made_a_channel(&self) -> bool {
+        self.is_receiver
+            && self
+                .edges
+                .iter()
+                .all(|edge| matches!(edge.target, Target::Task(_)))
+    }
+
     fn is_in_cycle(&self, awaited: &Await) -> bool {
         self.edges
             .iter()

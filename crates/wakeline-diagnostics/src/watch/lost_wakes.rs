@@ -15,9 +15,8 @@ const MAX_STANDING: usize = 100;
 pub(super) struct LostWakes(BTreeMap<TaskId, Warning>);
 
 impl LostWakes {
-    pub(super) fn add(&mut self, warnings: Vec<Warning>, look: &Look<'_>) {
+    pub(super) fn add(&mut self, warnings: Vec<Warning>) {
         for warning in warnings {
-            look.tell(&warning);
             if self.0.len() < MAX_STANDING {
                 self.0.insert(warning.tasks()[0].id, warning);
             }

@@ -108,7 +108,7 @@ pub(crate) fn run(executor: &dyn Monitored, settings: &Settings) {
             passed: last_tick.elapsed().min(2 * interval),
         };
         last_tick = Instant::now();
-        detectors.lost_wakes.add(monitor.take_stranded(), &look);
+        detectors.lost_wakes.add(monitor.take_stranded());
         if is_stopped {
             return monitor.publish(Vec::new(), Vec::new());
         }

@@ -16,6 +16,8 @@ const SLOW_DIVISOR: u32 = 4;
 /// Slow polls at one place are reported if they add up to this many thresholds within `WINDOW`.
 const TOTAL_FACTOR: u32 = 2;
 const WINDOW: Duration = Duration::from_secs(10);
+/// A thread gives a sample only while it has a core, and a poll is warned of only once.
+const SAMPLE_TRIES: u32 = 20;
 /// Bounds the record of slow polls, however low the threshold is.
 const MAX_SLOW: usize = 256;
 
@@ -173,7 +175,10 @@ impl Seen {
         }
         let threshold = look.settings.long_poll;
         if self.age >= threshold {
-            let sample = self.take_sample(look).or(self.sample.take());
+            let is_under_way = |_: &u32| look.executor.polls_in_progress().contains(&self.poll);
+            let mut tries = (0..SAMPLE_TRIES).take_while(is_under_way);
+            let sample = tries.find_map(|_| self.take_sample(look));
+            let sample = sample.or(self.sample.take());
             let mut task = look.describe(self.poll);
             task.stack = sample
                 .zip(look.inspector)

@@ -52,11 +52,19 @@ impl Relay {
     #[cfg_attr(not(feature = "cookies"), expect(dead_code))]
     pub(crate) fn reset(&self) {
         for link in self.0.lock().unwrap().drain(..) {
+            let client = link.client.peer_addr().unwrap().port();
+            let front = link.client.local_addr().unwrap().port();
             let socket = socket2::SockRef::from(&*link.client);
             socket.set_linger(Some(Duration::ZERO)).unwrap();
             socket.shutdown(Shutdown::Read).unwrap();
             link.server.shutdown(Shutdown::Both).unwrap();
             link.copies.into_iter().for_each(|it| it.join().unwrap());
+            drop(link.client);
+            // A busy kernel delivers even a loopback packet later.
+            let connection = format!(":{client:04X} 0100007F:{front:04X} ");
+            wakeline_testkit::eventually("the reset arrives", || {
+                !std::fs::read_to_string("/proc/net/tcp").is_ok_and(|all| all.contains(&connection))
+            });
         }
     }
 }

@@ -39,7 +39,7 @@ fn spares_count_towards_the_limit_and_the_rest_of_the_work_queues() {
             .build()
             .unwrap();
         let task = async |index: usize| {
-            if index % 2 == 0 {
+            if index.is_multiple_of(2) {
                 block_in_place(|| thread::sleep(3 * MILLI));
             } else {
                 thread::sleep(3 * MILLI);
