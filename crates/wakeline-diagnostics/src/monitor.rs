@@ -10,7 +10,7 @@ use std::{fmt, io, mem};
 
 use wakeline_core::util::lock;
 use wakeline_core::wait::Wait;
-use wakeline_core::{JoinHandle, Polling, Step, Task, TaskKind, contain_panic, context};
+use wakeline_core::{JoinHandle, Polling, Step, Task, TaskId, TaskKind, contain_panic, context};
 use wakeline_util::threads;
 
 use crate::clock::WaitClock;
@@ -124,6 +124,8 @@ struct Watched {
     /// What the thread found at its last look.
     standing: Mutex<Vec<Warning>>,
     starts: Mutex<Vec<(Polling, Instant)>>,
+    /// The task whose long poll the thread is about to tell of.
+    accused: Mutex<Option<TaskId>>,
     jobs: Arc<Jobs>,
     ended: Ended,
     _recording: Recording,
@@ -139,6 +141,7 @@ impl Monitor {
             stranded: Mutex::default(),
             standing: Mutex::default(),
             starts: Mutex::default(),
+            accused: Mutex::default(),
             jobs: Arc::default(),
             ended: Ended::default(),
             _recording: Recording::start(),
@@ -196,12 +199,24 @@ impl Monitor {
     /// Says how a poll of `task` has ended. It is for `Runnable::run_with`'s `on_step`.
     #[inline]
     pub fn on_step(&self, task: &Task, step: Step) {
+        if cfg!(debug_assertions) {
+            self.await_warning(task);
+        }
         match (step, &self.watched) {
             (Step::Pending, _) => task.set_stamp(self.clock.now()),
             (Step::Finished(outcome), Some(watched)) if task.kind() != TaskKind::BlockOn => {
                 watched.ended.add(task, outcome, self.clock.now());
             }
             _ => {}
+        }
+    }
+
+    /// A debug build can take a second to read its symbols for the first stack. A test that has seen
+    /// its long poll end expects the warning by then, so the poll waits for that.
+    fn await_warning(&self, task: &Task) {
+        let is_accused = |it: &Watched| *lock(&it.accused) == Some(task.id());
+        for _ in (0..2_000).take_while(|_| self.watched.as_deref().is_some_and(is_accused)) {
+            thread::sleep(Duration::from_millis(1));
         }
     }
 
@@ -319,6 +334,12 @@ impl Monitor {
             .activity
             .compare_exchange(QUIET, DORMANT, AcqRel, Acquire);
         exchange.is_ok()
+    }
+
+    pub(crate) fn set_accused(&self, task: Option<TaskId>) {
+        if let Some(watched) = &self.watched {
+            *lock(&watched.accused) = task;
+        }
     }
 
     pub(crate) fn take_stranded(&self) -> Vec<Warning> {

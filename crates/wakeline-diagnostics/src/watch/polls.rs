@@ -179,12 +179,14 @@ impl Seen {
             let mut tries = (0..SAMPLE_TRIES).take_while(is_under_way);
             let sample = tries.find_map(|_| self.take_sample(look));
             let sample = sample.or(self.sample.take());
+            look.executor.monitor().set_accused(Some(self.poll.id));
             let mut task = look.describe(self.poll);
             task.stack = sample
                 .zip(look.inspector)
                 .map(|(it, inspector)| inspector.resolve(&it));
             let warning = Warning::new(Finding::LongPoll { threshold }, vec![task]);
             look.tell(self.warning.insert(warning));
+            look.executor.monitor().set_accused(None);
         } else if self.sample.is_none() && self.age + look.passed >= slow_from(look) {
             self.sample = self.take_sample(look);
         }

@@ -159,12 +159,16 @@ on_paths! {
         [path in AT_FDCWD => Access::Inspect];
     c"chmod" fn chmod(path: Name, mode: mode_t) -> c_int
         [path in AT_FDCWD => Access::Write];
+    c"chown" fn chown(path: Name, user: libc::uid_t, group: libc::gid_t) -> c_int
+        [path in AT_FDCWD => Access::Write];
+    c"lchown" fn lchown(path: Name, user: libc::uid_t, group: libc::gid_t) -> c_int
+        [path in AT_FDCWD => Access::Create];
     c"mkdir" fn mkdir(path: Name, mode: mode_t) -> c_int
         [path in AT_FDCWD => Access::Create];
     c"symlink" fn symlink(target: Name, path: Name) -> c_int
         [path in AT_FDCWD => Access::Create];
     c"linkat" fn linkat(old_fd: c_int, old: Name, new_fd: c_int, new: Name, flags: c_int) -> c_int
-        [old in old_fd => Access::Create, new in new_fd => Access::Create];
+        [old in old_fd => linking(flags), new in new_fd => Access::Create];
     c"rename" fn rename(old: Name, new: Name) -> c_int
         [old in AT_FDCWD => Access::Remove, new in AT_FDCWD => Access::Remove];
     c"rmdir" fn rmdir(path: Name) -> c_int
@@ -177,12 +181,21 @@ on_paths! {
 
 fn opening(flags: c_int) -> Access {
     let changes = flags & (libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC) != 0;
-    let follows = flags & (libc::O_NOFOLLOW | libc::O_EXCL) == 0;
+    let new = libc::O_CREAT | libc::O_EXCL;
+    let follows = flags & libc::O_NOFOLLOW == 0 && flags & new != new;
     match (changes, follows) {
         (false, true) => Access::Read,
         (false, false) => Access::Inspect,
         (true, true) => Access::Write,
         (true, false) => Access::Create,
+    }
+}
+
+fn linking(flags: c_int) -> Access {
+    if flags & libc::AT_SYMLINK_FOLLOW == 0 {
+        Access::Create
+    } else {
+        Access::Write
     }
 }
 
@@ -331,14 +344,21 @@ unsafe extern "C" fn fdopendir(fd: c_int) -> *mut DIR {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn readdir64(directory: *mut DIR) -> *mut dirent64 {
-    if let Some((entries, read)) = lock(&LISTINGS).get_mut(&directory.addr()) {
-        // The entry stays in its place until the directory is closed.
-        *read += 1;
-        return entries
-            .get_mut(*read - 1)
-            .map_or(ptr::null_mut(), ptr::from_mut);
-    }
-    next!(c"readdir64"(directory) -> *mut dirent64)
+    // The caller tells the end from an error by `errno`, which a wait for the lock can set.
+    // SAFETY: each thread has a valid `errno`.
+    let errno = unsafe { *libc::__errno_location() };
+    let entry = lock(&LISTINGS)
+        .get_mut(&directory.addr())
+        .map(|(entries, read)| {
+            // The entry stays in its place until the directory is closed.
+            *read += 1;
+            entries
+                .get_mut(*read - 1)
+                .map_or(ptr::null_mut(), ptr::from_mut)
+        });
+    // SAFETY: as above.
+    unsafe { *libc::__errno_location() = errno };
+    entry.unwrap_or_else(|| next!(c"readdir64"(directory) -> *mut dirent64))
 }
 
 #[unsafe(no_mangle)]
