@@ -33,7 +33,7 @@ pub struct Metrics {
     pub local_depth: usize,
 }
 
-/// One worker's counts.
+/// One worker's counts. Each spare's polls and busy time count as one regular worker's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WorkerMetrics {

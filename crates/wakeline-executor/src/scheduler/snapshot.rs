@@ -90,13 +90,19 @@ impl Shared {
         // A task that asks about its own worker gets the counts of this moment.
         with_worker(|active| active.map(|active| active.worker.publish()));
         let park_edges = worker.counters.get(Count::ParkEdges);
+        let with_spares = || {
+            self.workers
+                .all()
+                .skip(index)
+                .step_by(self.workers.regulars())
+        };
         Some(WorkerMetrics {
-            polls: worker.polling.polls(),
+            polls: with_spares().map(|worker| worker.polling.polls()).sum(),
             steals: worker.counters.get(Count::Stolen),
             thefts: worker.counters.get(Count::Thefts),
             parks: park_edges.div_ceil(2),
             is_parked: worker.is_parked(),
-            busy_time: worker.busy_time.total(),
+            busy_time: with_spares().map(|worker| worker.busy_time.total()).sum(),
             queue_depth: worker.counters.get(Count::Queued) as usize + worker.stealable(),
         })
     }

@@ -28,6 +28,11 @@ impl Park for Events {
     }
 
     fn unpark(&self) {}
+
+    /// Otherwise a preempted worker could find a backlog, and look for events by the clock.
+    fn is_paused(&self) -> bool {
+        true
+    }
 }
 
 /// Has each worker do `OPERATIONS` of `operation` at once.

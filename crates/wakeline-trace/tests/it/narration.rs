@@ -1,5 +1,5 @@
 use std::io::{self, BufWriter, Write};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use wakeline_executor::Handle;
 use wakeline_trace::Narrator;
@@ -53,11 +53,11 @@ fn each_step_is_one_line_and_all_are_flushed_at_shutdown() {
 #[test]
 fn a_writer_that_fails_or_calls_back_stops_nothing() {
     let to_call = Arc::new(Mutex::new(None::<Handle>));
-    let (call, spawned) = (to_call.clone(), Arc::new(OnceLock::new()));
-    let inner = spawned.clone();
+    let call = to_call.clone();
+    let (inner, spawned) = std::sync::mpsc::channel();
     let sink = Sink(move |_: &[u8]| {
         if let Some(handle) = call.lock().unwrap().take() {
-            inner.set(handle.spawn(async {})).unwrap();
+            inner.send(handle.spawn(async {})).unwrap();
         }
         Err(io::ErrorKind::BrokenPipe.into())
     });
@@ -65,5 +65,5 @@ fn a_writer_that_fails_or_calls_back_stops_nothing() {
         *to_call.lock().unwrap() = Some(handle.clone());
         handle.spawn(async {})
     });
-    assert!(outer.is_finished() && spawned.get().unwrap().is_finished());
+    assert!(outer.is_finished() && spawned.try_recv().unwrap().is_finished());
 }
