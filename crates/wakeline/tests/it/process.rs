@@ -224,6 +224,8 @@ mod dump_signal {
     fn program() {
         let runtime = Builder::new_current_thread()
             .dump_on_signal(SignalKind::user_defined1())
+            // A dump leads with its warnings, and a slow one could come after this poll has one.
+            .long_poll_threshold(HOUR)
             .build()
             .unwrap();
         let blocker = async {
