@@ -62,20 +62,46 @@ pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::expand(Api::Wakeline, Entry::Test, options.into(), item.into()).into()
 }
 
-/// The tokio drop-in's `#[tokio::main]`: runs an `async fn` on a new runtime.
+/// Runs an `async fn` on a new runtime with I/O and timers, which is dropped when the function
+/// returns. Tasks that are still running then are cancelled.
 ///
-/// Its options are `flavor` (`"multi_thread"`, `"current_thread"` or `"local"`), `worker_threads`,
-/// `start_paused`, `name` and `crate`.
+/// | option | meaning | default |
+/// |---|---|---|
+/// | `flavor` | `"multi_thread"`, `"current_thread"` or `"local"` | `"multi_thread"` |
+/// | `worker_threads` | the size of a multi-thread runtime | one per core |
+/// | `start_paused` | whether the clock starts paused; it needs one thread and `test-util` | `false` |
+/// | `name` | the runtime's name | none |
+/// | `crate` | the path of `tokio`, if it is renamed | `"tokio"` |
+///
+/// # Panics
+///
+/// The function panics if the runtime cannot be built, or if it is called from async code.
+///
+/// ```ignore
+/// #[tokio::main(worker_threads = 2)]
+/// async fn main() {
+///     let answer = tokio::spawn(async { 42 }).await.unwrap();
+///     assert_eq!(answer, 42);
+/// }
+/// ```
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn tokio_main(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::expand(Api::Tokio, Entry::Main, options.into(), item.into()).into()
 }
 
-/// The tokio drop-in's `#[tokio::test]`: makes an `async fn` a test, with a runtime of its own.
+/// Makes an `async fn` a test, with a runtime of its own.
 ///
 /// It takes the options of `#[tokio::main]`, but `flavor` defaults to `"current_thread"`. On that
-/// flavor, `WAKELINE_SEED=<seed>` makes the seed decide the order of the ready tasks.
+/// flavor, `WAKELINE_SEED=<seed>` makes the seed decide the order of the ready tasks. With
+/// `start_paused = true`, the clock jumps to the next timer whenever every task waits.
+///
+/// ```ignore
+/// #[tokio::test(start_paused = true)]
+/// async fn an_hour_passes_at_once() {
+///     tokio::time::sleep(std::time::Duration::from_secs(3600)).await;
+/// }
+/// ```
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn tokio_test(options: TokenStream, item: TokenStream) -> TokenStream {

@@ -11,8 +11,9 @@ use crate::raw::primitives::AtomicU64;
 /// Holds tasks until a set number of them have arrived, then lets that group go. It can be reused.
 ///
 /// ```
+/// # use wakeline_sync::Barrier;
 /// # futures::executor::block_on(async {
-/// let barrier = wakeline_sync::Barrier::new(2);
+/// let barrier = Barrier::new(2);
 /// let (a, b) = futures::join!(barrier.wait(), barrier.wait());
 /// assert_ne!(a.is_leader(), b.is_leader());
 /// # });

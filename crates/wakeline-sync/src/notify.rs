@@ -20,8 +20,9 @@ use crate::raw::{Deferred, Lock, Ticket, WaitQueue};
 /// next waiter takes. So a notification that comes just before the wait is not lost.
 ///
 /// ```
+/// # use wakeline_sync::Notify;
 /// # futures::executor::block_on(async {
-/// let work_arrived = wakeline_sync::Notify::new();
+/// let work_arrived = Notify::new();
 /// work_arrived.notify_one();
 /// work_arrived.notified().await;
 /// # });

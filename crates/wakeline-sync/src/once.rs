@@ -13,8 +13,7 @@ use crate::raw::{Event, RawSemaphore, spend_budget};
 /// A value that is made once, by an async function, on first use.
 ///
 /// ```
-/// use wakeline_sync::OnceCell;
-///
+/// # use wakeline_sync::OnceCell;
 /// static GREETING: OnceCell<String> = OnceCell::const_new();
 ///
 /// # futures::executor::block_on(async {
@@ -131,8 +130,9 @@ impl<T> OnceCell<T> {
 /// A value that is set once, and that tasks can wait for.
 ///
 /// ```
+/// # use wakeline_sync::SetOnce;
 /// # futures::executor::block_on(async {
-/// let port = wakeline_sync::SetOnce::new();
+/// let port = SetOnce::new();
 /// let (seen, set) = futures::join!(port.wait(), async { port.set(8080) });
 /// assert_eq!((seen, set), (&8080, Ok(())));
 /// # });

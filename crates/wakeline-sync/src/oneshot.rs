@@ -1,8 +1,9 @@
 //! A channel for one value, such as the reply to a request.
 //!
 //! ```
+//! # use wakeline_sync::oneshot;
 //! # futures::executor::block_on(async {
-//! let (sender, receiver) = wakeline_sync::oneshot::channel();
+//! let (sender, receiver) = oneshot::channel();
 //! std::thread::spawn(move || sender.send("done"));
 //! assert_eq!(receiver.await, Ok("done"));
 //! # });
@@ -39,7 +40,17 @@ pub mod error {
     }
 }
 
-/// Makes a channel, in one small allocation.
+/// Makes a channel for one value. Await the receiver itself, which fails if the sender is dropped
+/// unused.
+///
+/// ```
+/// # use wakeline_sync::oneshot;
+/// # futures::executor::block_on(async {
+/// let (reply, answer) = oneshot::channel();
+/// reply.send(200).unwrap();
+/// assert_eq!(answer.await, Ok(200));
+/// # });
+/// ```
 #[inline]
 pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
     let [sender, receiver] = pair(State::Open {
@@ -198,7 +209,7 @@ impl<T> Receiver<T> {
         }
     }
 
-    /// Waits for the value, blocking the thread. Panics inside a wakeline task.
+    /// Waits for the value, blocking the thread. Panics in async code on a runtime.
     #[track_caller]
     pub fn blocking_recv(self) -> Result<T, RecvError> {
         block_on("receiver", self)

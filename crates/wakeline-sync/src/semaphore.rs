@@ -14,8 +14,9 @@ use crate::raw::{Permits, RawSemaphore, block_on};
 /// wait their turn.
 ///
 /// ```
+/// # use wakeline_sync::Semaphore;
 /// # futures::executor::block_on(async {
-/// let connections = wakeline_sync::Semaphore::new(2);
+/// let connections = Semaphore::new(2);
 /// let first = connections.acquire().await.unwrap();
 /// let _second = connections.acquire().await.unwrap();
 /// assert!(connections.try_acquire().is_err());
@@ -151,26 +152,28 @@ impl Semaphore {
         Ok(OwnedSemaphorePermit::new(self, n as usize))
     }
 
-    /// [`acquire`](Self::acquire), blocking the thread. Panics inside a wakeline task.
+    /// [`acquire`](Self::acquire), blocking the thread. Panics in async code on a runtime.
     #[track_caller]
     pub fn blocking_acquire(&self) -> Result<SemaphorePermit<'_>, AcquireError> {
         block_on("acquire()", self.acquire())
     }
 
-    /// [`acquire_many`](Self::acquire_many), blocking the thread. Panics inside a wakeline task.
+    /// [`acquire_many`](Self::acquire_many), blocking the thread. Panics in async code on a
+    /// runtime.
     #[track_caller]
     pub fn blocking_acquire_many(&self, n: u32) -> Result<SemaphorePermit<'_>, AcquireError> {
         block_on("acquire_many(n)", self.acquire_many(n))
     }
 
-    /// [`acquire_owned`](Self::acquire_owned), blocking the thread. Panics inside a wakeline task.
+    /// [`acquire_owned`](Self::acquire_owned), blocking the thread. Panics in async code on a
+    /// runtime.
     #[track_caller]
     pub fn blocking_acquire_owned(self: Arc<Self>) -> Result<OwnedSemaphorePermit, AcquireError> {
         block_on("acquire_owned()", self.acquire_owned())
     }
 
-    /// [`acquire_many_owned`](Self::acquire_many_owned), blocking the thread. Panics inside a
-    /// wakeline task.
+    /// [`acquire_many_owned`](Self::acquire_many_owned), blocking the thread. Panics in async code
+    /// on a runtime.
     #[track_caller]
     pub fn blocking_acquire_many_owned(
         self: Arc<Self>,

@@ -19,8 +19,7 @@ use wakeline_core::wait;
 /// Cancelling it drops the unfinished futures and the outputs gathered so far.
 ///
 /// ```
-/// use wakeline_combinators::join;
-///
+/// # use wakeline_combinators::join;
 /// # futures::executor::block_on(async {
 /// let (number, word) = join!(async { 1 }, async { "two" });
 /// assert_eq!((number, word), (1, "two"));
@@ -47,10 +46,9 @@ macro_rules! join {
 /// The same as [`join!`].
 ///
 /// ```
-/// use wakeline_combinators::{pending, try_join};
-///
+/// # use wakeline_combinators::try_join;
 /// # futures::executor::block_on(async {
-/// let never = pending::<Result<u8, &str>>();
+/// let never = std::future::pending::<Result<u8, &str>>();
 /// let failed = async { Err::<String, _>("no route") };
 /// assert_eq!(try_join!(never, failed), Err("no route"));
 /// # });

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 use wakeline_core::{budget, random, wait};
 
 /// Awaits several futures concurrently, and runs the handler of the first whose output matches its
-/// pattern. The syntax and behaviour are those of `tokio::select!`.
+/// pattern. The others are cancelled.
 ///
 /// ```text
 /// select! {
@@ -40,8 +40,7 @@ use wakeline_core::{budget, random, wait};
 /// futures that are documented as cancel safe, or pin one outside the loop and select on `&mut` it.
 ///
 /// ```
-/// use wakeline_combinators::{StreamExt, select, stream};
-///
+/// # use wakeline_combinators::{StreamExt, select, stream};
 /// # futures::executor::block_on(async {
 /// let (mut odd, mut even) = (stream::iter([1, 3]), stream::iter([2, 4]));
 /// let mut sum = 0;

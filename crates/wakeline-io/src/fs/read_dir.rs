@@ -25,6 +25,18 @@ type Unread = (Listing, Arc<Path>);
 type Batch = VecDeque<io::Result<DirEntry>>;
 
 /// Lists the directory at `path`, in no particular order and without `.` and `..`. Cancel safe.
+///
+/// ```
+/// # use wakeline_io::fs;
+/// # let dir = tempfile::tempdir().unwrap();
+/// # std::fs::write(dir.path().join("only"), "").unwrap();
+/// # futures::executor::block_on(async {
+/// let mut entries = fs::read_dir(&dir).await?;
+/// while let Some(entry) = entries.next_entry().await? {
+///     assert_eq!(entry.file_name(), "only");
+/// }
+/// # std::io::Result::Ok(()) }).unwrap();
+/// ```
 pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
     let path = Arc::<Path>::from(path.as_ref());
     unblock(move || {

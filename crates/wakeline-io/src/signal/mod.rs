@@ -16,19 +16,20 @@ pub mod windows;
 
 use std::io;
 
-/// Waits for Ctrl-C (`SIGINT`).
-///
-/// ```no_run
-/// # futures::executor::block_on(async {
-/// wakeline_io::signal::ctrl_c().await?;
-/// println!("shutting down");
-/// # std::io::Result::Ok(()) }).unwrap();
-/// ```
+/// Waits for Ctrl-C (`SIGINT`). From its first poll on, that no longer ends the process.
 ///
 /// # Cancel safety
 ///
 /// It listens from its first poll until it is dropped. In a `select!` loop, create it once outside
 /// the loop, or a signal between two turns is missed.
+///
+/// ```no_run
+/// # use wakeline_io::signal;
+/// # futures::executor::block_on(async {
+/// signal::ctrl_c().await?;
+/// println!("shutting down");
+/// # std::io::Result::Ok(()) }).unwrap();
+/// ```
 pub async fn ctrl_c() -> io::Result<()> {
     let mut listener = sys::listen_for_ctrl_c()?;
     std::future::poll_fn(|cx| listener.poll_recv(cx)).await

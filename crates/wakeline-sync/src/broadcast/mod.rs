@@ -5,8 +5,7 @@
 //! neither stalls the others nor grows memory.
 //!
 //! ```
-//! use wakeline_sync::broadcast::{self, error::RecvError};
-//!
+//! # use wakeline_sync::broadcast::{self, error::RecvError};
 //! # futures::executor::block_on(async {
 //! let (sender, mut receiver) = broadcast::channel(2);
 //! for word in ["one", "two", "three"] {
@@ -69,6 +68,17 @@ pub mod error {
 /// # Panics
 ///
 /// If `capacity` is 0 or above `usize::MAX / 2`.
+///
+/// ```
+/// # use wakeline_sync::broadcast;
+/// # futures::executor::block_on(async {
+/// let (room, mut ann) = broadcast::channel(16);
+/// let mut bob = room.subscribe();
+/// room.send("lunch?").unwrap();
+/// assert_eq!(ann.recv().await, Ok("lunch?"));
+/// assert_eq!(bob.recv().await, Ok("lunch?"));
+/// # });
+/// ```
 #[track_caller]
 pub fn channel<T: Clone>(capacity: usize) -> (Sender<T>, Receiver<T>) {
     let sender = Sender::new(capacity);

@@ -103,7 +103,7 @@ impl<T: Clone> Receiver<T> {
         self.read(None)
     }
 
-    /// [`recv`](Self::recv), blocking the thread. Panics inside a wakeline task.
+    /// [`recv`](Self::recv), blocking the thread. Panics in async code on a runtime.
     #[track_caller]
     pub fn blocking_recv(&mut self) -> Result<T, RecvError> {
         block_on("recv()", self.recv())

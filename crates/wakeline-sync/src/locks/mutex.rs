@@ -23,8 +23,9 @@ use crate::{MutexGuard, OwnedMutexGuard};
 /// each other's locks raise a warning.
 ///
 /// ```
+/// # use wakeline_sync::Mutex;
 /// # futures::executor::block_on(async {
-/// let log = wakeline_sync::Mutex::new(Vec::new());
+/// let log = Mutex::new(Vec::new());
 /// let mut entries = log.lock().await;
 /// entries.push(async { "fetched" }.await);
 /// assert!(log.try_lock().is_err());
@@ -84,13 +85,13 @@ impl<T: ?Sized> Mutex<T> {
         self.try_acquire_owned().map(OwnedMutexGuard::new)
     }
 
-    /// [`lock`](Self::lock), blocking the thread. Panics inside a wakeline task.
+    /// [`lock`](Self::lock), blocking the thread. Panics in async code on a runtime.
     #[track_caller]
     pub fn blocking_lock(&self) -> MutexGuard<'_, T> {
         block_on("lock()", self.lock())
     }
 
-    /// [`lock_owned`](Self::lock_owned), blocking the thread. Panics inside a wakeline task.
+    /// [`lock_owned`](Self::lock_owned), blocking the thread. Panics in async code on a runtime.
     #[track_caller]
     pub fn blocking_lock_owned(self: Arc<Self>) -> OwnedMutexGuard<T> {
         block_on("lock_owned()", self.lock_owned())

@@ -22,8 +22,9 @@ const MAX_READERS: u32 = u32::MAX >> 3;
 /// poison it.
 ///
 /// ```
+/// # use wakeline_sync::RwLock;
 /// # futures::executor::block_on(async {
-/// let limit = wakeline_sync::RwLock::new(5);
+/// let limit = RwLock::new(5);
 /// let (a, b) = (limit.read().await, limit.read().await);
 /// assert_eq!(*a + *b, 10);
 /// drop((a, b));
@@ -132,25 +133,25 @@ impl<T: ?Sized> RwLock<T> {
         Ok(OwnedRwLockWriteGuard { access })
     }
 
-    /// [`read`](Self::read), blocking the thread. Panics inside a wakeline task.
+    /// [`read`](Self::read), blocking the thread. Panics in async code on a runtime.
     #[track_caller]
     pub fn blocking_read(&self) -> RwLockReadGuard<'_, T> {
         block_on("read()", self.read())
     }
 
-    /// [`write`](Self::write), blocking the thread. Panics inside a wakeline task.
+    /// [`write`](Self::write), blocking the thread. Panics in async code on a runtime.
     #[track_caller]
     pub fn blocking_write(&self) -> RwLockWriteGuard<'_, T> {
         block_on("write()", self.write())
     }
 
-    /// [`read_owned`](Self::read_owned), blocking the thread. Panics inside a wakeline task.
+    /// [`read_owned`](Self::read_owned), blocking the thread. Panics in async code on a runtime.
     #[track_caller]
     pub fn blocking_read_owned(self: Arc<Self>) -> OwnedRwLockReadGuard<T> {
         block_on("read_owned()", self.read_owned())
     }
 
-    /// [`write_owned`](Self::write_owned), blocking the thread. Panics inside a wakeline task.
+    /// [`write_owned`](Self::write_owned), blocking the thread. Panics in async code on a runtime.
     #[track_caller]
     pub fn blocking_write_owned(self: Arc<Self>) -> OwnedRwLockWriteGuard<T> {
         block_on("write_owned()", self.write_owned())

@@ -8,8 +8,9 @@
 //! any, [`close`](Receiver::close) the receiver and read until `None`.
 //!
 //! ```
+//! # use wakeline_sync::mpsc;
 //! # futures::executor::block_on(async {
-//! let (sender, mut receiver) = wakeline_sync::mpsc::channel(1);
+//! let (sender, mut receiver) = mpsc::channel(1);
 //! let produce = async move {
 //!     for n in 1..=3 {
 //!         sender.send(n).await.unwrap();
@@ -39,11 +40,24 @@ pub use sender::{Sender, UnboundedSender, WeakSender, WeakUnboundedSender};
 use self::channel::Channel;
 use crate::raw::Permits;
 
-/// Makes a channel that holds up to `buffer` messages. Memory is taken as messages come.
+/// Makes a channel that holds up to `buffer` messages. When it is full, senders wait their turn.
+/// Memory is taken as messages come.
 ///
 /// # Panics
 ///
 /// If `buffer` is 0 or above [`Semaphore::MAX_PERMITS`](crate::Semaphore::MAX_PERMITS).
+///
+/// ```
+/// # use wakeline_sync::mpsc;
+/// # futures::executor::block_on(async {
+/// let (jobs, mut queue) = mpsc::channel(1);
+/// jobs.send("resize").await.unwrap();
+/// assert!(jobs.try_send("upload").is_err());
+/// drop(jobs);
+/// assert_eq!(queue.recv().await, Some("resize"));
+/// assert_eq!(queue.recv().await, None);
+/// # });
+/// ```
 #[track_caller]
 pub fn channel<T>(buffer: usize) -> (Sender<T>, Receiver<T>) {
     assert!(
@@ -54,7 +68,17 @@ pub fn channel<T>(buffer: usize) -> (Sender<T>, Receiver<T>) {
     (Sender(channel.clone()), Receiver { channel })
 }
 
-/// Makes a channel that holds any number of messages.
+/// Makes a channel that holds any number of messages. Sending never waits, so a slow receiver makes
+/// memory grow.
+///
+/// ```
+/// # use wakeline_sync::mpsc;
+/// # futures::executor::block_on(async {
+/// let (events, mut log) = mpsc::unbounded_channel();
+/// std::thread::spawn(move || events.send("saved"));
+/// assert_eq!(log.recv().await, Some("saved"));
+/// # });
+/// ```
 #[track_caller]
 pub fn unbounded_channel<T>() -> (UnboundedSender<T>, UnboundedReceiver<T>) {
     // Its senders never ask for room.

@@ -213,13 +213,14 @@ macro_rules! receiver_methods {
                 taken.map(Option::unwrap_or_default)
             }
 
-            /// [`recv`](Self::recv), blocking the thread. Panics inside a wakeline task.
+            /// [`recv`](Self::recv), blocking the thread. Panics in async code on a runtime.
             #[track_caller]
             pub fn blocking_recv(&mut self) -> Option<T> {
                 block_on("recv()", self.recv())
             }
 
-            /// [`recv_many`](Self::recv_many), blocking the thread. Panics inside a wakeline task.
+            /// [`recv_many`](Self::recv_many), blocking the thread. Panics in async code on a
+            /// runtime.
             #[track_caller]
             pub fn blocking_recv_many(&mut self, buffer: &mut Vec<T>, limit: usize) -> usize {
                 block_on("recv_many(buffer, limit)", self.recv_many(buffer, limit))

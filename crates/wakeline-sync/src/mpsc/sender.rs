@@ -61,7 +61,7 @@ impl<T> Sender<T> {
         Ok(())
     }
 
-    /// [`send`](Self::send), blocking the thread. Panics inside a wakeline task.
+    /// [`send`](Self::send), blocking the thread. Panics in async code on a runtime.
     #[track_caller]
     pub fn blocking_send(&self, value: T) -> Result<(), SendError<T>> {
         block_on("send(value)", self.send(value))

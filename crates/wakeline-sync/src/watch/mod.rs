@@ -3,8 +3,9 @@
 //! Receivers see the latest value, and may skip those in between.
 //!
 //! ```
+//! # use wakeline_sync::watch;
 //! # futures::executor::block_on(async {
-//! let (sender, mut receiver) = wakeline_sync::watch::channel("starting");
+//! let (sender, mut receiver) = watch::channel("starting");
 //! sender.send("ready").unwrap();
 //! receiver.changed().await.unwrap();
 //! assert_eq!(*receiver.borrow_and_update(), "ready");
@@ -40,7 +41,19 @@ pub mod error {
     pub struct RecvError(pub(super) ());
 }
 
-/// Makes a channel that holds `init`, which the receiver counts as seen.
+/// Makes a channel that holds one value, at first `init`, which the receiver counts as seen.
+/// Receivers see the latest value, and may skip those in between.
+///
+/// ```
+/// # use wakeline_sync::watch;
+/// # futures::executor::block_on(async {
+/// let (progress, mut display) = watch::channel(0);
+/// progress.send_replace(40);
+/// progress.send_replace(90);
+/// display.changed().await.unwrap();
+/// assert_eq!(*display.borrow_and_update(), 90);
+/// # });
+/// ```
 pub fn channel<T>(init: T) -> (Sender<T>, Receiver<T>) {
     let sender = Sender::new(init);
     let receiver = sender.subscribe();

@@ -22,8 +22,26 @@ use super::{FileTimes, OpenOptions};
 use crate::io::from_layer::{self, impl_as_handle};
 use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
 
-/// An open file. It works as [`wakeline_io::fs::File`] does, except that a failed write is reported
-/// only once, and that `shutdown` only flushes.
+/// An open file. Reads, writes and seeks take effect in the order in which they are made.
+///
+/// A write is carried out on the blocking pool after it has returned. The next write, `flush` or
+/// sync waits for it, and reports a failure once. So flush before dropping the file: the drop would
+/// block until the bytes are written, and could only print a failure. `shutdown` only flushes.
+///
+/// `read`, `write` and `flush` are cancel safe. A seek that has begun still takes effect.
+///
+/// ```
+/// use tokio::fs::File;
+/// use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+/// # let dir = tempfile::tempdir()?;
+/// let mut file = File::create_new(dir.path().join("counter")).await?;
+/// file.write_u64(12).await?;
+/// file.rewind().await?;
+/// assert_eq!(file.read_u64().await?, 12);
+/// # Ok(()) }
+/// ```
 pub struct File {
     inner: layer::File,
     /// Started and not finished. It comes before the next read or write.
@@ -42,17 +60,43 @@ impl File {
         }
     }
 
-    /// Opens a file for reading.
+    /// Opens a file for reading. It fails with `NotFound` if there is none. Cancel safe.
+    ///
+    /// ```
+    /// # use tokio::{fs::File, io::AsyncReadExt};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let path = dir.path().join("motd");
+    /// # std::fs::write(&path, "welcome")?;
+    /// let mut text = String::new();
+    /// File::open(&path).await?.read_to_string(&mut text).await?;
+    /// assert_eq!(text, "welcome");
+    /// # Ok(()) }
+    /// ```
     pub async fn open(path: impl AsRef<Path>) -> io::Result<File> {
         layer::File::open(path).await.map(File::new)
     }
 
-    /// Opens a file for writing, creating it or cutting it to nothing.
+    /// Opens a file for writing, creating it or cutting it to nothing. Once polled, it does so even
+    /// if it is dropped.
+    ///
+    /// ```
+    /// # use tokio::{fs::File, io::AsyncWriteExt};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let path = dir.path().join("report.csv");
+    /// let mut report = File::create(&path).await?;
+    /// report.write_all(b"id,total\n").await?;
+    /// report.flush().await?;
+    /// assert_eq!(report.metadata().await?.len(), 9);
+    /// # Ok(()) }
+    /// ```
     pub async fn create(path: impl AsRef<Path>) -> io::Result<File> {
         layer::File::create(path).await.map(File::new)
     }
 
-    /// Creates a file for reading and writing, or fails if it exists.
+    /// Creates a file for reading and writing, or fails with `AlreadyExists`. Once polled, it may
+    /// create the file even if it is dropped.
     pub async fn create_new<P: AsRef<Path>>(path: P) -> io::Result<File> {
         layer::File::create_new(path).await.map(File::new)
     }
@@ -68,7 +112,8 @@ impl File {
         File::new(std.into())
     }
 
-    /// Waits for work that is under way, and returns the standard library's file.
+    /// Waits for work that is under way, and returns the standard library's file. It cannot report
+    /// a failed write, so flush first. Cancelling it drops the file.
     pub async fn into_std(mut self) -> fs::File {
         poll_fn(|cx| self.poll_abandoned_seek(cx)).await;
         self.inner.into_std().await
@@ -85,17 +130,20 @@ impl File {
         self.inner.try_into_std().map_err(unchanged)
     }
 
-    /// Waits until the accepted bytes and the metadata are on the disk.
+    /// Waits until the bytes written so far, and the metadata, are on the disk. If it is cancelled,
+    /// they may not be yet.
     pub async fn sync_all(&self) -> io::Result<()> {
         self.inner.sync_all().await
     }
 
-    /// Like [`sync_all`](Self::sync_all), but may skip metadata that reading does not need.
+    /// Waits until the bytes written so far are on the disk, but may skip metadata that reading
+    /// does not need. If it is cancelled, they may not be yet.
     pub async fn sync_data(&self) -> io::Result<()> {
         self.inner.sync_data().await
     }
 
-    /// Cuts the file short or extends it with zeros. The position does not move.
+    /// Cuts the file short or extends it with zeros. The position does not move. It may take effect
+    /// even if it is cancelled.
     pub async fn set_len(&self, size: u64) -> io::Result<()> {
         // A seek that has been started comes first, so it counts from the end as that is now.
         let started = *lock(&self.seek);
@@ -109,27 +157,27 @@ impl File {
         self.inner.set_len(size).await
     }
 
-    /// Describes the file as it is after the writes accepted so far.
+    /// Describes the file as it is after the writes accepted so far. Cancel safe.
     pub async fn metadata(&self) -> io::Result<Metadata> {
         self.inner.metadata().await
     }
 
-    /// Opens a second handle, which shares this one's position.
+    /// Opens a second handle, which shares this one's position. Cancel safe.
     pub async fn try_clone(&self) -> io::Result<File> {
         self.inner.try_clone().await.map(File::new)
     }
 
-    /// Changes the file's permissions.
+    /// Changes the file's permissions. It may take effect even if it is cancelled.
     pub async fn set_permissions(&self, perm: Permissions) -> io::Result<()> {
         self.inner.set_permissions(perm).await
     }
 
-    /// Changes the file's timestamps.
+    /// Changes the file's timestamps. It may take effect even if it is cancelled.
     pub async fn set_times(&self, times: FileTimes) -> io::Result<()> {
         self.inner.set_times(times.0).await
     }
 
-    /// Changes the file's modification time.
+    /// Changes the file's modification time. It may take effect even if it is cancelled.
     pub async fn set_modified(&self, time: SystemTime) -> io::Result<()> {
         self.inner.set_modified(time).await
     }

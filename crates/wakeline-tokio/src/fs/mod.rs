@@ -1,4 +1,20 @@
-//! Files and directories. All but [`File`] and its options are the I/O layer's own items.
+//! Files and directories. Each function is its namesake in [`std::fs`], with the same errors.
+//!
+//! The calls run on the blocking pool. On Linux, reads that the kernel can answer from its cache
+//! are served in place. Dropping a future does not stop a call that has begun.
+//!
+//! ```
+//! use tokio::fs;
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+//! # let dir = tempfile::tempdir()?;
+//! let draft = dir.path().join("state.new");
+//! let state = dir.path().join("state");
+//! fs::write(&draft, "epoch=2").await?;
+//! fs::rename(&draft, &state).await?;
+//! assert_eq!(fs::read_to_string(&state).await?, "epoch=2");
+//! # Ok(()) }
+//! ```
 
 mod file;
 mod open_options;

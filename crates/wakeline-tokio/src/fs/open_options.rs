@@ -6,6 +6,22 @@ use std::path::Path;
 use super::File;
 
 /// How to open a [`File`]. The options are those of [`std::fs::OpenOptions`].
+///
+/// ```
+/// use tokio::fs::OpenOptions;
+/// use tokio::io::AsyncWriteExt;
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+/// # let dir = tempfile::tempdir()?;
+/// # let path = dir.path().join("audit.log");
+/// for entry in ["login\n", "logout\n"] {
+///     let mut log = OpenOptions::new().create(true).append(true).open(&path).await?;
+///     log.write_all(entry.as_bytes()).await?;
+///     log.flush().await?;
+/// }
+/// assert_eq!(tokio::fs::read_to_string(&path).await?, "login\nlogout\n");
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct OpenOptions(wakeline_io::fs::OpenOptions);
 
@@ -100,7 +116,7 @@ impl OpenOptions {
         self
     }
 
-    /// Opens the file at `path`.
+    /// Opens the file at `path`. Once polled, it may create or cut the file even if it is dropped.
     pub async fn open(&self, path: impl AsRef<Path>) -> io::Result<File> {
         self.0.open(path).await.map(File::new)
     }

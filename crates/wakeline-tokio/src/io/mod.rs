@@ -1,4 +1,7 @@
 //! The I/O traits, and the adapters and helpers that work on any implementation of them.
+//!
+//! A type implements [`AsyncRead`], [`AsyncWrite`], [`AsyncBufRead`] or [`AsyncSeek`]. Its users
+//! import the trait of the same name with `Ext` at the end, which has the methods to await.
 
 #[cfg(any(feature = "fs", feature = "io-std", feature = "process"))]
 pub(crate) mod from_layer;

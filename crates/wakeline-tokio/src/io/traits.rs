@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 
 use super::ReadBuf;
 
-/// A source of bytes that does not block its thread.
+/// A source of bytes that does not block its thread. `AsyncReadExt` has the methods to await.
 pub trait AsyncRead {
     /// Appends the bytes that are available to `buf`, or arranges a wake for when some are.
     ///
@@ -28,7 +28,8 @@ pub trait AsyncBufRead: AsyncRead {
     fn consume(self: Pin<&mut Self>, amt: usize);
 }
 
-/// A destination for bytes that does not block its thread.
+/// A destination for bytes that does not block its thread. `AsyncWriteExt` has the methods to
+/// await.
 pub trait AsyncWrite {
     /// Takes a prefix of `buf` and returns its length, or arranges a wake for when there is room.
     fn poll_write(

@@ -4,15 +4,27 @@
 macro_rules! datagram {
     ($socket:ident, $address:ty, $with_sender:ident) => {
         impl $socket {
-            readiness_methods!(layer::$socket);
+            readiness_methods!();
 
-            forward! { layer::$socket;
+            forward! {
+                /// One poll of [`readable`](Self::readable). Only the latest waker is woken.
                 fn poll_recv_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+                /// One poll of [`writable`](Self::writable). Only the latest waker is woken.
                 fn poll_send_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+                /// Sends one datagram to the connected peer, and returns its length.
+                ///
+                /// Cancel safe: if the future is dropped, nothing was sent.
                 async fn send(buf: &[u8]) -> io::Result<usize>;
+                /// One poll of [`send`](Self::send). Only the latest waker is woken.
                 fn poll_send(cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>>;
+                /// Sends one datagram to the connected peer, or fails with `WouldBlock`.
                 fn try_send(buf: &[u8]) -> io::Result<usize>;
+                /// Receives one datagram from the connected peer, and returns its length. What does
+                /// not fit in `buf` is lost.
+                ///
+                /// Cancel safe: if the future is dropped, no datagram was taken.
                 async fn recv(buf: &mut [u8]) -> io::Result<usize>;
+                /// Receives one datagram if one is queued, or fails with `WouldBlock`.
                 fn try_recv(buf: &mut [u8]) -> io::Result<usize>;
             }
 
@@ -26,7 +38,10 @@ macro_rules! datagram {
                 self.0.peer_addr().map(Into::into)
             }
 
-            /// Receives one datagram, and says who sent it. Cancel safe.
+            /// Receives one datagram, and returns its length and its sender. What does not fit in
+            /// `buf` is lost.
+            ///
+            /// Cancel safe: if the future is dropped, no datagram was taken.
             pub async fn recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, $address)> {
                 Self::with_sender(
                     self.0
@@ -36,7 +51,7 @@ macro_rules! datagram {
                 )
             }
 
-            /// Like [`recv_from`](Self::recv_from), but fails with `WouldBlock` and does not wait.
+            /// Receives one datagram and its sender's address, or fails with `WouldBlock`.
             pub fn try_recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, $address)> {
                 Self::with_sender(
                     self.0
@@ -45,7 +60,7 @@ macro_rules! datagram {
                 )
             }
 
-            /// Polls [`recv`](Self::recv).
+            /// One poll of [`recv`](Self::recv). Only the latest waker is woken.
             pub fn poll_recv(
                 &self,
                 cx: &mut Context<'_>,
@@ -54,7 +69,7 @@ macro_rules! datagram {
                 self.poll_receive(cx, buf, Take).map_ok(drop)
             }
 
-            /// Polls [`recv_from`](Self::recv_from).
+            /// One poll of [`recv_from`](Self::recv_from). Only the latest waker is woken.
             pub fn poll_recv_from(
                 &self,
                 cx: &mut Context<'_>,
@@ -82,12 +97,13 @@ macro_rules! datagram {
 
         #[cfg(feature = "io-util")]
         impl $socket {
-            /// Like [`recv`](Self::recv), and advances `buf`.
+            /// Receives one datagram into `buf`, which it advances. What does not fit in the
+            /// buffer's next chunk is lost. Cancel safe.
             pub async fn recv_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
                 Ok(self.receive_buf(buf).await?.len)
             }
 
-            /// Like [`recv_from`](Self::recv_from), and advances `buf`.
+            /// Like [`recv_buf`](Self::recv_buf), and also returns the sender. Cancel safe.
             pub async fn recv_buf_from<B: bytes::BufMut>(
                 &self,
                 buf: &mut B,
@@ -95,12 +111,12 @@ macro_rules! datagram {
                 Self::with_sender(self.receive_buf(buf).await?)
             }
 
-            /// Like [`try_recv`](Self::try_recv), and advances `buf`.
+            /// Receives one datagram into `buf`, which it advances, or fails with `WouldBlock`.
             pub fn try_recv_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
                 Ok(self.try_receive_buf(buf)?.len)
             }
 
-            /// Like [`try_recv_from`](Self::try_recv_from), and advances `buf`.
+            /// Like [`try_recv_buf`](Self::try_recv_buf), and also returns the sender.
             pub fn try_recv_buf_from<B: bytes::BufMut>(
                 &self,
                 buf: &mut B,

@@ -1,24 +1,23 @@
 //! Macros that write what a wrapper only hands on. They do not use `Deref`, through which a
 //! library's own trait method of the same name would call itself.
 
-/// Methods that call the method of the same name on `self.0`, whose type is `$layer`.
+/// Methods that call the method of the same name on `self.0`.
 macro_rules! forward {
-    ($layer:path;) => {};
-    ($layer:path; $(#[$attr:meta])* fn $name:ident($($arg:ident: $type:ty),*) -> $output:ty; $($rest:tt)*) => {
-        #[doc = concat!("See [`", stringify!($layer), "::", stringify!($name), "`].")]
+    () => {};
+    ($(#[$attr:meta])* fn $name:ident($($arg:ident: $type:ty),*) -> $output:ty; $($rest:tt)*) => {
         $(#[$attr])*
         #[inline]
         pub fn $name(&self, $($arg: $type),*) -> $output {
             self.0.$name($($arg),*)
         }
-        forward!($layer; $($rest)*);
+        forward!($($rest)*);
     };
-    ($layer:path; async fn $name:ident($($arg:ident: $type:ty),*) -> $output:ty; $($rest:tt)*) => {
-        #[doc = concat!("See [`", stringify!($layer), "::", stringify!($name), "`].")]
+    ($(#[$attr:meta])* async fn $name:ident($($arg:ident: $type:ty),*) -> $output:ty; $($rest:tt)*) => {
+        $(#[$attr])*
         pub async fn $name(&self, $($arg: $type),*) -> $output {
             self.0.$name($($arg),*).await
         }
-        forward!($layer; $($rest)*);
+        forward!($($rest)*);
     };
 }
 
@@ -77,6 +76,10 @@ macro_rules! socket {
             }
 
             /// Takes over a socket from the standard library, and makes it non-blocking.
+            ///
+            /// # Panics
+            ///
+            /// Outside a runtime, and in one that was built without `enable_io`.
             #[track_caller]
             pub fn from_std(socket: $std) -> io::Result<Self> {
                 let inner = layer::$type::from_std(socket)?;
@@ -90,7 +93,8 @@ macro_rules! socket {
                 self.0.into_std()
             }
 
-            forward! { layer::$type;
+            forward! {
+                /// Returns and clears the socket's pending error (`SO_ERROR`).
                 fn take_error() -> io::Result<Option<io::Error>>;
             }
         }
@@ -110,26 +114,27 @@ macro_rules! socket {
     };
 }
 
-/// The methods for making a system call of one's own on `$source`, whose type is `$layer`.
+/// The methods for making a system call of one's own on `$source`, which by default is a socket's.
 macro_rules! readiness_methods {
-    ($layer:path) => {
-        readiness_methods!($layer, |this| this.0.socket().source(), |kind| this
+    () => {
+        readiness_methods!(|this| this.0.socket().source(), |kind| this
             .0
             .socket()
             .label(kind));
     };
-    ($layer:path, |$this:ident| $source:expr, $label:expr) => {
-        /// Waits until this is in one of the states that `interest` asks about. Cancel safe.
+    (|$this:ident| $source:expr, $label:expr) => {
+        /// Waits for one of the states that `interest` asks about, and returns those that hold.
+        /// They go on holding until an operation says `WouldBlock`. Cancel safe.
         pub async fn ready(&self, interest: crate::io::Interest) -> io::Result<crate::io::Ready> {
             crate::net::readiness::without_budget(self.0.ready(interest)).await
         }
 
-        /// Waits until a read is worth trying. Cancel safe.
+        /// Waits until a read is worth trying, though it may still say `WouldBlock`. Cancel safe.
         pub async fn readable(&self) -> io::Result<()> {
             self.ready(crate::io::Interest::READABLE).await.map(drop)
         }
 
-        /// Waits until a write is worth trying. Cancel safe.
+        /// Waits until a write is worth trying, though it may still say `WouldBlock`. Cancel safe.
         pub async fn writable(&self) -> io::Result<()> {
             self.ready(crate::io::Interest::WRITABLE).await.map(drop)
         }
@@ -145,7 +150,10 @@ macro_rules! readiness_methods {
             crate::net::readiness::try_io($source, interest, f)
         }
 
-        /// Calls `f` whenever this is ready for `interest`, until it says anything but `WouldBlock`.
+        /// Calls `f` whenever this is ready for `interest`, until it says anything but
+        /// `WouldBlock`. It is for a non-blocking system call of your own.
+        ///
+        /// Cancel safe: the poll in which `f` has a result returns it.
         pub async fn async_io<R>(
             &self,
             interest: crate::io::Interest,
@@ -160,16 +168,22 @@ macro_rules! readiness_methods {
 
 /// The options that TCP and UDP sockets share.
 macro_rules! ip_options {
-    ($layer:path) => {
-        forward! { $layer;
+    () => {
+        forward! {
+            /// The type of service of outgoing IPv4 packets (`IP_TOS`).
             fn tos_v4() -> io::Result<u32>;
+            /// Sets the type of service of outgoing IPv4 packets (`IP_TOS`).
             fn set_tos_v4(tos: u32) -> io::Result<()>;
+            /// The traffic class of outgoing IPv6 packets (`IPV6_TCLASS`).
             #[cfg(any(target_os = "linux", target_os = "android", target_os = "macos", target_os = "freebsd"))]
             fn tclass_v6() -> io::Result<u32>;
+            /// Sets the traffic class of outgoing IPv6 packets (`IPV6_TCLASS`).
             #[cfg(any(target_os = "linux", target_os = "android", target_os = "macos", target_os = "freebsd"))]
             fn set_tclass_v6(tclass: u32) -> io::Result<()>;
+            /// The name of the interface that the socket is tied to (`SO_BINDTODEVICE`).
             #[cfg(any(target_os = "linux", target_os = "android"))]
             fn device() -> io::Result<Option<Vec<u8>>>;
+            /// Ties the socket to the interface of this name, or with `None` frees it.
             #[cfg(any(target_os = "linux", target_os = "android"))]
             fn bind_device(interface: Option<&[u8]>) -> io::Result<()>;
         }

@@ -1,8 +1,8 @@
 //! TCP, UDP and Unix sockets, pipes, and name resolution.
 //!
-//! Each type wraps the one of the same name in `wakeline_io::net`, and differs from it in tokio's
-//! ways. It belongs to the runtime in which it was made, and fails once that has shut down. Its
-//! errors are the system's own, with no address in the message. It reads into a `ReadBuf`.
+//! A socket belongs to the runtime in which it was made, and its operations fail once that has shut
+//! down. Making one panics outside a runtime, and in one that was built without `enable_io`. Errors
+//! are the system's own.
 
 #[macro_use]
 mod forward;
@@ -30,7 +30,17 @@ pub use unix::{
 };
 pub use wakeline_io::net::ToSocketAddrs;
 
-/// Resolves `host` to its socket addresses.
+/// Resolves a `"host:port"` or a `(host, port)` to its addresses, in the system's order of
+/// preference. A name is looked up on the blocking pool, and a numeric address is only parsed.
+///
+/// Cancel safe, though a lookup that has begun runs to its end.
+///
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+/// let addresses: Vec<_> = tokio::net::lookup_host("127.0.0.1:8080").await?.collect();
+/// assert_eq!(addresses, [([127, 0, 0, 1], 8080).into()]);
+/// # Ok(()) }
+/// ```
 pub async fn lookup_host<T: ToSocketAddrs>(
     host: T,
 ) -> io::Result<impl Iterator<Item = SocketAddr>> {

@@ -4,18 +4,31 @@
 macro_rules! stream {
     ($stream:ident, $address:ty) => {
         impl $stream {
-            readiness_methods!(layer::$stream);
+            readiness_methods!();
 
-            forward! { layer::$stream;
+            forward! {
+                /// One poll of [`readable`](Self::readable). Only the latest waker is woken.
                 fn poll_read_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+                /// One poll of [`writable`](Self::writable). Only the latest waker is woken.
                 fn poll_write_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+                /// Reads what has arrived, and returns how many bytes that was. Zero is the end of
+                /// the stream, unless `buf` is empty.
+                ///
+                /// It never waits. After `WouldBlock`, await [`readable`](Self::readable) and try
+                /// again.
                 fn try_read(buf: &mut [u8]) -> io::Result<usize>;
+                /// Reads what has arrived into each of `bufs` in turn, or fails with `WouldBlock`.
                 fn try_read_vectored(bufs: &mut [io::IoSliceMut<'_>]) -> io::Result<usize>;
+                /// Writes as much of `buf` as there is room for, and returns how much that was.
+                ///
+                /// It never waits. After `WouldBlock`, await [`writable`](Self::writable) and try
+                /// again.
                 fn try_write(buf: &[u8]) -> io::Result<usize>;
+                /// Writes as much of the slices as there is room for, or fails with `WouldBlock`.
                 fn try_write_vectored(bufs: &[io::IoSlice<'_>]) -> io::Result<usize>;
             }
 
-            /// Like [`try_read`](Self::try_read), and advances `buf`.
+            /// Reads what has arrived into `buf`, which it advances, or fails with `WouldBlock`.
             #[cfg(feature = "io-util")]
             pub fn try_read_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
                 crate::net::try_fill(buf, |buf| self.0.socket().try_read(buf))
@@ -31,12 +44,14 @@ macro_rules! stream {
                 self.0.peer_addr().map(Into::into)
             }
 
-            /// Splits the stream into halves that borrow it.
+            /// Splits the stream into halves that borrow it, so that one task can read and write at
+            /// once. It allocates nothing and takes no lock.
             pub fn split(&mut self) -> (ReadHalf<'_>, WriteHalf<'_>) {
                 (ReadHalf(self), WriteHalf(self))
             }
 
-            /// Splits the stream into halves that own it together.
+            /// Splits the stream into halves that can move to different tasks. Dropping the writing
+            /// half ends the sending direction, and dropping both closes the socket.
             pub fn into_split(self) -> (OwnedReadHalf, OwnedWriteHalf) {
                 // There is nobody to tell of a failure, and the reading half will see it.
                 let close = |stream: &Self| _ = stream.0.socket().close_write();
@@ -115,13 +130,21 @@ macro_rules! stream {
 
     (@read_half $half:ty, $stream:ident, $address:ty) => {
         impl $half {
-            forward! { $stream;
+            forward! {
+                /// Waits until a read is worth trying, though it may still say `WouldBlock`. Cancel
+                /// safe.
                 async fn readable() -> io::Result<()>;
+                /// Reads what has arrived, and returns how many bytes that was. Zero is the end of
+                /// the stream, unless `buf` is empty.
+                ///
+                /// It never waits. After `WouldBlock`, await [`readable`](Self::readable) and try
+                /// again.
                 fn try_read(buf: &mut [u8]) -> io::Result<usize>;
+                /// Reads what has arrived into each of `bufs` in turn, or fails with `WouldBlock`.
                 fn try_read_vectored(bufs: &mut [io::IoSliceMut<'_>]) -> io::Result<usize>;
             }
 
-            /// Like [`try_read`](Self::try_read), and advances `buf`.
+            /// Reads what has arrived into `buf`, which it advances, or fails with `WouldBlock`.
             #[cfg(feature = "io-util")]
             pub fn try_read_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
                 self.0.try_read_buf(buf)
@@ -134,9 +157,16 @@ macro_rules! stream {
 
     (@write_half $half:ty, $stream:ident, $address:ty) => {
         impl $half {
-            forward! { $stream;
+            forward! {
+                /// Waits until a write is worth trying, though it may still say `WouldBlock`.
+                /// Cancel safe.
                 async fn writable() -> io::Result<()>;
+                /// Writes as much of `buf` as there is room for, and returns how much that was.
+                ///
+                /// It never waits. After `WouldBlock`, await [`writable`](Self::writable) and try
+                /// again.
                 fn try_write(buf: &[u8]) -> io::Result<usize>;
+                /// Writes as much of the slices as there is room for, or fails with `WouldBlock`.
                 fn try_write_vectored(bufs: &[io::IoSlice<'_>]) -> io::Result<usize>;
             }
         }
@@ -147,9 +177,13 @@ macro_rules! stream {
 
     (@half $half:ty, $stream:ident, $address:ty) => {
         impl $half {
-            forward! { $stream;
+            forward! {
+                /// Waits for one of the states that `interest` asks about, and returns those that
+                /// hold. They go on holding until an operation says `WouldBlock`. Cancel safe.
                 async fn ready(interest: crate::io::Interest) -> io::Result<crate::io::Ready>;
+                /// The address of this end.
                 fn local_addr() -> io::Result<$address>;
+                /// The address of the other end.
                 fn peer_addr() -> io::Result<$address>;
             }
         }

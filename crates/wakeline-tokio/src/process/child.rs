@@ -7,7 +7,10 @@ use wakeline_io::process as layer;
 
 use super::{ChildStderr, ChildStdin, ChildStdout};
 
-/// A child process: see [`wakeline_io::process::Child`].
+/// A running or ended process, from [`Command::spawn`](super::Command::spawn).
+///
+/// Dropping it leaves the process running, unless [`kill_on_drop`](super::Command::kill_on_drop)
+/// was set. Either way it leaves no zombie.
 #[derive(Debug)]
 pub struct Child {
     inner: layer::Child,
@@ -40,12 +43,13 @@ impl Child {
         self.inner.raw_handle()
     }
 
-    /// Kills the child without waiting for it. Does nothing if it has ended.
+    /// Kills the child (`SIGKILL` on Unix) without waiting for it. Does nothing if it has ended.
     pub fn start_kill(&mut self) -> io::Result<()> {
         self.inner.start_kill()
     }
 
-    /// Kills the child and waits for it to end.
+    /// Kills the child (`SIGKILL` on Unix) and waits for it to end. If this is dropped after a
+    /// poll, the child is still killed.
     pub async fn kill(&mut self) -> io::Result<()> {
         self.start_kill()?;
         self.wait().await.map(drop)
@@ -56,13 +60,19 @@ impl Child {
         self.inner.try_wait()
     }
 
-    /// Closes [`stdin`](Self::stdin), and waits for the child to end. Cancel safe.
+    /// Waits for the child to end. Later calls return the same status. Cancel safe.
+    ///
+    /// It first closes [`stdin`](Self::stdin), so take that out to keep it open. A child whose
+    /// piped output nobody reads may never end.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.stdin = None;
         self.inner.wait().await
     }
 
-    /// Like [`wait`](Self::wait), and meanwhile collects whichever outputs are piped.
+    /// Closes the child's input, waits for it to end, and meanwhile collects whichever outputs are
+    /// piped.
+    ///
+    /// Not cancel safe: dropping the future drops the child, and the output so far.
     pub async fn wait_with_output(mut self) -> io::Result<Output> {
         drop(self.stdin);
         self.inner.stdout = self.stdout.map(|pipe| pipe.0);

@@ -9,7 +9,21 @@ use wakeline_io::raw::os_error;
 
 use super::Child;
 
-/// A program to run. It is [`wakeline_io::process::Command`], with the system's errors unchanged.
+/// A program to run, built like a [`std::process::Command`]. No shell is involved.
+///
+/// [`spawn`](Self::spawn) starts it, [`status`](Self::status) also waits for it, and
+/// [`output`](Self::output) also collects what it prints.
+///
+/// ```
+/// use tokio::process::Command;
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+/// # #[cfg(unix)] {
+/// let status = Command::new("sh").args(["-c", "exit $CODE"]).env("CODE", "3").status().await?;
+/// assert_eq!(status.code(), Some(3));
+/// # }
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct Command(wakeline_io::process::Command);
 
@@ -124,7 +138,8 @@ impl Command {
         self
     }
 
-    /// Makes dropping the [`Child`] kill it. Off by default.
+    /// Makes dropping the [`Child`] kill it, and so too dropping the future of `status` or
+    /// `output`. Off by default.
     pub fn kill_on_drop(&mut self, kill_on_drop: bool) -> &mut Command {
         self.0.kill_on_drop(kill_on_drop);
         self
@@ -166,7 +181,21 @@ impl Command {
         self.0.into_std()
     }
 
-    /// Starts the program.
+    /// Starts the program. Its standard streams are ours, unless they were set.
+    ///
+    /// ```
+    /// use std::process::Stdio;
+    /// use tokio::io::AsyncWriteExt;
+    /// use tokio::process::Command;
+    ///
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// # #[cfg(unix)] {
+    /// let mut sort = Command::new("sort").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    /// sort.stdin.take().unwrap().write_all(b"pear\nfig\n").await?;
+    /// assert_eq!(sort.wait_with_output().await?.stdout, b"fig\npear\n");
+    /// # }
+    /// # Ok(()) }
+    /// ```
     pub fn spawn(&mut self) -> io::Result<Child> {
         self.spawn_with(process::Command::spawn)
     }
@@ -180,12 +209,28 @@ impl Command {
     }
 
     /// Starts the program now, and returns a future of its exit status. Any pipes are closed.
+    ///
+    /// Dropping the future leaves the program running, unless [`kill_on_drop`](Self::kill_on_drop)
+    /// is set.
     pub fn status(&mut self) -> impl Future<Output = io::Result<ExitStatus>> + use<> {
         let status = self.0.status();
         async { status.await.map_err(os_error) }
     }
 
     /// Starts the program now, and returns a future of its exit status and all that it wrote.
+    /// Standard output and standard error become pipes, whatever they were set to.
+    ///
+    /// Dropping the future leaves the program running, unless [`kill_on_drop`](Self::kill_on_drop)
+    /// is set.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// # #[cfg(unix)] {
+    /// let output = tokio::process::Command::new("basename").arg("/srv/app").output().await?;
+    /// assert_eq!(output.stdout, b"app\n");
+    /// # }
+    /// # Ok(()) }
+    /// ```
     pub fn output(&mut self) -> impl Future<Output = io::Result<Output>> + use<> {
         let output = self.0.output();
         async { output.await.map_err(os_error) }

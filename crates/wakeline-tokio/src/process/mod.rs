@@ -1,4 +1,4 @@
-//! Child processes.
+//! Child processes. [`Command`] starts one, and [`Child`] waits for it or kills it.
 
 mod child;
 mod command;

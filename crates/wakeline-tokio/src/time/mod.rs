@@ -19,7 +19,26 @@ use wakeline_timer::coarse;
 
 use crate::runtime::settings::require_time;
 
-/// Gives `future` at most `duration`. See [`wakeline_timer::timeout()`].
+/// Gives `future` at most `duration`, counted from this call. The result is its output, or
+/// [`Elapsed`](error::Elapsed).
+///
+/// The future is polled first, so an output that is ready wins even after the deadline, and one
+/// that blocks its thread can't be interrupted. Running out of time cancels `future`, so this is as
+/// cancel safe as that is.
+///
+/// # Panics
+///
+/// Outside a runtime, and in one that was built without `enable_time`.
+///
+/// ```
+/// use tokio::time::{Duration, sleep, timeout};
+///
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// let slow = sleep(Duration::from_secs(30));
+/// assert!(timeout(Duration::from_secs(2), slow).await.is_err());
+/// assert_eq!(timeout(Duration::from_secs(2), async { "quick" }).await, Ok("quick"));
+/// # }
+/// ```
 #[inline]
 #[track_caller]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
@@ -27,7 +46,14 @@ pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoF
     coarse::timeout(duration, future)
 }
 
-/// Gives `future` until `deadline`.
+/// Gives `future` until `deadline`, which several steps can share. The result is its output, or
+/// [`Elapsed`](error::Elapsed).
+///
+/// An output that is ready wins even after the deadline. It is as cancel safe as `future`.
+///
+/// # Panics
+///
+/// Outside a runtime, and in one that was built without `enable_time`.
 #[inline]
 #[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
@@ -35,13 +61,38 @@ pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::Int
     coarse::timeout_at(deadline, future)
 }
 
-/// Ticks now, and then once every `period`. Panics if that is zero.
+/// Ticks now, and then once every `period`. Unlike a `sleep` in a loop, it counts the time spent
+/// between ticks.
+///
+/// After a delay the missed ticks come at once, unless
+/// [`set_missed_tick_behavior`](Interval::set_missed_tick_behavior) says otherwise.
+///
+/// # Panics
+///
+/// If `period` is zero, outside a runtime, and in one that was built without `enable_time`.
+///
+/// ```
+/// use tokio::time::{Duration, interval, sleep};
+///
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+/// let mut heartbeat = interval(Duration::from_secs(10));
+/// let first = heartbeat.tick().await;
+/// sleep(Duration::from_secs(4)).await;
+/// heartbeat.tick().await;
+/// assert_eq!(first.elapsed().as_secs(), 10);
+/// # }
+/// ```
 #[track_caller]
 pub fn interval(period: Duration) -> Interval {
     interval_at(Instant::now(), period)
 }
 
-/// Ticks at `start`, and then once every `period`. Panics if that is zero.
+/// Ticks at `start`, and then once every `period`. Use it when the first tick should not come at
+/// once.
+///
+/// # Panics
+///
+/// If `period` is zero, outside a runtime, and in one that was built without `enable_time`.
 #[track_caller]
 pub fn interval_at(start: Instant, period: Duration) -> Interval {
     let interval = coarse::interval_at(start, period);

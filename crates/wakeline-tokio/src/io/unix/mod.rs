@@ -26,10 +26,30 @@ type Waits = layer::AsyncFd<BorrowedFd<'static>>;
 
 const LABELS: Labels = [Wait::DESCRIPTOR_READ, Wait::DESCRIPTOR_WRITE];
 
-/// A non-blocking descriptor in its runtime's poller, and the value that owns it.
+/// Waits for any non-blocking descriptor that the system can poll, and holds the value that owns
+/// it.
 ///
 /// Any number of tasks may wait in the `async` methods, which are cancel safe. The `poll_` methods
-/// wake their latest caller in each direction.
+/// wake their latest caller in each direction. Readiness lasts until an operation says
+/// `WouldBlock`, so read or write until one does.
+///
+/// ```
+/// use std::io::{Read, Write};
+/// use std::os::unix::net::UnixStream;
+/// use tokio::io::{Interest, unix::AsyncFd};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+/// let (device, mut other_end) = UnixStream::pair()?;
+/// device.set_nonblocking(true)?;
+/// // SAFETY: a `UnixStream` owns its descriptor.
+/// let device = unsafe { AsyncFd::register(device) }?;
+///
+/// other_end.write_all(b"!")?;
+/// let mut byte = [0];
+/// device.async_io(Interest::READABLE, |mut it| it.read(&mut byte)).await?;
+/// assert_eq!(&byte, b"!");
+/// # Ok(()) }
+/// ```
 pub struct AsyncFd<T: AsRawFd> {
     // Declared first, so that it leaves the poller before `inner` closes the descriptor.
     fd: Waits,
@@ -42,6 +62,10 @@ impl<T: AsRawFd> AsyncFd<T> {
     /// # Safety
     ///
     /// `inner.as_raw_fd()` keeps returning one open descriptor for as long as this holds `inner`.
+    ///
+    /// # Panics
+    ///
+    /// Outside a runtime, and in one that was built without `enable_io`.
     #[track_caller]
     pub unsafe fn register(inner: T) -> Result<Self, AsyncFdRegisterError<T>> {
         Self::attach(inner, Interest::READABLE | Interest::WRITABLE)
@@ -51,7 +75,11 @@ impl<T: AsRawFd> AsyncFd<T> {
     ///
     /// # Safety
     ///
-    /// As for [`register`](Self::register).
+    /// `inner.as_raw_fd()` keeps returning one open descriptor for as long as this holds `inner`.
+    ///
+    /// # Panics
+    ///
+    /// Outside a runtime, and in one that was built without `enable_io`.
     #[track_caller]
     pub unsafe fn register_with_interest(
         inner: T,
@@ -60,7 +88,12 @@ impl<T: AsRawFd> AsyncFd<T> {
         Self::attach(inner, interest)
     }
 
-    /// Like [`register`](Self::register), whose condition it needs too.
+    /// Registers `inner` for reading and writing. Its descriptor must be non-blocking, and stay
+    /// open for as long as this holds it.
+    ///
+    /// # Panics
+    ///
+    /// Outside a runtime, and in one that was built without `enable_io`.
     #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register`"]
     #[track_caller]
     pub fn new(inner: T) -> io::Result<Self> {
@@ -70,21 +103,34 @@ impl<T: AsRawFd> AsyncFd<T> {
         )?)
     }
 
-    /// Like [`register_with_interest`](Self::register_with_interest), whose condition it needs too.
+    /// Registers `inner` for `interest`. Its descriptor must be non-blocking, and stay open for as
+    /// long as this holds it.
+    ///
+    /// # Panics
+    ///
+    /// Outside a runtime, and in one that was built without `enable_io`.
     #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register_with_interest`"]
     #[track_caller]
     pub fn with_interest(inner: T, interest: Interest) -> io::Result<Self> {
         Ok(Self::attach(inner, interest)?)
     }
 
-    /// Like [`register`](Self::register), whose condition it needs too.
+    /// Like [`new`](Self::new), with an error that hands `inner` back.
+    ///
+    /// # Panics
+    ///
+    /// Outside a runtime, and in one that was built without `enable_io`.
     #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register`"]
     #[track_caller]
     pub fn try_new(inner: T) -> Result<Self, AsyncFdRegisterError<T>> {
         Self::attach(inner, Interest::READABLE | Interest::WRITABLE)
     }
 
-    /// Like [`register_with_interest`](Self::register_with_interest), whose condition it needs too.
+    /// Like [`with_interest`](Self::with_interest), with an error that hands `inner` back.
+    ///
+    /// # Panics
+    ///
+    /// Outside a runtime, and in one that was built without `enable_io`.
     #[deprecated = "it cannot know that the descriptor stays open: use `AsyncFd::register_with_interest`"]
     #[track_caller]
     pub fn try_with_interest(
@@ -126,13 +172,13 @@ impl<T: AsRawFd> AsyncFd<T> {
         self.inner
     }
 
-    /// Waits until the descriptor is in one of the states that `interest` asks about.
+    /// Waits for one of the states that `interest` asks about. Cancel safe.
     pub async fn ready(&self, interest: Interest) -> io::Result<AsyncFdReadyGuard<'_, T>> {
         let found = Found::of(self.fd.ready(interest).await?);
         Ok(AsyncFdReadyGuard(self, found))
     }
 
-    /// Like [`ready`](Self::ready), with a guard that can change the wrapped value.
+    /// Waits for `interest`, with a guard that can change the wrapped value. Cancel safe.
     pub async fn ready_mut(
         &mut self,
         interest: Interest,
@@ -141,27 +187,27 @@ impl<T: AsRawFd> AsyncFd<T> {
         Ok(AsyncFdReadyMutGuard(self, found))
     }
 
-    /// Waits until a read is worth trying.
+    /// Waits until a read is worth trying. Make it inside the guard's `try_io`. Cancel safe.
     pub async fn readable(&self) -> io::Result<AsyncFdReadyGuard<'_, T>> {
         self.ready(Interest::READABLE).await
     }
 
-    /// Like [`readable`](Self::readable), with a guard that can change the wrapped value.
+    /// Waits to read, with a guard that can change the wrapped value. Cancel safe.
     pub async fn readable_mut(&mut self) -> io::Result<AsyncFdReadyMutGuard<'_, T>> {
         self.ready_mut(Interest::READABLE).await
     }
 
-    /// Waits until a write is worth trying.
+    /// Waits until a write is worth trying. Make it inside the guard's `try_io`. Cancel safe.
     pub async fn writable(&self) -> io::Result<AsyncFdReadyGuard<'_, T>> {
         self.ready(Interest::WRITABLE).await
     }
 
-    /// Like [`writable`](Self::writable), with a guard that can change the wrapped value.
+    /// Waits to write, with a guard that can change the wrapped value. Cancel safe.
     pub async fn writable_mut(&mut self) -> io::Result<AsyncFdReadyMutGuard<'_, T>> {
         self.ready_mut(Interest::WRITABLE).await
     }
 
-    /// Polls [`readable`](Self::readable).
+    /// One poll of [`readable`](Self::readable). Only the latest waker is woken.
     pub fn poll_read_ready<'a>(
         &'a self,
         cx: &mut Context<'_>,
@@ -172,7 +218,7 @@ impl<T: AsRawFd> AsyncFd<T> {
             .map_ok(|found| AsyncFdReadyGuard(self, found))
     }
 
-    /// Polls [`readable_mut`](Self::readable_mut).
+    /// One poll of [`readable_mut`](Self::readable_mut). Only the latest waker is woken.
     pub fn poll_read_ready_mut<'a>(
         &'a mut self,
         cx: &mut Context<'_>,
@@ -183,7 +229,7 @@ impl<T: AsRawFd> AsyncFd<T> {
             .map_ok(|found| AsyncFdReadyMutGuard(self, found))
     }
 
-    /// Polls [`writable`](Self::writable).
+    /// One poll of [`writable`](Self::writable). Only the latest waker is woken.
     pub fn poll_write_ready<'a>(
         &'a self,
         cx: &mut Context<'_>,
@@ -194,7 +240,7 @@ impl<T: AsRawFd> AsyncFd<T> {
             .map_ok(|found| AsyncFdReadyGuard(self, found))
     }
 
-    /// Polls [`writable_mut`](Self::writable_mut).
+    /// One poll of [`writable_mut`](Self::writable_mut). Only the latest waker is woken.
     pub fn poll_write_ready_mut<'a>(
         &'a mut self,
         cx: &mut Context<'_>,
@@ -206,7 +252,7 @@ impl<T: AsRawFd> AsyncFd<T> {
     }
 
     /// Calls `f` whenever the descriptor is ready for `interest`, until it says anything but
-    /// `WouldBlock`.
+    /// `WouldBlock`. Cancel safe.
     pub async fn async_io<R>(
         &self,
         interest: Interest,
@@ -215,7 +261,7 @@ impl<T: AsRawFd> AsyncFd<T> {
         readiness::async_io(self.fd.source(), interest, LABELS, || f(&self.inner)).await
     }
 
-    /// Like [`async_io`](Self::async_io), and `f` can change the wrapped value.
+    /// Like [`async_io`](Self::async_io), and `f` can change the wrapped value. Cancel safe.
     pub async fn async_io_mut<R>(
         &mut self,
         interest: Interest,

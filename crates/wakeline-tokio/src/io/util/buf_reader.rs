@@ -13,7 +13,20 @@ use crate::io::traits::put_prefix;
 use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, ReadBuf, forward};
 
 pin_project! {
-    /// Serves many small reads from few large ones.
+    /// Serves many small reads from few large ones, and adds the methods of
+    /// [`AsyncBufReadExt`](super::AsyncBufReadExt), such as `lines`.
+    ///
+    /// Bytes that it has read ahead are lost when it is dropped or unwrapped.
+    ///
+    /// ```
+    /// use tokio::io::{AsyncReadExt, BufReader};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// let mut reader = BufReader::new(&[1, 2, 3][..]);
+    /// assert_eq!(reader.read_u8().await?, 1);
+    /// assert_eq!(reader.buffer(), [2, 3]);
+    /// # Ok(()) }
+    /// ```
     pub struct BufReader<R> {
         #[pin]
         pub(super) inner: R,

@@ -8,7 +8,9 @@ use super::{BufReader, BufWriter};
 use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, forward};
 
 pin_project! {
-    /// A [`BufReader`] and a [`BufWriter`] around one stream.
+    /// Buffers both directions of one stream, as a [`BufReader`] and a [`BufWriter`] do.
+    ///
+    /// Reading does not flush, so flush a request before waiting for its reply.
     #[derive(Debug)]
     pub struct BufStream<RW> {
         #[pin]
@@ -23,6 +25,10 @@ impl<RW: AsyncRead + AsyncWrite> BufStream<RW> {
     }
 
     /// Wraps `stream` with buffers of these sizes.
+    ///
+    /// # Panics
+    ///
+    /// If `reader_capacity` is zero.
     #[track_caller]
     pub fn with_capacity(
         reader_capacity: usize,

@@ -13,6 +13,18 @@ use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, forward};
 
 pin_project! {
     /// Gathers many small writes into few large ones. Dropping it loses what was not flushed.
+    ///
+    /// ```
+    /// use tokio::io::{AsyncWriteExt, BufWriter};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// let mut log = BufWriter::new(Vec::new());
+    /// log.write_all(b"started\n").await?;
+    /// assert!(log.get_ref().is_empty());
+    /// log.flush().await?;
+    /// assert_eq!(log.get_ref(), b"started\n");
+    /// # Ok(()) }
+    /// ```
     pub struct BufWriter<W> {
         #[pin]
         pub(super) inner: W,

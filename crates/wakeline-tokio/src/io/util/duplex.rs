@@ -9,18 +9,32 @@ use futures_io::AsyncWrite as _;
 use super::{ReadHalf, WriteHalf, split};
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-/// Two connected streams. Each direction holds up to `max_buf_size` bytes.
+/// Two connected streams in memory, to stand in for a socket in a test. Each direction holds up to
+/// `max_buf_size` bytes, and a writer waits while it is full.
 ///
 /// # Panics
 ///
 /// If `max_buf_size` is zero.
+///
+/// ```
+/// # use tokio::io::{AsyncReadExt, AsyncWriteExt};
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+/// let (mut near, mut far) = tokio::io::duplex(16);
+/// near.write_u32(404).await?;
+/// assert_eq!(far.read_u32().await?, 404);
+/// # Ok(()) }
+/// ```
 #[track_caller]
 pub fn duplex(max_buf_size: usize) -> (DuplexStream, DuplexStream) {
     let (a, b) = wakeline_io::io::duplex(max_buf_size);
     (DuplexStream(a), DuplexStream(b))
 }
 
-/// The halves of a [`SimplexStream`]. It panics as [`duplex`] does.
+/// A one-way pipe in memory, which holds up to `max_buf_size` bytes.
+///
+/// # Panics
+///
+/// If `max_buf_size` is zero.
 #[deprecated(note = "dropping a half does not tell the other; use `duplex`")]
 #[track_caller]
 pub fn simplex(max_buf_size: usize) -> (ReadHalf<SimplexStream>, WriteHalf<SimplexStream>) {
@@ -36,7 +50,11 @@ pub struct DuplexStream(wakeline_io::io::DuplexStream);
 pub struct SimplexStream(wakeline_io::io::DuplexStream);
 
 impl SimplexStream {
-    /// A stream that holds up to `max_buf_size` bytes. It panics as [`duplex`] does.
+    /// A stream that holds up to `max_buf_size` bytes.
+    ///
+    /// # Panics
+    ///
+    /// If `max_buf_size` is zero.
     #[track_caller]
     pub fn new_unsplit(max_buf_size: usize) -> SimplexStream {
         Self(wakeline_io::io::DuplexStream::loopback(max_buf_size))

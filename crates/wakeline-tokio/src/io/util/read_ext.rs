@@ -11,9 +11,11 @@ use super::{Chain, Take, ToLayer};
 use crate::io::{AsyncRead, ReadBuf};
 
 macro_rules! read_numbers {
-    ($convert:ident, $order:literal; $($method:ident: $number:ident,)*) => {$(
-        #[doc = concat!("Reads a ", $order, "-endian `", stringify!($number), "`, as")]
-        /// [`read_exact`](Self::read_exact) reads its bytes.
+    ($convert:ident, $summary:literal; $($method:ident: $number:ident,)*) => {$(
+        #[doc = $summary]
+        ///
+        /// It fails with `UnexpectedEof` if the stream ends first. Cancel safe only for a number of
+        /// one byte: the first bytes of a longer one are lost.
         fn $method(&mut self) -> ReadExact<ToLayer<&mut Self>, [u8; size_of::<$number>()], $number>
         where
             Self: Unpin,
@@ -38,7 +40,18 @@ pub trait AsyncReadExt: AsyncRead {
         Chain::new(self, next)
     }
 
-    /// A reader that ends after at most `limit` bytes of this one.
+    /// A reader that ends after at most `limit` bytes of this one. It bounds what a peer can make
+    /// you buffer.
+    ///
+    /// ```
+    /// # use tokio::io::AsyncReadExt;
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// let endless = tokio::io::repeat(b'z');
+    /// let mut body = String::new();
+    /// endless.take(3).read_to_string(&mut body).await?;
+    /// assert_eq!(body, "zzz");
+    /// # Ok(()) }
+    /// ```
     fn take(self, limit: u64) -> Take<Self>
     where
         Self: Sized,
@@ -46,7 +59,21 @@ pub trait AsyncReadExt: AsyncRead {
         Take::new(self, limit)
     }
 
-    /// Reads once, and returns how many bytes came. Zero is the end, unless `buf` is empty.
+    /// Waits for bytes, copies some to the start of `buf`, and returns how many. That may be fewer
+    /// than fit. Zero is the end of the stream, unless `buf` is empty.
+    ///
+    /// Cancel safe: if the future is dropped, nothing was read.
+    ///
+    /// ```
+    /// # use tokio::io::AsyncReadExt;
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// let mut input = &b"seven b"[..];
+    /// let mut chunk = [0; 4];
+    /// assert_eq!(input.read(&mut chunk).await?, 4);
+    /// assert_eq!(input.read(&mut chunk).await?, 3);
+    /// assert_eq!(input.read(&mut chunk).await?, 0);
+    /// # Ok(()) }
+    /// ```
     fn read<'a>(&'a mut self, buf: &'a mut [u8]) -> Read<'a, ToLayer<&'a mut Self>>
     where
         Self: Unpin,
@@ -54,7 +81,19 @@ pub trait AsyncReadExt: AsyncRead {
         Read::new(ToLayer(self), buf)
     }
 
-    /// [`read`](Self::read) into the free space of `buf`, which it advances.
+    /// Reads once into the free space of `buf`, advances it, and returns how many bytes came. Zero
+    /// is the end of the stream, unless `buf` is full and cannot grow.
+    ///
+    /// Cancel safe: if the future is dropped, nothing was read.
+    ///
+    /// ```
+    /// # use tokio::io::AsyncReadExt;
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// let mut frame = b"head:".to_vec();
+    /// (&b"tail"[..]).read_buf(&mut frame).await?;
+    /// assert_eq!(frame, b"head:tail");
+    /// # Ok(()) }
+    /// ```
     fn read_buf<'a, B: BufMut + ?Sized>(&'a mut self, buf: &'a mut B) -> ReadIntoBuf<'a, Self, B>
     where
         Self: Unpin,
@@ -63,7 +102,20 @@ pub trait AsyncReadExt: AsyncRead {
     }
 
     /// Fills `buf` and returns its length, or fails with
-    /// [`UnexpectedEof`](io::ErrorKind::UnexpectedEof).
+    /// [`UnexpectedEof`](io::ErrorKind::UnexpectedEof) if the stream ends first.
+    ///
+    /// Not cancel safe: some bytes may be in `buf`, and their count is lost.
+    ///
+    /// ```
+    /// # use tokio::io::AsyncReadExt;
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// let mut image = &b"GIF89a.."[..];
+    /// let mut magic = [0; 6];
+    /// image.read_exact(&mut magic).await?;
+    /// assert_eq!(&magic, b"GIF89a");
+    /// assert!(image.read_exact(&mut magic).await.is_err());
+    /// # Ok(()) }
+    /// ```
     fn read_exact<'a>(
         &'a mut self,
         buf: &'a mut [u8],
@@ -75,21 +127,32 @@ pub trait AsyncReadExt: AsyncRead {
     }
 
     read_numbers! {
-        from_be_bytes, "big";
+        from_be_bytes, "Reads one number, most significant byte first.";
         read_u8: u8, read_i8: i8, read_u16: u16, read_i16: i16,
         read_u32: u32, read_i32: i32, read_u64: u64, read_i64: i64,
         read_u128: u128, read_i128: i128, read_f32: f32, read_f64: f64,
     }
 
     read_numbers! {
-        from_le_bytes, "little";
+        from_le_bytes, "Reads one number, least significant byte first.";
         read_u16_le: u16, read_i16_le: i16, read_u32_le: u32, read_i32_le: i32,
         read_u64_le: u64, read_i64_le: i64, read_u128_le: u128, read_i128_le: i128,
         read_f32_le: f32, read_f64_le: f64,
     }
 
-    /// Appends the rest of the stream to `buf`, and returns its length. What came before an error
-    /// stays in `buf`.
+    /// Appends the rest of the stream to `buf`, and returns how many bytes that was. It has no
+    /// limit, so put [`take`](Self::take) before it for a peer that you don't trust.
+    ///
+    /// After an error or a cancellation, what was read so far is in `buf`.
+    ///
+    /// ```
+    /// # use tokio::io::AsyncReadExt;
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// let mut bytes = vec![1];
+    /// assert_eq!((&[2, 3][..]).read_to_end(&mut bytes).await?, 2);
+    /// assert_eq!(bytes, [1, 2, 3]);
+    /// # Ok(()) }
+    /// ```
     fn read_to_end<'a>(&'a mut self, buf: &'a mut Vec<u8>) -> ReadToEnd<'a, Self>
     where
         Self: Unpin,
@@ -97,8 +160,10 @@ pub trait AsyncReadExt: AsyncRead {
         ReadToEnd::new(self, read_uninit, buf)
     }
 
-    /// Appends the rest of the stream to `dst`, and returns its length. After an error, which it
-    /// is if the bytes are not UTF-8, `dst` is as it was.
+    /// Appends the rest of the stream to `dst`, and returns how many bytes that was. It fails with
+    /// `InvalidData` if they are not UTF-8. After any error, `dst` is as it was.
+    ///
+    /// Not cancel safe: what was read so far is lost.
     fn read_to_string<'a>(&'a mut self, dst: &'a mut String) -> ReadToString<'a, Self>
     where
         Self: Unpin,

@@ -8,7 +8,19 @@ use crate::io::AsyncSeek;
 
 /// Async methods for every [`AsyncSeek`]. Each returns the new position.
 pub trait AsyncSeekExt: AsyncSeek {
-    /// Moves to `pos`, after any operation that is still in progress.
+    /// Moves to `pos`, after any operation that is still in progress, and returns the new position.
+    ///
+    /// If it is cancelled, the move may still happen.
+    ///
+    /// ```
+    /// # use std::io::{Cursor, SeekFrom};
+    /// # use tokio::io::{AsyncReadExt, AsyncSeekExt};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+    /// let mut archive = Cursor::new([0, 0, 0, 9]);
+    /// assert_eq!(archive.seek(SeekFrom::End(-1)).await?, 3);
+    /// assert_eq!(archive.read_u8().await?, 9);
+    /// # Ok(()) }
+    /// ```
     fn seek(&mut self, pos: SeekFrom) -> Seek<'_, Self>
     where
         Self: Unpin,
@@ -19,7 +31,7 @@ pub trait AsyncSeekExt: AsyncSeek {
         }
     }
 
-    /// Moves to the start.
+    /// Moves to the start. If it is cancelled, the move may still happen.
     fn rewind(&mut self) -> Seek<'_, Self>
     where
         Self: Unpin,
@@ -27,7 +39,7 @@ pub trait AsyncSeekExt: AsyncSeek {
         self.seek(SeekFrom::Start(0))
     }
 
-    /// Stays where it is.
+    /// Returns the position, in bytes from the start. Cancel safe.
     fn stream_position(&mut self) -> Seek<'_, Self>
     where
         Self: Unpin,

@@ -6,7 +6,20 @@ use wakeline_io::raw::Half;
 
 use crate::io::{AsyncRead, AsyncWrite, forward};
 
-/// Splits `stream` into halves that can go to different tasks. Each poll of either takes a lock.
+/// Splits `stream` into halves that can go to different tasks. Each poll of either takes a lock,
+/// which a socket's own `split` and `into_split` avoid.
+///
+/// ```
+/// # use tokio::io::{AsyncReadExt, AsyncWriteExt};
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> std::io::Result<()> {
+/// # let (stream, mut peer) = tokio::io::duplex(16);
+/// let (mut reader, mut writer) = tokio::io::split(stream);
+/// tokio::spawn(async move { tokio::io::copy(&mut reader, &mut writer).await });
+///
+/// peer.write_u8(5).await?;
+/// assert_eq!(peer.read_u8().await?, 5);
+/// # Ok(()) }
+/// ```
 pub fn split<T: AsyncRead + AsyncWrite>(stream: T) -> (ReadHalf<T>, WriteHalf<T>) {
     let is_vectored = stream.is_write_vectored();
     let (reader, half) = Half::pair(stream);

@@ -13,8 +13,10 @@ use std::path::Path;
 pub struct SocketAddr(pub(super) net::SocketAddr);
 
 impl SocketAddr {
-    forward! { net::SocketAddr;
+    forward! {
+        /// Whether the socket was never bound, as with a client or one of a pair.
         fn is_unnamed() -> bool;
+        /// The path, if the socket is bound to one.
         fn as_pathname() -> Option<&Path>;
     }
 

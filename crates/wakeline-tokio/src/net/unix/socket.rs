@@ -42,7 +42,8 @@ impl UnixSocket {
         layer::UnixSocket::new_datagram().map(UnixSocket)
     }
 
-    /// See [`layer::UnixSocket::set_permissions`].
+    /// Sets the permissions, less the umask, with which [`bind`](Self::bind) creates the file. It
+    /// fails once the socket is bound.
     #[cfg(any(target_os = "linux", target_os = "android"))]
     #[allow(
         clippy::useless_conversion,
@@ -53,22 +54,34 @@ impl UnixSocket {
             .set_permissions(std::os::unix::fs::PermissionsExt::from_mode(perm.0.into()))
     }
 
-    /// Creates the socket's file at `path`.
+    /// Creates the socket's file at `path`. The file stays when the socket is dropped.
     pub fn bind(&self, path: impl AsRef<Path>) -> io::Result<()> {
         self.0.bind(path).map_err(os_error)
     }
 
     /// Starts listening, with room for `backlog` connections that are not yet accepted.
+    ///
+    /// # Panics
+    ///
+    /// Outside a runtime, and in one that was built without `enable_io`.
     pub fn listen(self, backlog: u32) -> io::Result<UnixListener> {
         UnixListener::attach(self.0.listen(backlog))
     }
 
-    /// Connects to the socket at `path`.
+    /// Connects to the socket at `path`. Cancel safe: dropping the future closes the socket.
+    ///
+    /// # Panics
+    ///
+    /// Outside a runtime, and in one that was built without `enable_io`.
     pub async fn connect(self, path: impl AsRef<Path>) -> io::Result<UnixStream> {
         UnixStream::attach(self.0.try_connect(path).await)
     }
 
     /// Turns a datagram socket into one that sends and receives.
+    ///
+    /// # Panics
+    ///
+    /// Outside a runtime, and in one that was built without `enable_io`.
     pub fn datagram(self) -> io::Result<UnixDatagram> {
         UnixDatagram::attach(self.0.datagram())
     }

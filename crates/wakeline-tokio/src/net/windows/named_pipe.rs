@@ -25,8 +25,10 @@ pub struct NamedPipeServer(layer::NamedPipeServer);
 pub struct NamedPipeClient(layer::NamedPipeClient);
 
 impl NamedPipeServer {
-    forward! { layer::NamedPipeServer;
+    forward! {
+        /// Waits for a client. Cancel safe: one that connects later is found by the next call.
         async fn connect() -> io::Result<()>;
+        /// Drops the client, with what it has not read, so that another can connect.
         fn disconnect() -> io::Result<()>;
     }
 }
@@ -44,19 +46,33 @@ macro_rules! pipe_end {
                 layer::$end::from_handle(unsafe { OwnedHandle::from_raw_handle(handle) }).map(Self)
             }
 
-            readiness_methods!(layer::$end, |this| this.0.source(), |kind| kind);
+            readiness_methods!(|this| this.0.source(), |kind| kind);
 
-            forward! { layer::$end;
+            forward! {
+                /// The pipe's mode and limits.
                 fn info() -> io::Result<PipeInfo>;
+                /// One poll of [`readable`](Self::readable). Only the latest waker is woken.
                 fn poll_read_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+                /// One poll of [`writable`](Self::writable). Only the latest waker is woken.
                 fn poll_write_ready(cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+                /// Reads what has arrived, and returns how many bytes that was. Zero is the end of
+                /// the stream, unless `buf` is empty.
+                ///
+                /// It never waits. After `WouldBlock`, await [`readable`](Self::readable) and try
+                /// again.
                 fn try_read(buf: &mut [u8]) -> io::Result<usize>;
+                /// Reads what has arrived into each of `bufs` in turn, or fails with `WouldBlock`.
                 fn try_read_vectored(bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize>;
+                /// Writes as much of `buf` as there is room for, and returns how much that was.
+                ///
+                /// It never waits. After `WouldBlock`, await [`writable`](Self::writable) and try
+                /// again.
                 fn try_write(buf: &[u8]) -> io::Result<usize>;
+                /// Writes as much of the slices as there is room for, or fails with `WouldBlock`.
                 fn try_write_vectored(buf: &[IoSlice<'_>]) -> io::Result<usize>;
             }
 
-            /// Like [`try_read`](Self::try_read), and advances `buf`.
+            /// Reads what has arrived into `buf`, which it advances, or fails with `WouldBlock`.
             #[cfg(feature = "io-util")]
             pub fn try_read_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
                 let mut bytes = vec![0; buf.chunk_mut().len().min(1 << 16)];
@@ -117,10 +133,14 @@ macro_rules! pipe_end {
 
 pipe_end!(NamedPipeServer, NamedPipeClient);
 
-/// Defines `$options`, with its setters and its two ways to make a `$pipe`.
+/// Defines `$options`, with its two ways to make a `$pipe`, and its setters.
 macro_rules! options {
-    ($options:ident -> $pipe:ident: $make:ident, $make_raw:ident; $($setter:ident($type:ty)),*) => {
-        #[doc = concat!("See [`layer::", stringify!($options), "`].")]
+    (
+        $(#[$doc:meta])* $options:ident -> $pipe:ident;
+        $(#[$make_doc:meta])* $make:ident, $make_raw:ident;
+        $($(#[$setter_doc:meta])* $setter:ident($type:ty),)*
+    ) => {
+        $(#[$doc])*
         #[derive(Clone, Debug, Default)]
         pub struct $options(layer::$options);
 
@@ -131,7 +151,7 @@ macro_rules! options {
             }
 
             $(
-                #[doc = concat!("See [`layer::", stringify!($options), "::", stringify!($setter), "`].")]
+                $(#[$setter_doc])*
                 #[track_caller]
                 pub fn $setter(&mut self, value: $type) -> &mut Self {
                     self.0.$setter(value);
@@ -139,12 +159,14 @@ macro_rules! options {
                 }
             )*
 
-            #[doc = concat!("See [`layer::", stringify!($options), "::", stringify!($make), "`].")]
+            $(#[$make_doc])*
             pub fn $make(&self, addr: impl AsRef<OsStr>) -> io::Result<$pipe> {
                 self.0.$make(addr).map($pipe).map_err(os_error)
             }
 
-            /// The same, with security attributes.
+            $(#[$make_doc])*
+            ///
+            /// The handle gets the security attributes `attrs`.
             ///
             /// # Safety
             ///
@@ -158,13 +180,51 @@ macro_rules! options {
 }
 
 options! {
-    ServerOptions -> NamedPipeServer: create, create_with_security_attributes_raw;
-    pipe_mode(PipeMode), access_inbound(bool), access_outbound(bool), first_pipe_instance(bool),
-    write_dac(bool), write_owner(bool), access_system_security(bool), reject_remote_clients(bool),
-    max_instances(usize), out_buffer_size(u32), in_buffer_size(u32)
+    /// How to create a pipe. By default it carries bytes in both directions, for local clients,
+    /// with any number of instances and buffers of 64 KiB.
+    ServerOptions -> NamedPipeServer;
+    /// Creates an instance of the pipe named `addr`, such as `\\.\pipe\name`.
+    create, create_with_security_attributes_raw;
+    /// Sets whether the pipe carries bytes or messages.
+    pipe_mode(PipeMode),
+    /// Sets whether clients may write.
+    access_inbound(bool),
+    /// Sets whether clients may read.
+    access_outbound(bool),
+    /// Makes creating the pipe fail with `PermissionDenied` if it already exists.
+    first_pipe_instance(bool),
+    /// Asks for the right to change the pipe's access control list.
+    write_dac(bool),
+    /// Asks for the right to change the pipe's owner.
+    write_owner(bool),
+    /// Asks for the right to change the pipe's auditing.
+    access_system_security(bool),
+    /// Sets whether clients on other machines are refused.
+    reject_remote_clients(bool),
+    /// Limits the pipe's instances. The first instance decides.
+    ///
+    /// # Panics
+    ///
+    /// If `value` is above 254.
+    max_instances(usize),
+    /// Sets the size of the buffer for outgoing bytes.
+    out_buffer_size(u32),
+    /// Sets the size of the buffer for incoming bytes.
+    in_buffer_size(u32),
 }
 
 options! {
-    ClientOptions -> NamedPipeClient: open, open_with_security_attributes_raw;
-    read(bool), write(bool), security_qos_flags(u32), pipe_mode(PipeMode)
+    /// How to open a pipe. By default the client reads and writes bytes, and the server may
+    /// identify it but not impersonate it.
+    ClientOptions -> NamedPipeClient;
+    /// Opens the pipe named `addr`. It fails with `ERROR_PIPE_BUSY` while no instance is free.
+    open, open_with_security_attributes_raw;
+    /// Sets whether the client reads.
+    read(bool),
+    /// Sets whether the client writes.
+    write(bool),
+    /// Sets what the server may do with the client's identity: `CreateFile`'s `SECURITY_` flags.
+    security_qos_flags(u32),
+    /// Sets whether the client reads bytes or messages.
+    pipe_mode(PipeMode),
 }
