@@ -41,3 +41,29 @@ macro_rules! opaque_debug {
         }
     )+};
 }
+
+/// The four ways to reach the stream in the pinned field `inner` of an I/O adapter.
+#[macro_export]
+macro_rules! inner_accessors {
+    ($stream:ty) => {
+        /// The stream inside.
+        pub fn get_ref(&self) -> &$stream {
+            &self.inner
+        }
+
+        /// The stream inside. Using it directly bypasses this adapter.
+        pub fn get_mut(&mut self) -> &mut $stream {
+            &mut self.inner
+        }
+
+        /// [`get_mut`](Self::get_mut), for a stream that is pinned.
+        pub fn get_pin_mut(self: std::pin::Pin<&mut Self>) -> std::pin::Pin<&mut $stream> {
+            self.project().inner
+        }
+
+        /// Unwraps the stream, and drops any bytes that this adapter holds.
+        pub fn into_inner(self) -> $stream {
+            self.inner
+        }
+    };
+}

@@ -37,7 +37,7 @@ impl<R: AsyncRead> BufReader<R> {
 }
 
 impl<R> BufReader<R> {
-    inner_accessors!(R);
+    wakeline_util::inner_accessors!(R);
 
     /// The bytes that have been read and not yet consumed.
     pub fn buffer(&self) -> &[u8] {

@@ -42,7 +42,7 @@ impl<W: AsyncWrite> BufWriter<W> {
 }
 
 impl<W> BufWriter<W> {
-    inner_accessors!(W);
+    wakeline_util::inner_accessors!(W);
 
     /// The bytes that the stream inside has yet to take.
     pub fn buffer(&self) -> &[u8] {

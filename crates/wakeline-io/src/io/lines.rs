@@ -29,7 +29,7 @@ impl<R: AsyncBufRead> Lines<R> {
         Self { inner, partial }
     }
 
-    inner_accessors!(R);
+    wakeline_util::inner_accessors!(R);
 
     /// The next line, or `None` at the end of the input. A line that is not UTF-8 is an error, and
     /// the next call goes on after it. It is cancel safe.

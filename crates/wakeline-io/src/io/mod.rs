@@ -16,7 +16,6 @@ mod forward;
 
 mod buf_reader;
 mod buf_writer;
-mod chain;
 mod copy;
 mod duplex;
 mod ext;
@@ -27,7 +26,6 @@ mod output;
 mod split;
 mod stdin;
 mod stdout;
-mod take;
 #[cfg(unix)]
 pub mod unix;
 
@@ -37,9 +35,10 @@ pub use std::io::{Error, ErrorKind, IoSlice, IoSliceMut, Result, SeekFrom};
 #[doc(no_inline)]
 pub use futures_io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 
+#[doc(inline)]
+pub use crate::raw::{Chain, Take};
 pub use buf_reader::BufReader;
 pub use buf_writer::BufWriter;
-pub use chain::Chain;
 pub use copy::{copy, copy_bidirectional, copy_buf};
 pub use duplex::{DuplexStream, duplex};
 pub use ext::{AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
@@ -49,4 +48,3 @@ pub use memory::{Cursor, Empty, Repeat, Sink, empty, repeat, sink};
 pub use split::{ReadHalf, WriteHalf, split};
 pub use stdin::{Stdin, stdin};
 pub use stdout::{Stderr, Stdout, stderr, stdout};
-pub use take::Take;

@@ -39,12 +39,14 @@ macro_rules! futures {
 }
 
 mod buffers;
+mod chain;
 mod copy;
 mod halves;
 mod lines;
 mod read;
 mod read_buf;
 mod receive;
+mod take;
 mod uninit;
 mod write;
 
@@ -56,11 +58,13 @@ use wakeline_core::budget;
 pub use crate::error::os_error;
 pub use crate::net::socket::{Receive, Received, Socket};
 pub use buffers::{ReadBuffer, WriteBuffer};
+pub use chain::Chain;
 pub use copy::{CopyBuf, Transfer, transfer_both_ways};
 pub use halves::{Half, OwnedWriter};
 pub use lines::{FillBuf, FillFn, ReadLine, ReadUntil, poll_line, poll_segment};
 pub use read::{Read, ReadExact, ReadFn, ReadToEnd, ReadToString, ReadVectored, Seek};
 pub use read_buf::ReadBuf;
+pub use take::Take;
 pub use uninit::read_at_most;
 #[cfg(feature = "bytes")]
 pub use uninit::read_into_chunk;

@@ -1,5 +1,11 @@
-//! tokio's I/O traits for the wrappers of files, pipes and the standard streams, whose inner types
-//! implement those of `futures-io`.
+//! tokio's I/O traits for the wrappers whose inner types implement those of `futures-io`.
+
+#![allow(
+    dead_code,
+    unused_imports,
+    unused_macros,
+    reason = "each feature uses a part"
+)]
 
 use std::io;
 use std::pin::Pin;
@@ -21,7 +27,6 @@ pub(crate) fn poll_read(
 
 /// Implements `AsyncWrite` for a wrapper whose first field is the writer. Each write first calls
 /// `$check`, and returns its error.
-#[cfg(any(feature = "io-std", feature = "process"))]
 macro_rules! impl_write {
     ($type:ty $(, $check:path)?) => {
         const _: () = {
@@ -68,7 +73,6 @@ macro_rules! impl_write {
         };
     };
 }
-#[cfg(any(feature = "io-std", feature = "process"))]
 pub(crate) use impl_write;
 
 /// Implements the traits that lend the descriptor or handle of `$field`.

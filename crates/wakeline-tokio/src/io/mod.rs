@@ -3,7 +3,6 @@
 //! A type implements [`AsyncRead`], [`AsyncWrite`], [`AsyncBufRead`] or [`AsyncSeek`]. Its users
 //! import the trait of the same name with `Ext` at the end, which has the methods to await.
 
-#[cfg(any(feature = "fs", feature = "io-std", feature = "process"))]
 pub(crate) mod from_layer;
 #[cfg(feature = "io-std")]
 mod stdio;

@@ -52,15 +52,10 @@ pub(crate) fn try_io<T, R>(
     interest: Interest,
     operation: impl FnOnce() -> io::Result<R>,
 ) -> io::Result<R> {
-    let seen = source.snapshot();
-    if !seen.events().intersects(interest.events()) {
+    if !source.snapshot().events().intersects(interest.events()) {
         return Err(io::ErrorKind::WouldBlock.into());
     }
-    operation().inspect_err(|error| {
-        if error.kind() == io::ErrorKind::WouldBlock {
-            clear(source, seen, interest.events());
-        }
-    })
+    source.try_io(interest.events() - Events::CLOSED, |_| operation())
 }
 
 pub(crate) async fn async_io<T, R>(

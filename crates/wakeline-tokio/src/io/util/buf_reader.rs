@@ -8,7 +8,7 @@ use std::{fmt, mem};
 use pin_project_lite::pin_project;
 use wakeline_io::raw::{DEFAULT_CAPACITY, ReadBuffer};
 
-use super::{ToLayer, inner_accessors};
+use super::ToLayer;
 use crate::io::traits::put_prefix;
 use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, ReadBuf, forward};
 
@@ -74,7 +74,7 @@ impl<R: AsyncRead> BufReader<R> {
         Self { inner, state }
     }
 
-    inner_accessors!(R);
+    wakeline_util::inner_accessors!(R);
 
     /// The bytes that are buffered. It reads nothing.
     pub fn buffer(&self) -> &[u8] {

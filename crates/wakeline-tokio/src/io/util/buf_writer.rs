@@ -8,7 +8,7 @@ use std::task::{Context, Poll, ready};
 use pin_project_lite::pin_project;
 use wakeline_io::raw::{DEFAULT_CAPACITY, WriteBuffer};
 
-use super::{ToLayer, inner_accessors};
+use super::ToLayer;
 use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, forward};
 
 pin_project! {
@@ -53,7 +53,7 @@ impl<W: AsyncWrite> BufWriter<W> {
         Self { inner, state }
     }
 
-    inner_accessors!(W);
+    wakeline_util::inner_accessors!(W);
 
     /// The bytes that the inner stream has yet to take.
     pub fn buffer(&self) -> &[u8] {

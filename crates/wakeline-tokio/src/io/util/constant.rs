@@ -1,17 +1,18 @@
 //! Streams that are always ready. They spend the task's budget, so a loop over one yields.
 
-use std::io::{self, IoSlice, SeekFrom};
+use std::io::{self, SeekFrom};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::BufMut;
 use wakeline_core::budget;
 
-use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
+use crate::io::from_layer::impl_write;
+use crate::io::{AsyncBufRead, AsyncRead, AsyncSeek, ReadBuf};
 
 /// A stream that is at its end, and discards what is written to it.
 pub fn empty() -> Empty {
-    Empty(())
+    Empty(wakeline_io::io::sink())
 }
 
 /// A reader that gives `byte` without end.
@@ -21,12 +22,12 @@ pub fn repeat(byte: u8) -> Repeat {
 
 /// A writer that discards everything.
 pub fn sink() -> Sink {
-    Sink(())
+    Sink(wakeline_io::io::sink())
 }
 
 /// The stream of [`empty()`].
 #[derive(Debug)]
-pub struct Empty(());
+pub struct Empty(wakeline_io::io::Sink);
 
 /// The reader of [`repeat()`].
 #[derive(Debug)]
@@ -34,7 +35,7 @@ pub struct Repeat(u8);
 
 /// The writer of [`sink()`].
 #[derive(Debug)]
-pub struct Sink(());
+pub struct Sink(wakeline_io::io::Sink);
 
 fn succeed<T>(cx: &mut Context<'_>, result: impl FnOnce() -> T) -> Poll<io::Result<T>> {
     budget::poll_with(cx, |_| Poll::Ready(Ok(result())))
@@ -78,38 +79,5 @@ impl AsyncRead for Repeat {
     }
 }
 
-macro_rules! discard_writes {
-    ($($writer:ty),*) => {$(
-        impl AsyncWrite for $writer {
-            fn poll_write(
-                self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                buf: &[u8],
-            ) -> Poll<io::Result<usize>> {
-                succeed(cx, || buf.len())
-            }
-
-            fn poll_write_vectored(
-                self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                bufs: &[IoSlice<'_>],
-            ) -> Poll<io::Result<usize>> {
-                succeed(cx, || bufs.iter().map(|slice| slice.len()).sum())
-            }
-
-            fn is_write_vectored(&self) -> bool {
-                true
-            }
-
-            fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                succeed(cx, || ())
-            }
-
-            fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                succeed(cx, || ())
-            }
-        }
-    )*};
-}
-
-discard_writes!(Empty, Sink);
+impl_write!(Empty);
+impl_write!(Sink);

@@ -1,13 +1,12 @@
 //! In-memory streams, over those of `wakeline-io`.
 
-use std::io::{self, IoSlice};
+use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use futures_io::AsyncWrite as _;
-
 use super::{ReadHalf, WriteHalf, split};
-use crate::io::{AsyncRead, AsyncWrite, ReadBuf};
+use crate::io::from_layer::impl_write;
+use crate::io::{AsyncRead, ReadBuf};
 
 /// Two connected streams in memory, to stand in for a socket in a test. Each direction holds up to
 /// `max_buf_size` bytes, and a writer waits while it is full.
@@ -73,38 +72,7 @@ macro_rules! translate {
             }
         }
 
-        impl AsyncWrite for $stream {
-            fn poll_write(
-                mut self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                buf: &[u8],
-            ) -> Poll<io::Result<usize>> {
-                Pin::new(&mut self.0).poll_write(cx, buf)
-            }
-
-            fn poll_write_vectored(
-                mut self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                bufs: &[IoSlice<'_>],
-            ) -> Poll<io::Result<usize>> {
-                Pin::new(&mut self.0).poll_write_vectored(cx, bufs)
-            }
-
-            fn is_write_vectored(&self) -> bool {
-                true
-            }
-
-            fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                Pin::new(&mut self.0).poll_flush(cx)
-            }
-
-            fn poll_shutdown(
-                mut self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-            ) -> Poll<io::Result<()>> {
-                Pin::new(&mut self.0).poll_close(cx)
-            }
-        }
+        impl_write!($stream);
     )*};
 }
 
