@@ -36,6 +36,7 @@ pub struct Builder {
     keep_alive: Duration,
     start_paused: bool,
     is_self_contained: bool,
+    prints_only_deadlocks: bool,
     config: Config,
     name: Option<String>,
     extension: Option<Arc<dyn Any + Send + Sync>>,
@@ -65,6 +66,7 @@ impl Builder {
             keep_alive: BlockingPool::DEFAULT_KEEP_ALIVE,
             start_paused: false,
             is_self_contained: false,
+            prints_only_deadlocks: false,
             config: Config::new(),
             name: None,
             extension: None,
@@ -182,6 +184,12 @@ impl Builder {
     /// `WAKELINE_WARN=1`. Any thread may call the hook, which should return soon.
     pub fn on_warning(&mut self, hook: impl Fn(&Warning) + Send + Sync + 'static) -> &mut Self {
         self.config.on_warning(hook);
+        self
+    }
+
+    /// Has a debug build print no warning but a deadlock's, unless `WAKELINE_WARN` says otherwise.
+    pub fn print_only_deadlocks(&mut self) -> &mut Self {
+        self.prints_only_deadlocks = true;
         self
     }
 
@@ -345,10 +353,6 @@ impl Builder {
 
     /// Decides who hears of warnings, and whether to watch for the sake of dumps.
     fn read_diagnosis_switches(&self, settings: &mut Settings) -> io::Result<()> {
-        let by_default = cfg!(debug_assertions) && !self.is_threadless();
-        if settings.hook.is_none() && switch("WAKELINE_WARN")?.unwrap_or(by_default) {
-            settings.hook = Some(Arc::new(environment::print_warning));
-        }
         #[cfg(all(unix, feature = "signal"))]
         {
             settings.watch |= DumpOnSignal::is_wanted(self.dump_signal)?;
@@ -356,6 +360,22 @@ impl Builder {
         #[cfg(feature = "console")]
         {
             settings.watch |= crate::console::path().is_some();
+        }
+        if settings.hook.is_some() {
+            return Ok(());
+        }
+        let asked = switch("WAKELINE_WARN")?;
+        if !asked.unwrap_or(cfg!(debug_assertions) && !self.is_threadless()) {
+            return Ok(());
+        }
+        if asked.is_none() && self.prints_only_deadlocks {
+            settings.hook = Some(Arc::new(environment::print_deadlock));
+            if !settings.watch {
+                // Nobody would hear of a long poll, so no thread is interrupted for its stack.
+                settings.long_poll = Duration::MAX;
+            }
+        } else {
+            settings.hook = Some(Arc::new(environment::print_warning));
         }
         Ok(())
     }

@@ -5,10 +5,16 @@ use std::io::{self, Write};
 
 pub(crate) use wakeline_util::env::parse;
 
-use crate::Warning;
+use crate::{Warning, WarningKind};
 
 pub(crate) fn print_warning(warning: &Warning) {
     report(format_args!("warning: {warning}"));
+}
+
+pub(crate) fn print_deadlock(warning: &Warning) {
+    if let WarningKind::Cycle | WarningKind::ProbableDeadlock = warning.kind() {
+        print_warning(warning);
+    }
 }
 
 /// Writes to stderr in one piece. If that is closed there is nobody left to tell.

@@ -47,7 +47,9 @@ fn step_aside() -> Option<Aside> {
     }
     assert!(
         is_in_pool,
-        "`block_in_place` needs a multi-thread runtime. On this one, use `spawn_blocking`"
+        // Programs that were written for tokio match on how this begins.
+        "cannot call `block_in_place` from a `current_thread` runtime or from within a `LocalSet` \
+         on one: use `spawn_blocking`, or a multi-thread runtime"
     );
     let mut active = take_worker()?;
     let was_searching = active.pause_search();

@@ -68,10 +68,8 @@ impl<T> RwLock<T> {
         #[track_caller]
         pub fn const_with_max_readers(value: T, max_reads: u32) -> Self {
             // With no permits, a writer would need none, and two could hold the lock.
-            assert!(
-                max_reads >= 1 && max_reads <= MAX_READERS,
-                "an RwLock's limit on readers must be from 1 to u32::MAX >> 3"
-            );
+            assert!(max_reads > 0, "a RwLock may not be created with 0 readers");
+            assert!(max_reads <= MAX_READERS, "an RwLock admits at most u32::MAX >> 3 readers");
             Self {
                 raw: RawRwLock { semaphore: RawSemaphore::new(max_reads as usize), max_readers: max_reads },
                 value: Value::new(value),

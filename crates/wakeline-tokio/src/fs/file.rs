@@ -182,8 +182,14 @@ impl File {
         self.inner.set_modified(time).await
     }
 
-    /// Limits the bytes that one read or write moves. The default is 2 MiB, and the least is 1.
+    /// Limits the bytes that one read or write moves. The default is 2 MiB.
+    ///
+    /// # Panics
+    ///
+    /// If `max_buf_size` is zero.
+    #[track_caller]
     pub fn set_max_buf_size(&mut self, max_buf_size: usize) {
+        assert!(max_buf_size > 0, "`max_buf_size` must be greater than 0");
         self.inner.set_max_buf_size(max_buf_size);
     }
 
@@ -215,7 +221,7 @@ impl AsyncRead for File {
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         ready!(self.poll_abandoned_seek(cx));
-        let limit = self.max_buf_size().max(1);
+        let limit = self.max_buf_size();
         from_layer::poll_read(&mut self.inner, cx, buf, limit)
     }
 }

@@ -163,12 +163,24 @@ impl Builder {
     }
 
     /// Does nothing: the reactor takes up to 1,024 events at a time.
-    pub fn max_io_events_per_tick(&mut self, _capacity: usize) -> &mut Self {
+    ///
+    /// # Panics
+    ///
+    /// If `capacity` is zero.
+    #[track_caller]
+    pub fn max_io_events_per_tick(&mut self, capacity: usize) -> &mut Self {
+        assert!(capacity > 0, "max_io_events_per_tick must be non-zero");
         self
     }
 
     /// Does nothing, like [`max_io_events_per_tick`](Self::max_io_events_per_tick).
-    pub fn max_io_events_per_busy_tick(&mut self, _capacity: usize) -> &mut Self {
+    ///
+    /// # Panics
+    ///
+    /// If `capacity` is zero.
+    #[track_caller]
+    pub fn max_io_events_per_busy_tick(&mut self, capacity: usize) -> &mut Self {
+        assert!(capacity > 0, "max_io_events_per_busy_tick must be non-zero");
         self
     }
 
@@ -245,6 +257,7 @@ impl Builder {
 
     fn translate(&self) -> io::Result<wakeline_runtime::Builder> {
         let mut builder = self.inner.clone();
+        builder.print_only_deadlocks();
         if self.flavor == RuntimeFlavor::MultiThread {
             if !self.has_worker_count
                 && env::parse::<NonZeroUsize>("WAKELINE_WORKER_THREADS")?.is_none()

@@ -14,8 +14,8 @@ use super::start::{boxed_if_large, task};
 use crate::runtime::{Id, Runtime, RuntimeFlavor, settings};
 
 /// Spawns a task that stays on this thread: on the current
-/// [`LocalRuntime`](crate::runtime::LocalRuntime), or else the current [`LocalSet`], or else the
-/// current-thread runtime. Panics if there is none of these.
+/// [`LocalRuntime`](crate::runtime::LocalRuntime), or else the current [`LocalSet`].
+/// Panics if there is neither.
 #[track_caller]
 pub fn spawn_local<F>(future: F) -> JoinHandle<F::Output>
 where
@@ -30,7 +30,8 @@ pub(super) fn spawn_here<F: Future + 'static>(
     task: TaskBuilder,
     future: F,
 ) -> JoinHandle<F::Output> {
-    let in_set = if settings::current(|settings| settings.is_local) == Some(true) {
+    let is_local = settings::current(|settings| settings.is_local);
+    let in_set = if is_local == Some(true) {
         Err((task, future))
     } else {
         wakeline_runtime::LocalSet::spawn_on_current(task, future)
@@ -38,9 +39,10 @@ pub(super) fn spawn_here<F: Future + 'static>(
     match in_set {
         Ok(handle) => handle,
         Err((task, future)) => {
+            // Any current-thread runtime that the facade built takes local tasks.
             let flavor = wakeline_runtime::Handle::try_current().map(|it| it.runtime_flavor());
             assert!(
-                matches!(flavor, Ok(RuntimeFlavor::CurrentThread)),
+                is_local.unwrap_or(matches!(flavor, Ok(RuntimeFlavor::CurrentThread))),
                 "`spawn_local` called from outside of a `task::LocalSet` or `runtime::LocalRuntime`"
             );
             wakeline_executor::Handle::current().spawn_local_with(task, future)

@@ -77,7 +77,7 @@ fn one_direction_goes_on_after_the_other_has_ended() {
             server.write_all(b"answer").await?;
             server.shutdown().await
         };
-        let proxy = io::copy_bidirectional_with_sizes(&mut a, &mut b, 0, 3);
+        let proxy = io::copy_bidirectional_with_sizes(&mut a, &mut b, 1, 3);
         let (counts, ..) = block_on(async { tokio::try_join!(proxy, ask, answer) }).unwrap();
         assert_eq!(
             (counts, &*request, &*response),

@@ -17,3 +17,5 @@ mod sync_and_time;
 mod task;
 #[cfg(tokio_unstable)]
 mod unstable;
+#[cfg(debug_assertions)]
+mod warnings;

@@ -2,8 +2,10 @@
 
 use std::future::ready;
 
+use tokio::fs::File;
+use tokio::io::{copy_bidirectional_with_sizes, duplex};
 use tokio::runtime::{Builder, Handle};
-use tokio::sync::{Mutex, Semaphore, broadcast, mpsc, oneshot, watch};
+use tokio::sync::{Mutex, RwLock, Semaphore, broadcast, mpsc, oneshot, watch};
 use wakeline_testkit::panic_message;
 
 use crate::harness::{current_thread, multi_thread, scenarios};
@@ -61,6 +63,26 @@ scenarios! {
         });
         assert_panics("`spawn_local` called from outside of a `task::LocalSet`", || {
             multi_thread().block_on(async { drop(tokio::task::spawn_local(ready(()))) });
+        });
+        assert_panics("`spawn_local` called from outside of a `task::LocalSet`", || {
+            current_thread().block_on(async { drop(tokio::task::spawn_local(ready(()))) });
+        });
+        assert_panics("cannot call `block_in_place` from a `current_thread` runtime", || {
+            current_thread().block_on(async { tokio::task::block_in_place(|| ()) });
+        });
+    }
+
+    fn sizes_of_zero_are_refused() {
+        assert_panics("may not be created with 0 readers", || drop(RwLock::with_max_readers((), 0)));
+        assert_panics("max_io_events_per_tick must be non-zero", || {
+            Builder::new_current_thread().max_io_events_per_tick(0);
+        });
+        assert_panics("`max_buf_size` must be greater than 0", || {
+            File::from_std(std::fs::File::open("/dev/null").unwrap()).set_max_buf_size(0);
+        });
+        assert_panics("`b_to_a_buf_size` must be greater than 0", || {
+            let (mut a, mut b) = duplex(1);
+            drop(current_thread().block_on(copy_bidirectional_with_sizes(&mut a, &mut b, 1, 0)));
         });
     }
 }

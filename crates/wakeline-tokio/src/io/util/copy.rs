@@ -75,7 +75,11 @@ where
     transfer_both_ways(&mut ToLayer(a), &mut ToLayer(b), transfer(), transfer()).await
 }
 
-/// [`copy_bidirectional`], with buffers of these sizes, or of one byte for a size of zero.
+/// Copies both ways as [`copy_bidirectional`] does, with buffers of these sizes. Not cancel safe.
+///
+/// # Panics
+///
+/// If either size is zero.
 pub async fn copy_bidirectional_with_sizes<A, B>(
     a: &mut A,
     b: &mut B,
@@ -86,6 +90,14 @@ where
     A: AsyncRead + AsyncWrite + Unpin + ?Sized,
     B: AsyncRead + AsyncWrite + Unpin + ?Sized,
 {
+    assert!(
+        a_to_b_buf_size > 0,
+        "`a_to_b_buf_size` must be greater than 0"
+    );
+    assert!(
+        b_to_a_buf_size > 0,
+        "`b_to_a_buf_size` must be greater than 0"
+    );
     let forth = Transfer::with_capacity(a_to_b_buf_size).reading_ahead();
     let back = Transfer::with_capacity(b_to_a_buf_size).reading_ahead();
     transfer_both_ways(&mut ToLayer(a), &mut ToLayer(b), forth, back).await
