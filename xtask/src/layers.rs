@@ -63,6 +63,7 @@ const LAYERS: &[(&str, Below)] = &[
         Below::Only(&[
             "core",
             "util",
+            "diagnostics?",
             "executor",
             "reactor",
             "timer",

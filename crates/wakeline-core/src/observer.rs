@@ -19,6 +19,10 @@ pub trait Observer: Send + Sync + 'static {
     /// A pool's spare workers have the indices after those of its regular ones.
     fn on_poll(&self, task: &Task, worker: Option<usize>) {}
 
+    /// The poll has called its own waker by reference, as a yield does.
+    /// [`on_pending`](Self::on_pending) and [`on_wake`](Self::on_wake) follow.
+    fn on_self_wake(&self, task: &Task) {}
+
     /// The poll returned `Pending`.
     fn on_pending(&self, task: &Task) {}
 
@@ -48,6 +52,10 @@ impl<O: Observer + ?Sized> Observer for Arc<O> {
 
     fn on_poll(&self, task: &Task, worker: Option<usize>) {
         O::on_poll(self, task, worker);
+    }
+
+    fn on_self_wake(&self, task: &Task) {
+        O::on_self_wake(self, task);
     }
 
     fn on_pending(&self, task: &Task) {

@@ -203,7 +203,7 @@ impl Monitor {
             self.await_warning(task);
         }
         match (step, &self.watched) {
-            (Step::Pending, _) => task.set_stamp(self.clock.now()),
+            (Step::Pending { .. }, _) => task.set_stamp(self.clock.now()),
             (Step::Finished(outcome), Some(watched)) if task.kind() != TaskKind::BlockOn => {
                 watched.ended.add(task, outcome, self.clock.now());
             }

@@ -63,7 +63,7 @@ pub(crate) fn run_root(host: Option<&SharedRef>, task: TaskBuilder, poll: PollRo
     wakeline_util::block_on(poll_fn(|cx| {
         while !handle.is_finished() {
             woken = match woken.take() {
-                Some(root) => External::run(root, &mut *poll, |_| {}),
+                Some(root) => External::run(root, &mut *poll, |_, _| {}),
                 None => ready!(queue.poll_recv(cx)),
             };
         }

@@ -139,7 +139,7 @@ impl Handle {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        blocking::spawn_on(Some(self), TaskBuilder::new(), job)
+        blocking::spawn_blocking_with(Some(self), TaskBuilder::new(), job)
     }
 
     /// Runs `future` on this thread until it is ready.

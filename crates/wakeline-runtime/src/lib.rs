@@ -45,6 +45,7 @@ pub use local_set::{LocalSet, LocalSetGuard};
 pub use metrics::RuntimeMetrics;
 pub use runtime::{Runtime, block_on};
 pub use seeds::for_each_seed;
+pub use task::blocking::spawn_blocking_with;
 #[doc(no_inline)]
 pub use wakeline_core::{Observer, Outcome, Task, TaskKind, wait::Wait};
 #[cfg(feature = "console")]

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 use std::thread;
 
 use wakeline_core::wait::{self, Wait};
-use wakeline_core::{JoinHandle, Runnable, Task, TaskBuilder, TaskId, context};
+use wakeline_core::{JoinHandle, Outcome, Runnable, Task, TaskBuilder, TaskId, context};
 use wakeline_executor::{self as executor, External, ExternalQueue};
 
 use crate::RuntimeId;
@@ -34,6 +34,7 @@ struct State {
     /// The tasks whose polls are on this thread's stack.
     running: Cell<usize>,
     closed: Cell<bool>,
+    closes_on_panic: Cell<bool>,
 }
 
 thread_local! {
@@ -63,12 +64,23 @@ impl LocalSet {
             live: RefCell::default(),
             running: Cell::new(0),
             closed: Cell::new(false),
+            closes_on_panic: Cell::new(false),
         })))
     }
 
     /// An id that no runtime or other set has.
     pub fn id(&self) -> RuntimeId {
         self.0.0.id
+    }
+
+    /// Says whether a task's panic closes the set. That cancels its tasks, and any that are added.
+    pub fn close_on_panic(&self, closes: bool) {
+        self.0.0.closes_on_panic.set(closes);
+    }
+
+    /// Whether a panic has [closed](Self::close_on_panic) the set.
+    pub fn is_closed(&self) -> bool {
+        self.0.0.closed.get()
     }
 
     /// Makes this the thread's current set, until the guard is dropped.
@@ -114,7 +126,9 @@ impl LocalSet {
                 };
             };
             host.iter().for_each(|host| host.host(&task));
-            state.run(task);
+            if state.run(task) == Some(Outcome::Panicked) && state.closes_on_panic.get() {
+                state.close();
+            }
         }
         cx.waker().wake_by_ref();
         Poll::Pending
@@ -142,13 +156,36 @@ impl State {
         }
     }
 
-    fn run(&self, task: Runnable<External>) {
-        let on_finish = |task: &Task| drop(self.live.borrow_mut().remove(&task.id()));
+    /// Returns how the task ended, if it did.
+    fn run(&self, task: Runnable<External>) -> Option<Outcome> {
+        let mut ended = None;
+        let on_finish = |task: &Task, outcome| {
+            ended = Some(outcome);
+            self.live.borrow_mut().remove(&task.id());
+        };
         self.running.set(self.running.get() + 1);
         let woken = External::run(task, |_| Poll::Ready(()), on_finish);
         self.running.set(self.running.get() - 1);
         if let Some(woken) = woken {
             self.woken.send(woken);
+        }
+        ended
+    }
+
+    /// Cancels the tasks.
+    fn close(&self) {
+        self.closed.set(true);
+        let live: Vec<Task> = self.live.borrow().values().cloned().collect();
+        live.iter().for_each(Task::abort);
+        loop {
+            // The last call also takes the poller's waker out of the queue.
+            match self.woken.poll_recv(&Context::from_waker(Waker::noop())) {
+                Poll::Ready(Some(task)) => _ = context::cancel_here(|| self.run(task)),
+                // A task that calls `process::exit` drops its thread's locals, and never returns.
+                _ if self.live.borrow().len() <= self.running.get() => break,
+                // Another thread has woken a task, and is about to queue it.
+                _ => thread::yield_now(),
+            }
         }
     }
 }
@@ -162,19 +199,6 @@ impl Default for LocalSet {
 impl Drop for LocalSet {
     fn drop(&mut self) {
         let _current = self.enter();
-        let state = &*self.0.0;
-        state.closed.set(true);
-        let live: Vec<Task> = state.live.borrow().values().cloned().collect();
-        live.iter().for_each(Task::abort);
-        loop {
-            // The last call also takes the poller's waker out of the queue.
-            match state.woken.poll_recv(&Context::from_waker(Waker::noop())) {
-                Poll::Ready(Some(task)) => context::cancel_here(|| state.run(task)),
-                // A task that calls `process::exit` drops its thread's locals, and never returns.
-                _ if state.live.borrow().len() <= state.running.get() => break,
-                // Another thread has woken a task, and is about to queue it.
-                _ => thread::yield_now(),
-            }
-        }
+        self.0.0.close();
     }
 }

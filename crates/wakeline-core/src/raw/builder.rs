@@ -150,6 +150,8 @@ mod local {
     }
 
     impl Home for Thread {
+        const IS_ONE_THREAD: bool = true;
+
         #[inline]
         fn leak_if_away(&self, header: &Header) -> bool {
             let away = self.0 != Self::current().0;

@@ -61,6 +61,8 @@ unsafe fn drop_future<F: Future>(header: &Header, stage: *mut Stage<F>) {
 
 /// Where a future may be touched.
 pub(super) trait Home: 'static {
+    const IS_ONE_THREAD: bool;
+
     /// If this thread is the wrong one, marks the task as leaked and returns true.
     fn leak_if_away(&self, header: &Header) -> bool;
 }
@@ -69,6 +71,8 @@ pub(super) trait Home: 'static {
 pub(super) struct Anywhere;
 
 impl Home for Anywhere {
+    const IS_ONE_THREAD: bool = false;
+
     #[inline]
     fn leak_if_away(&self, _: &Header) -> bool {
         false
@@ -85,6 +89,8 @@ impl<F: Future, S: Schedule, H: Home> Cell<F, S, H> {
         report_stranded: Self::report_stranded,
         free: Self::free,
         future_type: core::any::type_name::<F>,
+        future_size: size_of::<F>(),
+        is_local: H::IS_ONE_THREAD,
     };
 
     #[inline]

@@ -53,6 +53,8 @@ pub(super) struct Vtable {
     pub(super) report_stranded: fn(&Task),
     pub(super) free: unsafe fn(RawTask),
     pub(super) future_type: fn() -> &'static str,
+    pub(super) future_size: usize,
+    pub(super) is_local: bool,
 }
 
 /// Points to a whole cell, and owns nothing. Whoever has one is, or borrows from, a holder.

@@ -138,8 +138,9 @@ impl<S> Runnable<S> {
             self.finish(outcome, on_step);
             return None;
         }
-        on_step(&self, Step::Pending);
-        if polled.woke_itself {
+        let woke_itself = polled.woke_itself;
+        on_step(&self, Step::Pending { woke_itself });
+        if woke_itself {
             return Some(self);
         }
         self.suspend()

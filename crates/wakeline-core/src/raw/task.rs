@@ -64,6 +64,16 @@ impl Task {
         (self.raw.header().vtable.future_type)()
     }
 
+    /// The size of the task's future, in bytes.
+    pub fn future_size(&self) -> usize {
+        self.raw.header().vtable.future_size
+    }
+
+    /// Whether the future has to stay on the thread that spawned it.
+    pub fn is_local(&self) -> bool {
+        self.raw.header().vtable.is_local
+    }
+
     /// When the task was last suspended, on a clock of its executor's choosing.
     pub fn stamp(&self) -> usize {
         self.labels().stamp()

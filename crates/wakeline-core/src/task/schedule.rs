@@ -19,7 +19,10 @@ pub trait Schedule: Sized + Send + Sync + 'static {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     /// The future returned `Pending`.
-    Pending,
+    Pending {
+        /// It has called its own waker by reference, as a yield does.
+        woke_itself: bool,
+    },
     /// The task ended, and its future is dropped.
     Finished(Outcome),
 }

@@ -6,7 +6,7 @@
 use std::sync::OnceLock;
 use std::task::{Context, Poll};
 
-use wakeline_core::{Runnable, Schedule, Step, Task, TaskKind, context};
+use wakeline_core::{Outcome, Runnable, Schedule, Step, Task, TaskKind, context};
 use wakeline_util::mailbox::Mailbox;
 
 use super::counters::Count;
@@ -62,7 +62,7 @@ impl External {
     pub fn run(
         task: Runnable<Self>,
         borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
-        mut on_finish: impl FnMut(&Task),
+        mut on_finish: impl FnMut(&Task, Outcome),
     ) -> Option<Runnable<Self>> {
         let host = task.scheduler().host.get().cloned();
         if let Some((host, _)) = &host {
@@ -72,8 +72,8 @@ impl External {
         let woken = task.run_after(borrowed, |runnable, step| {
             let task = runnable.task();
             host.iter().for_each(|host| on_step(host, task, step));
-            if step != Step::Pending {
-                on_finish(task);
+            if let Step::Finished(outcome) = step {
+                on_finish(task, outcome);
             }
         });
         if let Some((host, _)) = &host {
@@ -90,7 +90,7 @@ impl External {
 }
 
 fn on_step((host, key): &(SharedRef, usize), task: &Task, step: Step) {
-    if step == Step::Pending {
+    if let Step::Pending { .. } = step {
         if host.activity.is_quiet() {
             host.report_activity();
         }

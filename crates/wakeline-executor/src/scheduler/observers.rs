@@ -63,7 +63,12 @@ impl Observers {
     #[inline]
     pub(crate) fn tell_step(&self, task: &Task, step: Step) {
         self.tell(move |observer| match step {
-            Step::Pending => observer.on_pending(task),
+            Step::Pending { woke_itself } => {
+                if woke_itself {
+                    observer.on_self_wake(task);
+                }
+                observer.on_pending(task);
+            }
             Step::Finished(outcome) => observer.on_finish(task, outcome),
         });
     }

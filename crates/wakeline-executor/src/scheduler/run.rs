@@ -100,7 +100,7 @@ fn poll(
     let observers = &shared.observers;
     observers.tell(|observer| observer.on_poll(task.task(), Some(worker)));
     let woken = task.run_after(borrowed, move |task, step| {
-        if is_timed && step == Step::Pending {
+        if is_timed && matches!(step, Step::Pending { .. }) {
             active(|active| active.worker.order.end_poll(task));
         }
         shared.on_step(worker, task, step);

@@ -345,7 +345,7 @@ impl Shared {
     pub(super) fn on_step(&self, worker: usize, runnable: &Runnable, step: Step) {
         let task = runnable.task();
         match step {
-            Step::Pending => self.keep(worker, runnable),
+            Step::Pending { .. } => self.keep(worker, runnable),
             Step::Finished(_) => self.retire(task),
         }
         self.monitor.on_step(task, step);

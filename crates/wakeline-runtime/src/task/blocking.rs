@@ -21,10 +21,12 @@ where
     F: FnOnce() -> R + Send + 'static,
     R: Send + 'static,
 {
-    spawn_on(Handle::try_current().ok().as_ref(), TaskBuilder::new(), job)
+    spawn_blocking_with(Handle::try_current().ok().as_ref(), TaskBuilder::new(), job)
 }
 
-pub(crate) fn spawn_on<R: Send + 'static>(
+/// As [`spawn_blocking`], as the task that `task` describes, on the pool of `runtime` or else on the
+/// process's.
+pub fn spawn_blocking_with<R: Send + 'static>(
     runtime: Option<&Handle>,
     task: TaskBuilder,
     job: impl FnOnce() -> R + Send + 'static,

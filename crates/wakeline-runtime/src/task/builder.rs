@@ -85,6 +85,6 @@ impl<'a> Builder<'a> {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        blocking::spawn_on(Handle::try_current().ok().as_ref(), self.task(), job)
+        blocking::spawn_blocking_with(Handle::try_current().ok().as_ref(), self.task(), job)
     }
 }

@@ -17,7 +17,7 @@ pub struct Builder {
     inner: wakeline_runtime::Builder,
     pub(super) flavor: RuntimeFlavor,
     has_worker_count: bool,
-    has_io: bool,
+    pub(super) has_io: bool,
     has_time: bool,
     starts_paused: bool,
     is_test: bool,
@@ -244,6 +244,8 @@ impl Builder {
             builder.observer(recorder.clone());
             recorder
         };
+        #[cfg(all(tokio_unstable, feature = "tracing"))]
+        builder.observer(super::unstable::spans::Spans::default());
         let settings = Arc::new(Settings {
             has_io: self.has_io,
             has_time: self.has_time,

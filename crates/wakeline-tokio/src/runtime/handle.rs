@@ -5,6 +5,7 @@ use std::fmt;
 use super::settings::{NO_RUNTIME, require_blocking};
 use super::{EnterGuard, Id, RuntimeFlavor, RuntimeMetrics};
 use crate::task::JoinHandle;
+use crate::task::blocking::spawn_job;
 use crate::task::start::{Root, boxed_if_large, task};
 
 /// A reference to a runtime, which does not keep it running.
@@ -53,7 +54,7 @@ impl Handle {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        boxed_if_large!(func: F as Box::new => self.0.spawn_blocking(func))
+        boxed_if_large!(func: F as Box::new => spawn_job(Some(self), None, func))
     }
 
     /// Runs `future` on this thread, and no other task. Panics inside async code.

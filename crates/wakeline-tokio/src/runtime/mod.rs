@@ -3,6 +3,8 @@
 //! A runtime from here is a wakeline runtime, and so is whatever [`Handle::current`] returns.
 
 mod builder;
+#[cfg(all(tokio_unstable, feature = "taskdump"))]
+pub mod dump;
 mod handle;
 mod local;
 mod metrics;
@@ -13,10 +15,14 @@ pub(crate) mod settings;
 mod unstable;
 
 pub use builder::Builder;
+#[cfg(all(tokio_unstable, feature = "taskdump"))]
+pub use dump::Dump;
 pub use handle::{Handle, TryCurrentError};
 pub use local::{LocalOptions, LocalRuntime};
 pub use metrics::RuntimeMetrics;
 pub use owner::Runtime;
+#[cfg(all(tokio_unstable, feature = "tracing"))]
+pub(crate) use unstable::spans::JobSpan;
 #[cfg(tokio_unstable)]
 pub use unstable::{
     HistogramConfiguration, HistogramScale, InvalidHistogramConfiguration, LogHistogram,

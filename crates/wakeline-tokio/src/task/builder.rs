@@ -4,6 +4,7 @@ use std::io;
 
 use wakeline_core::TaskBuilder;
 
+use super::blocking::spawn_job;
 use super::local::spawn_here;
 use super::start::{boxed_if_large, task};
 use super::{AbortHandle, JoinHandle, JoinSet, LocalSet};
@@ -73,9 +74,10 @@ impl<'a> Builder<'a> {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        let job = wakeline_runtime::task::Builder::new();
-        let job = self.name.into_iter().fold(job, |job, name| job.name(name));
-        Ok(job.spawn_blocking(function))
+        let runtime = Handle::try_current().ok();
+        Ok(
+            boxed_if_large!(function: F as Box::new => spawn_job(runtime.as_ref(), self.name, function)),
+        )
     }
 
     /// As [`Handle::spawn_blocking`].
@@ -85,8 +87,7 @@ impl<'a> Builder<'a> {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        let _runtime = handle.enter();
-        self.spawn_blocking(function)
+        Ok(boxed_if_large!(function: F as Box::new => spawn_job(Some(handle), self.name, function)))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::task::{Context, Poll};
 
-#[cfg(tokio_unstable)]
+#[cfg(all(tokio_unstable, feature = "tracing"))]
 pub use super::builder::SetBuilder as Builder;
 use super::{AbortHandle, Id, JoinError, LocalSet};
 use crate::runtime::Handle;

@@ -106,7 +106,7 @@ impl LocalSet {
             let _current = self.0.enter();
             let polled = future.as_mut().poll(cx);
             if polled.is_pending() {
-                let _may_be_empty = self.0.poll(cx);
+                let _may_be_empty = self.poll_tasks(cx);
             }
             polled
         })
@@ -117,12 +117,29 @@ impl LocalSet {
     pub fn id(&self) -> Id {
         self.0.id()
     }
+
+    /// Says what a task's panic does to the set. With `ShutdownRuntime` the other tasks are
+    /// cancelled, and whatever runs the set panics from then on. The runtime itself goes on.
+    #[cfg(tokio_unstable)]
+    pub fn unhandled_panic(&mut self, behavior: crate::runtime::UnhandledPanic) -> &mut Self {
+        self.0.close_on_panic(behavior.stops());
+        self
+    }
+
+    fn poll_tasks(&self, cx: &mut Context<'_>) -> Poll<()> {
+        let polled = self.0.poll(cx);
+        assert!(
+            !self.0.is_closed(),
+            "a spawned task panicked and the LocalSet is configured to shutdown on unhandled panic"
+        );
+        polled
+    }
 }
 
 impl Future for LocalSet {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.0.poll(cx)
+        self.poll_tasks(cx)
     }
 }

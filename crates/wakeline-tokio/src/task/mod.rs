@@ -1,6 +1,7 @@
 //! Spawning, joining and cancelling tasks.
 
-#[cfg(tokio_unstable)]
+pub(crate) mod blocking;
+#[cfg(all(tokio_unstable, feature = "tracing"))]
 mod builder;
 pub mod coop;
 #[cfg(tokio_unstable)]
@@ -15,7 +16,10 @@ use std::future::poll_fn;
 use std::mem;
 use std::task::Poll;
 
-#[cfg(tokio_unstable)]
+#[cfg(feature = "rt-multi-thread")]
+pub use blocking::block_in_place;
+pub use blocking::spawn_blocking;
+#[cfg(all(tokio_unstable, feature = "tracing"))]
 pub use builder::Builder;
 #[doc(hidden)]
 pub use coop::{Unconstrained, consume_budget, unconstrained};
@@ -26,9 +30,7 @@ pub use task_local::LocalKey;
 #[doc(hidden)]
 pub use wakeline_executor::task_local as __task_local;
 #[doc(inline)]
-pub use wakeline_runtime::task::{
-    AbortHandle, Id, JoinError, JoinHandle, block_in_place, id, spawn_blocking, try_id,
-};
+pub use wakeline_runtime::task::{AbortHandle, Id, JoinError, JoinHandle, id, try_id};
 
 /// The futures that this module's types return.
 pub mod futures {

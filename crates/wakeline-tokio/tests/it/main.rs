@@ -17,5 +17,7 @@ mod sync_and_time;
 mod task;
 #[cfg(tokio_unstable)]
 mod unstable;
+#[cfg(tokio_unstable)]
+mod unstable_spans;
 #[cfg(debug_assertions)]
 mod warnings;

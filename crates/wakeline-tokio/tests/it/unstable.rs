@@ -6,9 +6,10 @@ use std::thread;
 use std::time::Duration;
 
 use tokio::runtime::{
-    Builder, HistogramConfiguration, LogHistogram, RngSeed, TaskMeta, UnhandledPanic,
+    Builder, Handle, HistogramConfiguration, LogHistogram, RngSeed, TaskMeta, UnhandledPanic,
 };
-use tokio::task::{self, JoinSet, coop, yield_now};
+use tokio::sync::oneshot;
+use tokio::task::{self, JoinSet, LocalSet, coop, yield_now};
 use wakeline_testkit::panic_message;
 
 const MILLI: Duration = Duration::from_millis(1);
@@ -163,4 +164,75 @@ fn an_unhandled_panic_can_stop_the_runtime() {
         assert!(message.starts_with("a spawned task panicked"), "{message}");
     }
     assert!(other.is_finished());
+}
+
+#[test]
+fn an_unhandled_panic_can_stop_a_local_set_and_spare_its_runtime() {
+    let runtime = Builder::new_current_thread()
+        .unhandled_panic(UnhandledPanic::ShutdownRuntime)
+        .build()
+        .unwrap();
+    let mut set = LocalSet::new();
+    set.unhandled_panic(UnhandledPanic::ShutdownRuntime);
+    let other = set.spawn_local(pending::<()>());
+    set.spawn_local(async { panic!("on purpose") });
+    for _ in 0..2 {
+        let message = panic_message(|| set.block_on(&runtime, pending::<()>()));
+        assert!(message.contains("the LocalSet is configured"), "{message}");
+    }
+    assert!(runtime.block_on(other).unwrap_err().is_cancelled());
+}
+
+#[test]
+fn the_time_in_the_queue_reaches_the_hooks_and_the_histogram() {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let hook = || {
+        let seen = seen.clone();
+        move |task: &TaskMeta<'_>| seen.lock().unwrap().push(task.schedule_latency())
+    };
+    let runtime = Builder::new_current_thread()
+        .enable_metrics_schedule_latency_histogram()
+        .metrics_schedule_latency_histogram_configuration(HistogramConfiguration::linear(MILLI, 3))
+        .on_task_spawn(hook())
+        .on_before_task_poll(hook())
+        .on_after_task_poll(hook())
+        .build()
+        .unwrap();
+    let task = runtime.spawn(async {});
+    thread::sleep(2 * MILLI);
+    runtime.block_on(task).unwrap();
+    let [at_spawn, before, after] = seen.lock().unwrap()[..].try_into().unwrap();
+    assert!(at_spawn.is_none() && before >= Some(2 * MILLI) && before == after);
+    let metrics = runtime.metrics();
+    let counts = [0, 1, 2].map(|it| metrics.schedule_latency_histogram_bucket_count(0, it));
+    assert_eq!(counts, [0, 0, 1]);
+    assert_eq!(
+        metrics.schedule_latency_histogram_bucket_range(1),
+        MILLI..2 * MILLI
+    );
+}
+
+#[test]
+fn a_dump_has_the_line_at_which_a_task_waits() {
+    const LINE: u32 = line!() + 2;
+    async fn wait_for_reply(reply: oneshot::Receiver<()>) {
+        reply.await.unwrap();
+    }
+    let runtime = Builder::new_current_thread().build().unwrap();
+    let (_sender, receiver) = oneshot::channel();
+    let waiter = runtime.spawn(wait_for_reply(receiver));
+    let dump = runtime.block_on(async {
+        yield_now().await;
+        Handle::current().dump().await
+    });
+    let [task] = Vec::from_iter(dump.tasks().iter())[..] else {
+        panic!("{dump:?}");
+    };
+    assert_eq!(task.id(), waiter.id());
+    let text = task.trace().to_string();
+    let place = format!("unstable.rs:{LINE}");
+    assert!(text.contains("oneshot") && text.contains(&place), "{text}");
+    let chains = task.trace().resolve_backtraces();
+    let mut symbols = chains[0].frames().flat_map(|frame| frame.symbols());
+    assert!(symbols.any(|it| it.lineno() == Some(LINE)), "{chains:?}");
 }

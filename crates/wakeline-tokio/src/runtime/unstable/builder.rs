@@ -6,6 +6,10 @@ use std::time::Duration;
 use super::{HistogramConfiguration, HistogramScale, RngSeed, TaskMeta, UnhandledPanic};
 use crate::runtime::{Builder, RuntimeFlavor};
 
+/// The default histogram.
+const RESOLUTION: Duration = Duration::from_micros(100);
+const BUCKETS: usize = 10;
+
 pub(super) type Hook = Option<Arc<dyn Fn(&TaskMeta<'_>) + Send + Sync>>;
 
 #[derive(Clone)]
@@ -16,6 +20,9 @@ pub(in crate::runtime) struct Options {
     pub(super) on_terminate: Hook,
     pub(in crate::runtime) stops_on_panic: bool,
     pub(super) seed: Option<u64>,
+    pub(super) tracks_latency: bool,
+    pub(super) has_latency_histogram: bool,
+    pub(super) latency_buckets: HistogramConfiguration,
     has_histogram: bool,
     /// The latest of the two ways to describe the buckets counts.
     buckets: Option<HistogramConfiguration>,
@@ -33,11 +40,14 @@ impl Default for Options {
             on_terminate: None,
             stops_on_panic: false,
             seed: None,
+            tracks_latency: false,
+            has_latency_histogram: false,
+            latency_buckets: HistogramConfiguration::linear(RESOLUTION, BUCKETS),
             has_histogram: false,
             buckets: None,
             scale: HistogramScale::Linear,
-            resolution: Duration::from_micros(100),
-            bucket_count: 10,
+            resolution: RESOLUTION,
+            bucket_count: BUCKETS,
         }
     }
 }
@@ -91,7 +101,7 @@ impl Builder {
     /// Says what a task's panic does to the runtime. Panics if a multi-thread one is to shut down.
     #[track_caller]
     pub fn unhandled_panic(&mut self, behavior: UnhandledPanic) -> &mut Self {
-        self.unstable.stops_on_panic = matches!(behavior, UnhandledPanic::ShutdownRuntime);
+        self.unstable.stops_on_panic = behavior.stops();
         assert!(
             !self.unstable.stops_on_panic || self.flavor == RuntimeFlavor::CurrentThread,
             "UnhandledPanic::ShutdownRuntime is only supported in current thread runtime"
@@ -101,6 +111,31 @@ impl Builder {
 
     /// Changes nothing: there is no such slot, and every queued task can be stolen.
     pub fn disable_lifo_slot(&mut self) -> &mut Self {
+        self
+    }
+
+    /// Allows timers, as [`enable_time`](Self::enable_time) does. There is one kind of timer, and each
+    /// worker has a wheel of its own.
+    #[cfg(all(feature = "time", feature = "rt-multi-thread"))]
+    pub fn enable_alt_timer(&mut self) -> &mut Self {
+        self.enable_time()
+    }
+
+    /// Changes nothing: a worker's long poll never keeps the others from I/O and timers.
+    #[cfg(feature = "rt-multi-thread")]
+    pub fn enable_eager_driver_handoff(&mut self) -> &mut Self {
+        self
+    }
+
+    /// Changes nothing: the blocking pool has one queue.
+    pub fn enable_sharded_blocking_queue(&mut self) -> &mut Self {
+        self
+    }
+
+    /// Allows I/O. There is no io_uring, so files still use the blocking pool.
+    #[cfg(all(feature = "io-uring", feature = "fs", target_os = "linux"))]
+    pub fn enable_io_uring(&mut self) -> &mut Self {
+        self.has_io = true;
         self
     }
 

@@ -1,12 +1,13 @@
-//! How poll times are divided into buckets.
+//! How times are divided into buckets.
 
 use std::error::Error;
+use std::ops::Range;
 use std::time::Duration;
 use std::{fmt, iter};
 
 const FINEST_PRECISION: u32 = 10;
 
-pub(super) fn nanos(time: Duration) -> u64 {
+fn nanos(time: Duration) -> u64 {
     time.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 
@@ -14,7 +15,7 @@ pub(super) fn nanos(time: Duration) -> u64 {
 #[derive(Clone, Debug)]
 pub struct HistogramConfiguration {
     /// In nanoseconds, where each bucket but the last ends.
-    pub(super) edges: Vec<u64>,
+    edges: Vec<u64>,
 }
 
 impl HistogramConfiguration {
@@ -31,6 +32,21 @@ impl HistogramConfiguration {
         Self { edges }
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.edges.len() + 1
+    }
+
+    pub(super) fn range(&self, bucket: usize) -> Range<Duration> {
+        assert!(
+            bucket < self.len(),
+            "no bucket {bucket}: there are {}",
+            self.len()
+        );
+        let start = bucket.checked_sub(1).map_or(0, |before| self.edges[before]);
+        let end = self.edges.get(bucket).copied().unwrap_or(u64::MAX);
+        Duration::from_nanos(start)..Duration::from_nanos(end)
+    }
+
     /// What the older methods of the builder describe.
     pub(super) fn of_scale(scale: HistogramScale, resolution: Duration, buckets: usize) -> Self {
         if scale == HistogramScale::Linear {
@@ -40,6 +56,21 @@ impl HistogramConfiguration {
         let doubling = iter::successors(first, |edge| Some(edge.saturating_mul(2)));
         let edges = doubling.take(buckets.saturating_sub(1)).collect();
         Self { edges }
+    }
+}
+
+/// How many times have fallen into each bucket.
+#[derive(Default)]
+pub(super) struct Counts(Vec<u64>);
+
+impl Counts {
+    pub(super) fn add(&mut self, time: Duration, buckets: &HistogramConfiguration) {
+        self.0.resize(buckets.len(), 0);
+        self.0[buckets.edges.partition_point(|&edge| edge <= nanos(time))] += 1;
+    }
+
+    pub(super) fn get(&self, bucket: usize) -> u64 {
+        self.0.get(bucket).copied().unwrap_or(0)
     }
 }
 

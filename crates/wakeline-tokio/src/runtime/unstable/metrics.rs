@@ -12,7 +12,7 @@ use crate::runtime::settings::Settings;
 
 impl RuntimeMetrics {
     /// A runtime that the facade has built records nothing, so those counts are zero.
-    fn recorded<R: Default>(&self, read: impl FnOnce(&Recorder) -> R) -> R {
+    pub(super) fn recorded<R: Default>(&self, read: impl FnOnce(&Recorder) -> R) -> R {
         let settings = self.0.handle().extension::<Settings>();
         settings
             .map(|settings| read(&settings.recorder))
@@ -20,7 +20,11 @@ impl RuntimeMetrics {
     }
 
     #[track_caller]
-    fn of_worker<R: Default>(&self, worker: usize, read: impl FnOnce(&Worker) -> R) -> R {
+    pub(super) fn of_worker<R: Default>(
+        &self,
+        worker: usize,
+        read: impl FnOnce(&Worker) -> R,
+    ) -> R {
         self.worker(worker);
         self.recorded(|recorder| read(&recorder.worker(worker, || self.num_workers())))
     }
@@ -117,42 +121,38 @@ impl RuntimeMetrics {
 
     /// The histogram's buckets, or 0 if it is off.
     pub fn poll_time_histogram_num_buckets(&self) -> usize {
-        self.recorded(|recorder| recorder.edges.as_ref().map_or(0, |edges| edges.len() + 1))
+        self.recorded(|it| it.poll_buckets.as_ref().map_or(0, |it| it.len()))
     }
 
     /// The poll times that fall into a bucket. It is empty if the histogram is off, and panics if
     /// that has no such bucket.
     #[track_caller]
     pub fn poll_time_histogram_bucket_range(&self, bucket: usize) -> Range<Duration> {
-        self.recorded(|recorder| {
-            let edges = recorder.edges.as_ref()?;
-            let start = bucket.checked_sub(1).map_or(0, |before| edges[before]);
-            let end = edges.get(bucket).copied().unwrap_or(u64::MAX);
-            Some(Duration::from_nanos(start)..Duration::from_nanos(end))
-        })
-        .unwrap_or_default()
+        self.recorded(|it| Some(it.poll_buckets.as_ref()?.range(bucket)))
+            .unwrap_or_default()
     }
 
     /// How many of the worker's polls have fallen into a bucket. It is 0 if the histogram is off.
     #[track_caller]
     pub fn poll_time_histogram_bucket_count(&self, worker: usize, bucket: usize) -> u64 {
-        self.of_worker(worker, |worker| {
-            worker.buckets.get(bucket).copied().unwrap_or(0)
-        })
+        self.of_worker(worker, |worker| worker.poll_times.get(bucket))
     }
 
     /// The descriptors that the reactor has begun to watch so far.
+    #[cfg(feature = "net")]
     pub fn io_driver_fd_registered_count(&self) -> u64 {
         self.0.io_registration_count()
     }
 
     /// Those that it has ceased to watch.
+    #[cfg(feature = "net")]
     pub fn io_driver_fd_deregistered_count(&self) -> u64 {
         let registered = self.io_driver_fd_registered_count();
         registered.saturating_sub(self.0.num_io_sources() as u64)
     }
 
     /// The events that the kernel has reported for them.
+    #[cfg(feature = "net")]
     pub fn io_driver_ready_count(&self) -> u64 {
         self.0.io_event_count()
     }

@@ -1,13 +1,19 @@
-//! What `--cfg tokio_unstable` adds to a runtime. All of it comes from one observer of the executor.
+//! What `--cfg tokio_unstable` adds to a runtime. All of it comes from observers of the executor.
 
 mod builder;
 mod histogram;
+#[cfg(feature = "schedule-latency")]
+mod latency;
 mod metrics;
+mod per_task;
 mod recorder;
+#[cfg(feature = "tracing")]
+pub(super) mod spans;
 
 use std::hash::{DefaultHasher, Hasher};
 use std::marker::PhantomData;
 use std::panic::Location;
+use std::time::Duration;
 
 pub(super) use builder::Options;
 pub use histogram::{
@@ -24,6 +30,8 @@ use crate::task::Id;
 pub struct TaskMeta<'a> {
     id: Id,
     spawned_at: &'static Location<'static>,
+    #[cfg_attr(not(feature = "schedule-latency"), expect(dead_code))]
+    schedule_latency: Option<Duration>,
     task: PhantomData<&'a ()>,
 }
 
@@ -47,6 +55,12 @@ pub enum UnhandledPanic {
     Ignore,
     /// The other tasks are cancelled, and `block_on` panics from then on.
     ShutdownRuntime,
+}
+
+impl UnhandledPanic {
+    pub(crate) fn stops(&self) -> bool {
+        matches!(self, Self::ShutdownRuntime)
+    }
 }
 
 /// A seed for the random choices of a runtime's tasks, such as which branch `select!` tries first.

@@ -17,8 +17,9 @@ use wakeline_core::util::lock;
 use wakeline_core::{Observer, Outcome, Task, TaskId, TaskKind, budget};
 
 use super::builder::Hook;
-use super::histogram::nanos;
-use super::{Options, TaskMeta};
+use super::histogram::Counts;
+use super::per_task::PerTask;
+use super::{HistogramConfiguration, Options, TaskMeta};
 use crate::runtime::park_hooks::HookPanic;
 use crate::runtime::settings;
 
@@ -27,8 +28,10 @@ const SAMPLE: u64 = 16;
 
 pub(crate) struct Recorder {
     options: Options,
-    /// Where each bucket of the histogram ends, but the last.
-    pub(super) edges: Option<Vec<u64>>,
+    pub(super) poll_buckets: Option<HistogramConfiguration>,
+    pub(super) latency_buckets: Option<HistogramConfiguration>,
+    /// When each ready task was queued, if latencies are tracked.
+    queued: Option<PerTask<Instant>>,
     /// Made once the runtime knows how many workers it has. A spare counts as a regular one.
     workers: OnceLock<Box<[CachePadded<Mutex<Worker>>]>>,
     /// For the polls of futures that are given to `block_on`, and of local sets' tasks.
@@ -47,7 +50,8 @@ pub(super) struct Worker {
     polls_at_park: u64,
     pub(super) local_schedules: u64,
     pub(super) mean_poll_time: Duration,
-    pub(super) buckets: Vec<u64>,
+    pub(super) poll_times: Counts,
+    pub(super) latencies: Counts,
     rng: Option<Rng>,
 }
 
@@ -56,6 +60,7 @@ struct Poll {
     task: TaskId,
     worker: Option<usize>,
     started: Option<Instant>,
+    latency: Option<Duration>,
     overruns: u64,
     outer_rng: Option<Rng>,
 }
@@ -69,11 +74,12 @@ fn is_spawned(task: &Task) -> bool {
     task.kind() == TaskKind::Spawned
 }
 
-fn call(hook: &Hook, task: &Task) {
+fn call(hook: &Hook, task: &Task, schedule_latency: Option<Duration>) {
     if let Some(hook) = hook.as_ref().filter(|_| is_spawned(task)) {
         hook(&TaskMeta {
             id: task.id(),
             spawned_at: task.location(),
+            schedule_latency,
             task: PhantomData,
         });
     }
@@ -83,7 +89,10 @@ impl Recorder {
     pub(in crate::runtime) fn new(options: &Options, on_panic: Option<Arc<HookPanic>>) -> Self {
         Self {
             options: options.clone(),
-            edges: options.histogram().map(|histogram| histogram.edges),
+            poll_buckets: options.histogram(),
+            latency_buckets: (options.has_latency_histogram)
+                .then(|| options.latency_buckets.clone()),
+            queued: options.tracks_latency.then(PerTask::default),
             workers: OnceLock::new(),
             outside: Mutex::default(),
             remote_schedules: AtomicU64::new(0),
@@ -118,6 +127,9 @@ impl Recorder {
         if !is_spawned(task) {
             return;
         }
+        if let Some(queued) = &self.queued {
+            queued.insert(task, Instant::now());
+        }
         let is_inside =
             settings::current(|settings| ptr::eq(&*settings.recorder, self)) == Some(true);
         match wakeline_executor::worker_index().filter(|_| is_inside) {
@@ -126,13 +138,16 @@ impl Recorder {
         }
     }
 
-    /// A task that is cancelled may end with no poll.
-    fn end_poll(&self, task: &Task) {
+    /// How long the task has been queued, if that is tracked.
+    fn dequeue(&self, task: &Task) -> Option<Duration> {
+        Some(self.queued.as_ref()?.remove(task)?.elapsed())
+    }
+
+    /// Returns the worker that made the poll. A task that is cancelled may end with no poll.
+    fn end_poll(&self, task: &Task) -> Option<usize> {
         let take =
             |polls: &RefCell<Vec<Poll>>| polls.borrow_mut().pop_if(|it| it.task == task.id());
-        let Ok(Some(poll)) = POLLS.try_with(take) else {
-            return;
-        };
+        let poll = POLLS.try_with(take).ok()??;
         if budget::overruns() != poll.overruns {
             self.forced_yields.fetch_add(1, Relaxed);
         }
@@ -141,22 +156,23 @@ impl Recorder {
         }
         if let Some(started) = poll.started {
             let time = started.elapsed();
-            self.own(poll.worker).record(time, self.edges.as_deref());
+            self.own(poll.worker)
+                .record(time, self.poll_buckets.as_ref());
         }
-        call(&self.options.after_poll, task);
+        call(&self.options.after_poll, task, poll.latency);
+        poll.worker
     }
 }
 
 impl Worker {
-    fn record(&mut self, time: Duration, edges: Option<&[u64]>) {
+    fn record(&mut self, time: Duration, buckets: Option<&HistogramConfiguration>) {
         self.mean_poll_time = if self.mean_poll_time.is_zero() {
             time
         } else {
             (self.mean_poll_time * 9 + time) / 10
         };
-        if let Some(edges) = edges {
-            self.buckets.resize(edges.len() + 1, 0);
-            self.buckets[edges.partition_point(|&edge| edge <= nanos(time))] += 1;
+        if let Some(buckets) = buckets {
+            self.poll_times.add(time, buckets);
         }
     }
 
@@ -170,7 +186,7 @@ impl Worker {
 impl Observer for Recorder {
     fn on_spawn(&self, task: &Task) {
         self.count_schedule(task);
-        call(&self.options.on_spawn, task);
+        call(&self.options.on_spawn, task, None);
     }
 
     fn on_wake(&self, task: &Task, _: Option<TaskId>) {
@@ -178,10 +194,14 @@ impl Observer for Recorder {
     }
 
     fn on_poll(&self, task: &Task, worker: Option<usize>) {
-        call(&self.options.before_poll, task);
+        let latency = self.dequeue(task);
+        call(&self.options.before_poll, task, latency);
         let mut own = self.own(worker);
+        if let Some((latency, buckets)) = latency.zip(self.latency_buckets.as_ref()) {
+            own.latencies.add(latency, buckets);
+        }
         own.thread = Some(thread::current().id());
-        let is_timed = is_spawned(task) && (self.edges.is_some() || own.polls % SAMPLE == 0);
+        let is_timed = is_spawned(task) && (self.poll_buckets.is_some() || own.polls % SAMPLE == 0);
         own.polls += u64::from(is_spawned(task));
         let seed = self
             .options
@@ -192,6 +212,7 @@ impl Observer for Recorder {
         let poll = Poll {
             task: task.id(),
             worker,
+            latency,
             overruns: budget::overruns(),
             outer_rng: rng.map(random::replace),
             started: is_timed.then(Instant::now),
@@ -204,12 +225,13 @@ impl Observer for Recorder {
     }
 
     fn on_finish(&self, task: &Task, outcome: Outcome) {
-        self.end_poll(task);
-        call(&self.options.on_terminate, task);
-        if let Some(on_panic) = self
-            .on_panic
-            .as_ref()
-            .filter(|_| outcome == Outcome::Panicked)
+        let worker = self.end_poll(task);
+        self.dequeue(task);
+        call(&self.options.on_terminate, task, None);
+        // A local set's task is on no worker, and the set has a setting of its own.
+        if let Some(on_panic) = &self.on_panic
+            && outcome == Outcome::Panicked
+            && worker.is_some()
         {
             on_panic.shut_down();
             wakeline_executor::Handle::current().abort_waiting_tasks();
