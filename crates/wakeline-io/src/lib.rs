@@ -24,21 +24,35 @@
 //! # std::io::Result::Ok(())
 //! ```
 //!
-//! [`net`] and [`io`] are always present. `fs`, `process` and `signal` are features.
+//! [`net`] and [`io`] come with the default feature, `system`. With only `helpers`, `io` has what needs
+//! no operating system. `fs`, `process` and `signal` are features too.
 
+#[cfg(feature = "system")]
 mod blocking;
+#[cfg(feature = "system")]
 mod descriptor;
+#[cfg(feature = "system")]
 mod error;
+#[cfg(feature = "system")]
 mod event;
 #[cfg(feature = "signal")]
 mod external;
 
 #[cfg(feature = "fs")]
 pub mod fs;
+#[cfg(feature = "helpers")]
 pub mod io;
+#[cfg(feature = "system")]
 pub mod net;
 #[cfg(feature = "process")]
 pub mod process;
+#[cfg(feature = "helpers")]
 pub mod raw;
+/// Without the feature `helpers`, only the buffer that a read fills.
+#[cfg(not(feature = "helpers"))]
+pub mod raw {
+    mod read_buf;
+    pub use read_buf::ReadBuf;
+}
 #[cfg(feature = "signal")]
 pub mod signal;

@@ -8,17 +8,32 @@ pub mod fs;
 pub mod io;
 #[cfg(feature = "net")]
 pub mod net;
+#[cfg(not(feature = "net"))]
+#[path = "no_net.rs"]
+pub mod net;
 #[cfg(feature = "process")]
 pub mod process;
+#[cfg(feature = "rt")]
 pub mod runtime;
 #[cfg(feature = "signal")]
 pub mod signal;
 /// Empty, as in tokio: streams are in the `tokio-stream` crate.
 pub mod stream {}
+#[cfg(feature = "sync")]
 pub mod sync;
+#[cfg(feature = "rt")]
 pub mod task;
+/// Empty without the feature `rt`.
+#[cfg(not(feature = "rt"))]
+pub mod task {}
+#[cfg(feature = "time")]
 pub mod time;
 
+#[cfg(not(feature = "rt"))]
+#[path = "no_runtime.rs"]
+mod runtime;
+
+#[cfg(feature = "rt")]
 pub use task::spawn;
 #[cfg(feature = "macros")]
 #[doc(inline)]
@@ -40,6 +55,16 @@ pub mod macros {
 }
 
 /// Pins variables on the stack, either ones that exist or ones that a `let` inside it introduces.
+///
+/// A pinned future can be awaited by reference, and so outlast a `select!` or a timeout.
+///
+/// ```
+/// # #[tokio::main] async fn main() {
+/// let answer = async { 42 };
+/// tokio::pin!(answer);
+/// assert_eq!((&mut answer).await, 42);
+/// # }
+/// ```
 #[macro_export]
 macro_rules! pin {
     () => {};

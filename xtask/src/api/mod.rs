@@ -25,6 +25,13 @@ pub(crate) enum Hidden {
     Include,
 }
 
+/// Whether `--cfg tokio_unstable` is set.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cfg {
+    Stable,
+    Unstable,
+}
+
 /// The API of the crate `tokio`, as a package with these `dependencies` sees it. Re-exports are
 /// followed into crates that come from a path. `name` names the build directory.
 pub(crate) fn of(
@@ -32,6 +39,7 @@ pub(crate) fn of(
     name: &str,
     dependencies: &str,
     hidden: Hidden,
+    cfg: Cfg,
 ) -> Result<Api> {
     let scratch = Scratch::new(
         workspace,
@@ -39,7 +47,13 @@ pub(crate) fn of(
         "",
         &format!("[dependencies]\n{dependencies}"),
     )?;
-    let metadata: Metadata = serde_json::from_str(&scratch.metadata().read()?)?;
+    let cfg = if cfg == Cfg::Unstable {
+        "--cfg=tokio_unstable"
+    } else {
+        ""
+    };
+    let metadata = scratch.metadata().env("RUSTFLAGS", cfg).read()?;
+    let metadata: Metadata = serde_json::from_str(&metadata)?;
     let documented = metadata.packages.iter().filter(|package| {
         let is_local =
             package.source.is_none() && !metadata.workspace_members.contains(&package.id);
@@ -53,7 +67,7 @@ pub(crate) fn of(
     } else {
         ""
     };
-    let flags = format!("-Zunstable-options --output-format=json --cap-lints=allow {hidden}");
+    let flags = format!("-Zunstable-options --output-format=json --cap-lints=allow {hidden} {cfg}");
     scratch
         .cargo_in("doc", &target_dir)
         .args(["--no-deps", "--quiet"])
@@ -64,6 +78,7 @@ pub(crate) fn of(
         )
         // The JSON is unstable, and this lets a stable toolchain write it.
         .env("RUSTC_BOOTSTRAP", "1")
+        .env("RUSTFLAGS", cfg)
         .env("RUSTDOCFLAGS", flags)
         .run()?;
 
@@ -97,8 +112,14 @@ pub(crate) fn require(expected: &Api, actual: &Api, whose: &str) -> Result<()> {
     Ok(())
 }
 
+/// Whether `fact` is about `path`, or about something under it.
+pub(crate) fn is_about(fact: &str, path: &str) -> bool {
+    let rest = fact.strip_prefix(path);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([':', ' ']))
+}
+
 /// Leaves out the facts about an item that is itself missing.
-fn missing<'a>(expected: &'a Api, actual: &'a Api) -> Vec<&'a str> {
+pub(crate) fn missing<'a>(expected: &'a Api, actual: &'a Api) -> Vec<&'a str> {
     let all: BTreeSet<&str> = expected.difference(actual).map(String::as_str).collect();
     let follows = |fact: &str| {
         fact.match_indices([':', ' '])

@@ -17,6 +17,9 @@ const TARGETS: &[(&str, &[&str])] = &[
     ),
 ];
 
+/// The features with which tokio builds for wasm.
+const WITHOUT_A_SYSTEM: &str = "io-util,macros,rt,sync,time";
+
 /// Features that need the target's C compiler.
 const NEED_C: &[&str] = &["tls", TLS_RING, "zstd"];
 
@@ -81,11 +84,15 @@ fn check(workspace: &Workspace, rustc: &Path, target: &str, only: &[&str]) -> Re
         [] => features(packages(), NEED_C),
         _ => "--features=wakeline-core/std".to_owned(),
     };
-    let mut selections = vec![[select(packages()), vec![features]].concat()];
+    let libraries = [select(packages()), vec![features]].concat();
+    // By itself, since `tokio/full` would reach the real tokio as well.
+    let drop_in = |features| {
+        let manifest = format!("--manifest-path={}", workspace.drop_in().manifest_path);
+        vec![manifest, format!("--features={features}")]
+    };
+    let mut selections = vec![libraries, drop_in(WITHOUT_A_SYSTEM)];
     if only.is_empty() {
-        // By itself, since `tokio/full` would reach the real tokio as well.
-        let drop_in = format!("--manifest-path={}", workspace.drop_in().manifest_path);
-        selections.push(vec![drop_in, "--features=full,test-util".to_owned()]);
+        selections.push(drop_in("full,test-util"));
     }
     let target_dir = workspace.side_target_dir("cross");
     let sysroot = sysroot(workspace, rustc)?;

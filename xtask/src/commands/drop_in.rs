@@ -36,6 +36,8 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         test(workspace, LIBRARIES, &["--release"])?;
     }
     test_unstable_api(workspace)?;
+    check_each_feature(workspace)?;
+    run_without_io(workspace)?;
     check_oldest_dependencies(workspace)?;
     port_by_git_url(workspace)
 }
@@ -51,6 +53,42 @@ fn test_unstable_api(workspace: &Workspace) -> Result<()> {
         "cargo test --test it unstable --target-dir {target}"
     );
     run_some_tests(test.env("RUSTFLAGS", "--cfg tokio_unstable"))
+}
+
+/// The tests turn every feature on, so they would not notice one that leans on another.
+fn check_each_feature(workspace: &Workspace) -> Result<()> {
+    let (manifest, target) = (
+        &workspace.drop_in().manifest_path,
+        workspace.side_target_dir("unstable"),
+    );
+    let alone = "fs io-std io-util macros net process signal sync time taskdump tracing";
+    let sets = alone.split(' ').chain([""]);
+    for features in sets.flat_map(|feature| [feature.to_owned(), format!("rt,{feature}")]) {
+        let clippy = cmd!(
+            workspace.sh,
+            "cargo clippy --quiet --manifest-path {manifest} --features={features}
+                --target-dir {target} -- -D warnings"
+        );
+        clippy.env("RUSTFLAGS", "--cfg tokio_unstable").run()?;
+    }
+    Ok(())
+}
+
+/// With no feature that has I/O, the reactor waits in another way.
+fn run_without_io(workspace: &Workspace) -> Result<()> {
+    let path = directory(workspace.drop_in());
+    let features = ["io-util", "macros", "rt-multi-thread", "sync", "time"];
+    let tables = format!("[dependencies]\ntokio = {{ path = {path:?}, features = {features:?} }}");
+    let source = include_str!("../../programs/without_io.rs");
+    let scratch = Scratch::new(workspace, "main.rs", source, &tables)?;
+    let tree = scratch.cargo_without_building("tree").arg("--prefix=none");
+    let tree = tree.read()?;
+    for heavy in ["backtrace ", "mio ", "rustix ", "socket2 "] {
+        let is_built = tree.lines().any(|line| line.starts_with(heavy));
+        ensure!(!is_built, "{heavy}is built for the features {features:?}");
+    }
+    let target = workspace.side_target_dir("drop-in");
+    Ok(scratch.cargo_in("run", &target).run()?)
 }
 
 /// A patch does not fit a lockfile that is older than our floors, so they are low, and have to hold.

@@ -15,6 +15,13 @@ use crate::{AbortHandle, JoinError, TaskId, TaskKind, budget};
 
 /// A future for a task's output. Dropping it detaches the task, which goes on.
 ///
+/// It gives a [`JoinError`] if the task panicked, was aborted, or was dropped by a shutdown. By then
+/// the task's future has been dropped.
+///
+/// # Panics
+///
+/// If it is polled again after it has returned the result.
+///
 /// # Cancel safety
 ///
 /// Awaiting `&mut handle` can be given up and begun again; the output is not lost.

@@ -12,5 +12,4 @@ pub(crate) use patient::{Descriptor, Patient, is_ready};
 pub(crate) use reader::Reader;
 pub(crate) use writer::{Queue, Sink, Writer};
 
-/// The most that one read or write moves, unless its caller has set another limit.
-pub(crate) const MAX_TRANSFER: usize = 2 * 1024 * 1024;
+pub(crate) use crate::io::MAX_TRANSFER;

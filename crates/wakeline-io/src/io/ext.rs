@@ -7,8 +7,7 @@ use std::task::{Context, Poll};
 use futures_io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 use wakeline_core::budget;
 
-use super::{Chain, Lines, ReadHalf, Take, WriteHalf};
-use crate::blocking::MAX_TRANSFER;
+use super::{Chain, Lines, MAX_TRANSFER, ReadHalf, Take, WriteHalf};
 use crate::raw::{
     Close, FillBuf, Flush, Read, ReadBuf, ReadExact, ReadLine, ReadToEnd, ReadToString, ReadUntil,
     ReadVectored, Seek, Write, WriteAll, WriteVectored,

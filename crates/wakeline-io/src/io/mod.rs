@@ -19,14 +19,18 @@ mod buf_writer;
 mod copy;
 mod duplex;
 mod ext;
+#[cfg(feature = "system")]
 mod interest;
 mod lines;
 mod memory;
+#[cfg(feature = "system")]
 mod output;
 mod split;
+#[cfg(feature = "system")]
 mod stdin;
+#[cfg(feature = "system")]
 mod stdout;
-#[cfg(unix)]
+#[cfg(all(unix, feature = "system"))]
 pub mod unix;
 
 #[doc(no_inline)]
@@ -42,9 +46,15 @@ pub use buf_writer::BufWriter;
 pub use copy::{copy, copy_bidirectional, copy_buf};
 pub use duplex::{DuplexStream, duplex};
 pub use ext::{AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
+#[cfg(feature = "system")]
 pub use interest::{Interest, Ready};
 pub use lines::Lines;
 pub use memory::{Cursor, Empty, Repeat, Sink, empty, repeat, sink};
 pub use split::{ReadHalf, WriteHalf, split};
+#[cfg(feature = "system")]
 pub use stdin::{Stdin, stdin};
+#[cfg(feature = "system")]
 pub use stdout::{Stderr, Stdout, stderr, stdout};
+
+/// The most that one read or write moves, unless its caller has set another limit.
+pub(crate) const MAX_TRANSFER: usize = 2 * 1024 * 1024;

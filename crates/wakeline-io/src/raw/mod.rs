@@ -45,6 +45,7 @@ mod halves;
 mod lines;
 mod read;
 mod read_buf;
+#[cfg(feature = "system")]
 mod receive;
 mod take;
 mod uninit;
@@ -55,7 +56,9 @@ use std::task::{Context, Poll, ready};
 
 use wakeline_core::budget;
 
+#[cfg(feature = "system")]
 pub use crate::error::os_error;
+#[cfg(feature = "system")]
 pub use crate::net::socket::{Receive, Received, Socket};
 pub use buffers::{ReadBuffer, WriteBuffer};
 pub use chain::Chain;

@@ -199,6 +199,7 @@ impl<'a> ReadBuf<'a> {
     }
 
     /// The data read so far, for as long as the memory is borrowed.
+    #[cfg(feature = "system")]
     #[inline]
     pub(crate) fn into_filled(self) -> &'a mut [u8] {
         // SAFETY: invariants 1 and 2.

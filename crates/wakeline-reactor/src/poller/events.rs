@@ -33,6 +33,7 @@ impl Events {
     pub const CLOSED: Events = Events::READ_CLOSED.union(Events::WRITE_CLOSED);
 
     /// An error makes both directions ready, since the next operation in either reports it.
+    #[cfg(feature = "io")]
     pub(crate) fn of(event: &mio::event::Event) -> Events {
         let mut events = Events::empty();
         events.set(Events::READABLE, event.is_readable() || event.is_error());
@@ -45,6 +46,7 @@ impl Events {
     }
 
     /// The directions to register for these events.
+    #[cfg(feature = "io")]
     #[inline]
     pub(crate) fn directions(self) -> mio::Interest {
         let wants = |direction: Direction| self.intersects(direction.into());
@@ -67,7 +69,7 @@ impl From<Direction> for Events {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "io"))]
 mod tests {
     use mio::Interest;
 

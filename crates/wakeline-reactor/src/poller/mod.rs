@@ -4,10 +4,14 @@
 //! This module knows no waker.
 
 mod events;
+#[cfg_attr(not(feature = "io"), path = "timers_only.rs")]
+mod kernel;
+#[cfg(feature = "io")]
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 mod parking;
+#[cfg(feature = "io")]
 #[cfg_attr(target_os = "linux", path = "timerfd.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "timeout.rs")]
 mod precise;
@@ -18,50 +22,37 @@ use std::io;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use mio::{Poll, Registry};
 use wakeline_core::util::lock;
 
 pub use events::{Direction, Events};
+#[cfg(not(feature = "io"))]
+use kernel as os;
+use kernel::{Interrupt, Kernel, Registry};
 pub use os::Pollable;
 pub(crate) use os::{Descriptor, descriptor};
 use parking::Parking;
-use precise::PreciseWait;
 pub(crate) use registration::Registration;
-use table::{OWN_TOKEN, Table};
-
-/// Events beyond these stay with the kernel until the next wait.
-const EVENTS_PER_WAIT: usize = 1024;
+use table::Table;
 
 /// Waits for events on descriptors, each of which was registered with a `T`.
 pub(crate) struct Poller<T> {
     registry: Registry,
     table: Table<T>,
     kernel: Mutex<Kernel>,
-    interrupt: mio::Waker,
+    interrupt: Interrupt,
     parking: Parking,
-}
-
-/// What the thread that waits has to itself.
-struct Kernel {
-    poll: Poll,
-    events: mio::Events,
-    precise: PreciseWait,
 }
 
 impl<T> Poller<T> {
     /// Opens a poller. On Linux it takes four descriptors.
     pub(crate) fn new() -> io::Result<Self> {
-        let poll = Poll::new()?;
+        let (kernel, registry, interrupt) = Kernel::open()?;
         Ok(Self {
-            registry: poll.registry().try_clone()?,
+            registry,
             table: Table::new(),
-            interrupt: mio::Waker::new(poll.registry(), OWN_TOKEN)?,
+            interrupt,
             parking: Parking::new(),
-            kernel: Mutex::new(Kernel {
-                events: mio::Events::with_capacity(EVENTS_PER_WAIT),
-                precise: PreciseWait::new(poll.registry())?,
-                poll,
-            }),
+            kernel: Mutex::new(kernel),
         })
     }
 
@@ -109,10 +100,7 @@ impl<T> Poller<T> {
 
     /// Ends the current park, or else keeps the next from waiting.
     pub(crate) fn unpark(&self) {
-        self.parking.unpark(|| {
-            let woken = self.interrupt.wake();
-            woken.expect("the poller's own wake-up descriptor accepts a write");
-        });
+        self.parking.unpark(|| self.interrupt.send());
     }
 
     /// Consumes an unpark, if one came since the last park. For the thread that parks.
@@ -121,25 +109,6 @@ impl<T> Poller<T> {
     }
 
     fn dispatch(&self, kernel: &mut Kernel, mut report: impl FnMut(&T, Events)) {
-        for event in &kernel.events {
-            let events = Events::of(event);
-            self.table
-                .with(event.token(), |value| report(value, events));
-        }
-        kernel.events.clear();
-    }
-}
-
-impl Kernel {
-    fn wait(&mut self, timeout: Option<Duration>) {
-        let timeout = match timeout {
-            Some(left) if !left.is_zero() => self.precise.arm(left),
-            zero_or_none => zero_or_none,
-        };
-        match self.poll.poll(&mut self.events, timeout) {
-            Ok(()) => {}
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => self.events.clear(),
-            Err(error) => panic!("the reactor's own poller failed: {error}"),
-        }
+        kernel.drain(|token, events| _ = self.table.with(token, |value| report(value, events)));
     }
 }

@@ -3,8 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use mio::Token;
-
+use super::kernel::Token;
 use super::os::{Descriptor, Entry};
 use super::{Events, Poller};
 
@@ -33,7 +32,7 @@ impl<T> Registration<T> {
     }
 
     /// The same for a named pipe, which leaves the poller only when it is dropped itself.
-    #[cfg(windows)]
+    #[cfg(all(windows, feature = "io"))]
     pub(crate) fn of_pipe(
         poller: &Arc<Poller<T>>,
         value: T,

@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard};
 
 use crossbeam_utils::CachePadded;
-use mio::Token;
 use rustc_hash::FxBuildHasher;
 use wakeline_core::util::lock;
 use wakeline_util::shrink_target;
+
+use super::kernel::Token;
 
 /// For the poller's own descriptors, whose events only end the wait. No registration has it.
 pub(crate) const OWN_TOKEN: Token = Token(usize::MAX);

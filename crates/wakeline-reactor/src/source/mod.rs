@@ -42,7 +42,7 @@ impl<T: Pollable> Source<T> {
     }
 }
 
-#[cfg(windows)]
+#[cfg(all(windows, feature = "io"))]
 impl Source<mio::windows::NamedPipe> {
     /// Wraps a named pipe. A handle can never leave its completion port, so it is given to the
     /// background driver, which outlives every runtime.

@@ -3,6 +3,7 @@
 //! A type implements [`AsyncRead`], [`AsyncWrite`], [`AsyncBufRead`] or [`AsyncSeek`]. Its users
 //! import the trait of the same name with `Ext` at the end, which has the methods to await.
 
+#[cfg(any(feature = "io-util", feature = "__system"))]
 pub(crate) mod from_layer;
 #[cfg(feature = "io-std")]
 mod stdio;
@@ -21,6 +22,7 @@ pub use traits::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 #[cfg(feature = "io-util")]
 pub use util::*;
 
+#[cfg(feature = "net")]
 pub use wakeline_io::io::{Interest, Ready};
 #[doc(inline)]
 pub use wakeline_io::raw::ReadBuf;

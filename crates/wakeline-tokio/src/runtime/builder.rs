@@ -13,13 +13,24 @@ use super::settings::Settings;
 use super::{LocalOptions, LocalRuntime, Runtime};
 
 /// Builds a [`Runtime`] or a [`LocalRuntime`].
+///
+/// I/O and timers are off until [`enable_all`](Self::enable_all) or the like turns them on.
+///
+/// ```
+/// let runtime = tokio::runtime::Builder::new_multi_thread()
+///     .worker_threads(2)
+///     .thread_name("ingest")
+///     .enable_all()
+///     .build()?;
+/// assert_eq!(runtime.metrics().num_workers(), 2);
+/// # std::io::Result::Ok(())
+/// ```
 pub struct Builder {
     inner: wakeline_runtime::Builder,
     pub(super) flavor: RuntimeFlavor,
     has_worker_count: bool,
     pub(super) has_io: bool,
     has_time: bool,
-    starts_paused: bool,
     is_test: bool,
     park_hooks: ParkHooks,
     #[cfg(tokio_unstable)]
@@ -34,6 +45,7 @@ impl Builder {
     }
 
     /// For a runtime with a pool of workers.
+    #[cfg(feature = "rt-multi-thread")]
     pub fn new_multi_thread() -> Self {
         let inner = wakeline_runtime::Builder::new_multi_thread();
         Self::new(inner, RuntimeFlavor::MultiThread)
@@ -46,7 +58,6 @@ impl Builder {
             has_worker_count: false,
             has_io: false,
             has_time: false,
-            starts_paused: false,
             is_test: false,
             park_hooks: ParkHooks::default(),
             #[cfg(tokio_unstable)]
@@ -56,16 +67,23 @@ impl Builder {
 
     /// Allows both I/O and timers.
     pub fn enable_all(&mut self) -> &mut Self {
-        self.enable_io().enable_time()
+        self.has_io = true;
+        self.has_time = true;
+        self
     }
 
     /// Allows sockets, pipes and signals. Without this, making one panics.
+    #[cfg(any(
+        feature = "net",
+        all(unix, any(feature = "process", feature = "signal"))
+    ))]
     pub fn enable_io(&mut self) -> &mut Self {
         self.has_io = true;
         self
     }
 
     /// Allows timers. Without this, making one panics.
+    #[cfg(feature = "time")]
     pub fn enable_time(&mut self) -> &mut Self {
         self.has_time = true;
         self
@@ -167,6 +185,10 @@ impl Builder {
     /// # Panics
     ///
     /// If `capacity` is zero.
+    #[cfg(any(
+        feature = "net",
+        all(unix, any(feature = "process", feature = "signal"))
+    ))]
     #[track_caller]
     pub fn max_io_events_per_tick(&mut self, capacity: usize) -> &mut Self {
         assert!(capacity > 0, "max_io_events_per_tick must be non-zero");
@@ -178,6 +200,10 @@ impl Builder {
     /// # Panics
     ///
     /// If `capacity` is zero.
+    #[cfg(any(
+        feature = "net",
+        all(unix, any(feature = "process", feature = "signal"))
+    ))]
     #[track_caller]
     pub fn max_io_events_per_busy_tick(&mut self, capacity: usize) -> &mut Self {
         assert!(capacity > 0, "max_io_events_per_busy_tick must be non-zero");
@@ -185,9 +211,9 @@ impl Builder {
     }
 
     /// Starts a current-thread runtime with its clock paused.
+    #[cfg(feature = "test-util")]
     pub fn start_paused(&mut self, start_paused: bool) -> &mut Self {
         self.inner.start_paused(start_paused);
-        self.starts_paused = start_paused;
         self
     }
 
@@ -212,7 +238,7 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// Those of [`build`](Self::build).
+    /// If the system refuses a descriptor, or an environment variable is malformed.
     ///
     /// # Panics
     ///

@@ -8,7 +8,17 @@ use crate::task::JoinHandle;
 use crate::task::blocking::spawn_job;
 use crate::task::start::{Root, boxed_if_large, task};
 
-/// A reference to a runtime, which does not keep it running.
+/// A reference to a runtime, which is cheap to clone and can go to any thread.
+///
+/// It does not keep the runtime running. What is spawned after the shutdown is cancelled at once.
+///
+/// ```
+/// # #[tokio::main] async fn main() {
+/// let runtime = tokio::runtime::Handle::current();
+/// let thread = std::thread::spawn(move || runtime.spawn(async { 42 }));
+/// assert_eq!(thread.join().unwrap().await.unwrap(), 42);
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Handle(pub(crate) wakeline_runtime::Handle);
 
@@ -17,7 +27,12 @@ pub struct Handle(pub(crate) wakeline_runtime::Handle);
 pub struct TryCurrentError(());
 
 impl Handle {
-    /// The runtime that this thread belongs to or has entered. Panics if there is none.
+    /// The runtime that this thread belongs to or has entered.
+    ///
+    /// # Panics
+    ///
+    /// If there is none, as on a thread from `std::thread::spawn`.
+    /// [`try_current`](Self::try_current) doesn't.
     #[track_caller]
     pub fn current() -> Self {
         match Self::try_current() {
@@ -32,12 +47,18 @@ impl Handle {
         current.map(Self).map_err(|_| TryCurrentError(()))
     }
 
-    /// Makes this the thread's runtime, until the guard is dropped.
+    /// Makes this the thread's runtime until the guard is dropped, so that synchronous code can
+    /// spawn tasks and make sockets and timers.
+    ///
+    /// # Panics
+    ///
+    /// Dropping the guard panics if one that was made after it is still alive.
     pub fn enter(&self) -> EnterGuard<'_> {
         self.0.enter()
     }
 
-    /// As [`spawn`](crate::spawn), on this runtime.
+    /// Starts `future` as a task of this runtime, from any thread, and returns a handle to await
+    /// its output. Dropping the handle detaches the task.
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
     where
@@ -47,7 +68,8 @@ impl Handle {
         boxed_if_large!(future: F => self.0.as_ref().spawn_with(task(), future))
     }
 
-    /// As [`spawn_blocking`](crate::task::spawn_blocking), on this runtime.
+    /// Runs `func` on one of this runtime's threads that may block, and returns a handle to await
+    /// its result. Once it has started it can't be aborted, and a shutdown waits for it.
     #[track_caller]
     pub fn spawn_blocking<F, R>(&self, func: F) -> JoinHandle<R>
     where
@@ -57,7 +79,14 @@ impl Handle {
         boxed_if_large!(func: F as Box::new => spawn_job(Some(self), None, func))
     }
 
-    /// Runs `future` on this thread, and no other task. Panics inside async code.
+    /// Blocks this thread until `future` is ready, and runs no other task on it.
+    ///
+    /// The tasks, timers and sockets of a current-thread runtime work only while some thread is in
+    /// [`Runtime::block_on`](super::Runtime::block_on).
+    ///
+    /// # Panics
+    ///
+    /// Inside async code, except under `block_in_place`, and if `future` panics.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         require_blocking();

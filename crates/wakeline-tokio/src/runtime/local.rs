@@ -18,11 +18,11 @@ pub struct LocalRuntime(Runtime, PhantomData<*mut ()>);
 pub struct LocalOptions(PhantomData<*mut ()>);
 
 impl LocalRuntime {
-    /// One with the default settings.
+    /// One with I/O and timers.
     ///
     /// # Errors
     ///
-    /// Those of [`Builder::build`].
+    /// If the system refuses a thread or a descriptor, or an environment variable is malformed.
     pub fn new() -> io::Result<Self> {
         Builder::new_current_thread()
             .enable_all()
@@ -33,12 +33,13 @@ impl LocalRuntime {
         Self(runtime, PhantomData)
     }
 
-    /// See [`Runtime::handle`].
+    /// The handle, which can be cloned and sent to other threads to spawn tasks that are `Send`.
     pub fn handle(&self) -> &Handle {
         self.0.handle()
     }
 
-    /// Spawns a task that need not be `Send`.
+    /// Starts a task that need not be `Send`, and returns a handle to await its output. It runs
+    /// during [`block_on`](Self::block_on).
     #[track_caller]
     pub fn spawn_local<F>(&self, future: F) -> JoinHandle<F::Output>
     where
@@ -49,7 +50,8 @@ impl LocalRuntime {
         boxed_if_large!(future: F => executor.spawn_local_with(task(), future))
     }
 
-    /// See [`Handle::spawn_blocking`].
+    /// Runs `func` on one of this runtime's threads that may block, and returns a handle to await
+    /// its result. Once it has started it can't be aborted, and a shutdown waits for it.
     #[track_caller]
     pub fn spawn_blocking<F, R>(&self, func: F) -> JoinHandle<R>
     where
@@ -59,28 +61,39 @@ impl LocalRuntime {
         self.0.spawn_blocking(func)
     }
 
-    /// See [`Runtime::block_on`].
+    /// Blocks this thread until `future` is ready, and runs the tasks meanwhile.
+    ///
+    /// # Panics
+    ///
+    /// Inside async code, and if `future` panics.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         boxed_if_large!(future: F => self.0.block_on(future))
     }
 
-    /// See [`Handle::enter`].
+    /// Makes this the thread's runtime until the guard is dropped, so that synchronous code can
+    /// spawn tasks and make sockets and timers.
+    ///
+    /// # Panics
+    ///
+    /// Dropping the guard panics if one that was made after it is still alive.
     pub fn enter(&self) -> EnterGuard<'_> {
         self.0.enter()
     }
 
-    /// See [`Runtime::shutdown_timeout`].
+    /// Cancels the tasks, and waits up to `duration` for polls and blocking jobs that have started.
+    /// What is left then goes on in the background.
     pub fn shutdown_timeout(self, duration: Duration) {
         self.0.shutdown_timeout(duration);
     }
 
-    /// See [`Runtime::shutdown_background`].
+    /// Cancels the tasks, and waits for nothing. Polls and blocking jobs that have started go on in
+    /// the background.
     pub fn shutdown_background(self) {
         self.0.shutdown_background();
     }
 
-    /// See [`Handle::metrics`].
+    /// A view of the runtime's counts.
     pub fn metrics(&self) -> RuntimeMetrics {
         self.0.metrics()
     }

@@ -3,22 +3,23 @@
 //! wakeline's sockets and timers work anywhere. Here they refuse where tokio's do, so that a program
 //! written on this package still runs once the patch is removed.
 
-use wakeline_runtime::Handle;
-
 #[derive(Debug)]
 pub(crate) struct Settings {
     pub(crate) has_io: bool,
     pub(crate) has_time: bool,
     /// Whether it is a `LocalRuntime`.
     pub(crate) is_local: bool,
-    #[cfg(tokio_unstable)]
+    #[cfg(all(tokio_unstable, feature = "rt"))]
     pub(crate) recorder: std::sync::Arc<super::unstable::Recorder>,
 }
 
 /// Reads the settings of this thread's runtime. One that the facade built has none.
 #[inline]
 pub(crate) fn current<R>(read: impl FnOnce(&Settings) -> R) -> Option<R> {
-    Handle::with_current_extension(read)
+    #[cfg(feature = "rt")]
+    return wakeline_runtime::Handle::with_current_extension(read);
+    #[cfg(not(feature = "rt"))]
+    None.map(read)
 }
 
 /// Programs match on how this begins.
@@ -26,6 +27,7 @@ pub(crate) const NO_RUNTIME: &str = "there is no reactor running, must be called
     this thread is in none, so use `block_on` or `Handle::enter`";
 
 /// Panics unless this thread is in a runtime, or runs an executor.
+#[cfg(feature = "rt")]
 #[inline]
 #[track_caller]
 pub(crate) fn require_executor() {
@@ -52,6 +54,7 @@ pub(crate) fn require_io() {
 }
 
 /// Panics unless this thread's runtime has timers.
+#[cfg_attr(not(feature = "time"), allow(dead_code))]
 #[inline]
 #[track_caller]
 pub(crate) fn require_time() {

@@ -53,7 +53,12 @@ pin_project! {
     }
 }
 
-/// Makes `fut` wait for budget, and spend a unit when it is ready.
+/// Makes `fut` wait for budget, and spend a unit when it is ready. A loop over another library's
+/// future that is always ready then yields now and then.
+///
+/// # Cancel safety
+///
+/// That of `fut`.
 #[inline]
 pub fn cooperative<F: Future>(fut: F) -> Coop<F> {
     Coop { future: fut }
@@ -77,7 +82,12 @@ pin_project! {
     }
 }
 
-/// Runs `inner` with no budget, so that it yields only when it has to wait.
+/// Runs `inner` with no budget, so that it yields only when it has to wait. If it never has to, it
+/// holds up the other tasks of its thread.
+///
+/// # Cancel safety
+///
+/// That of `inner`.
 pub fn unconstrained<F>(inner: F) -> Unconstrained<F> {
     Unconstrained { future: inner }
 }

@@ -10,6 +10,22 @@ use crate::runtime::Handle;
 use crate::task::start::boxed_if_large;
 
 /// Tasks whose results come in the order in which they finish. Dropping the set aborts them.
+///
+/// A task stays in the set, and keeps its result in memory, until that result is taken.
+///
+/// ```
+/// # #[tokio::main] async fn main() {
+/// let mut set = tokio::task::JoinSet::new();
+/// for n in 1..=3 {
+///     set.spawn(async move { n * n });
+/// }
+/// let mut sum = 0;
+/// while let Some(square) = set.join_next().await {
+///     sum += square.unwrap();
+/// }
+/// assert_eq!(sum, 14);
+/// # }
+/// ```
 pub struct JoinSet<T>(pub(super) wakeline_executor::JoinSet<T>);
 
 impl<T> JoinSet<T> {
@@ -30,7 +46,11 @@ impl<T> JoinSet<T> {
 }
 
 impl<T: 'static> JoinSet<T> {
-    /// Adds the task of [`spawn`](super::spawn).
+    /// Starts a task on this thread's runtime, and adds it to the set. The handle can abort it.
+    ///
+    /// # Panics
+    ///
+    /// Outside a runtime.
     #[track_caller]
     pub fn spawn<F>(&mut self, task: F) -> AbortHandle
     where
@@ -40,7 +60,7 @@ impl<T: 'static> JoinSet<T> {
         boxed_if_large!(task: F => self.0.insert(super::spawn(task)))
     }
 
-    /// Adds the task of [`Handle::spawn`].
+    /// Starts a task on the runtime of `handle`, and adds it to the set.
     #[track_caller]
     pub fn spawn_on<F>(&mut self, task: F, handle: &Handle) -> AbortHandle
     where
@@ -50,13 +70,17 @@ impl<T: 'static> JoinSet<T> {
         boxed_if_large!(task: F => self.0.insert(handle.spawn(task)))
     }
 
-    /// Adds the task of [`spawn_local`](super::spawn_local).
+    /// Starts a task that stays on this thread, and adds it to the set.
+    ///
+    /// # Panics
+    ///
+    /// Where [`spawn_local`](super::spawn_local) does: outside a `LocalSet` or a `LocalRuntime`.
     #[track_caller]
     pub fn spawn_local<F: Future<Output = T> + 'static>(&mut self, task: F) -> AbortHandle {
         boxed_if_large!(task: F => self.0.insert(super::spawn_local(task)))
     }
 
-    /// Adds the task of [`LocalSet::spawn_local`].
+    /// Starts a task in `local_set`, and adds it to this set. It runs only while `local_set` does.
     #[track_caller]
     pub fn spawn_local_on<F>(&mut self, task: F, local_set: &LocalSet) -> AbortHandle
     where
@@ -65,7 +89,8 @@ impl<T: 'static> JoinSet<T> {
         boxed_if_large!(task: F => self.0.insert(local_set.spawn_local(task)))
     }
 
-    /// Adds the job of [`spawn_blocking`](super::spawn_blocking).
+    /// Runs `f` on a thread where it may block, and adds that job to the set. Once it has started,
+    /// neither an abort nor the drop of the set stops it.
     #[track_caller]
     pub fn spawn_blocking<F>(&mut self, f: F) -> AbortHandle
     where
@@ -75,7 +100,7 @@ impl<T: 'static> JoinSet<T> {
         self.0.insert(super::spawn_blocking(f))
     }
 
-    /// Adds the job of [`Handle::spawn_blocking`].
+    /// As [`spawn_blocking`](Self::spawn_blocking), on the threads of the runtime of `handle`.
     #[track_caller]
     pub fn spawn_blocking_on<F>(&mut self, f: F, handle: &Handle) -> AbortHandle
     where
@@ -85,17 +110,28 @@ impl<T: 'static> JoinSet<T> {
         self.0.insert(handle.spawn_blocking(f))
     }
 
-    /// Waits for a task to finish, unless the set is empty. Cancelling it loses no result.
+    /// Waits for a task to finish, and takes its result. It is `None` at once if the set is empty,
+    /// and an error for a task that panicked or was aborted.
+    ///
+    /// # Cancel safety
+    ///
+    /// If the future is dropped, no result has been taken from the set.
     pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
         self.0.join_next().await
     }
 
-    /// As [`join_next`](Self::join_next), with the task's id.
+    /// Waits for a task to finish, and takes its id and its result. An error has the id too. It is
+    /// `None` at once if the set is empty.
+    ///
+    /// # Cancel safety
+    ///
+    /// If the future is dropped, no result has been taken from the set.
     pub async fn join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
         self.0.join_next_with_id().await
     }
 
-    /// The result of a task that has finished already, if there is one.
+    /// Takes the result of a task that has finished already. It is `None` if there is none, whether
+    /// or not others are still running.
     pub fn try_join_next(&mut self) -> Option<Result<T, JoinError>> {
         self.0.try_join_next()
     }
@@ -105,7 +141,7 @@ impl<T: 'static> JoinSet<T> {
         self.0.try_join_next_with_id()
     }
 
-    /// The poll form of [`join_next`](Self::join_next).
+    /// The poll form of [`join_next`](Self::join_next). Only the waker of the latest call is woken.
     pub fn poll_join_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T, JoinError>>> {
         self.0.poll_join_next(cx)
     }
@@ -118,12 +154,25 @@ impl<T: 'static> JoinSet<T> {
         self.0.poll_join_next_with_id(cx)
     }
 
-    /// Waits for every task, and panics if one panicked or was cancelled.
+    /// Waits for every task, and returns their outputs in the order in which they finished.
+    ///
+    /// # Panics
+    ///
+    /// If a task panics or is cancelled. The others are then aborted.
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future aborts the tasks, and loses the outputs so far.
     pub async fn join_all(self) -> Vec<T> {
         self.0.join_all().await
     }
 
-    /// Aborts every task, and waits until they have all ended.
+    /// Aborts every task, and waits until they have all ended. Their results and panics are
+    /// discarded.
+    ///
+    /// # Cancel safety
+    ///
+    /// If the future is dropped, the tasks that are left stay in the set, aborted.
     pub async fn shutdown(&mut self) {
         self.0.shutdown().await;
     }

@@ -13,9 +13,26 @@ use super::JoinHandle;
 use super::start::{boxed_if_large, task};
 use crate::runtime::{Id, Runtime, RuntimeFlavor, settings};
 
-/// Spawns a task that stays on this thread: on the current
-/// [`LocalRuntime`](crate::runtime::LocalRuntime), or else the current [`LocalSet`].
-/// Panics if there is neither.
+/// Starts a task that stays on this thread, and so need not be `Send`.
+///
+/// It goes to the current [`LocalRuntime`](crate::runtime::LocalRuntime), or else the current
+/// [`LocalSet`].
+///
+/// # Panics
+///
+/// If there is neither.
+///
+/// # Cancel safety
+///
+/// Dropping the handle detaches the task, which goes on.
+///
+/// ```
+/// # #[tokio::main] async fn main() {
+/// let shared = std::rc::Rc::new(7);
+/// let inside = async { tokio::task::spawn_local(async move { *shared }).await };
+/// assert_eq!(tokio::task::LocalSet::new().run_until(inside).await.unwrap(), 7);
+/// # }
+/// ```
 #[track_caller]
 pub fn spawn_local<F>(future: F) -> JoinHandle<F::Output>
 where
@@ -50,10 +67,23 @@ pub(super) fn spawn_here<F: Future + 'static>(
     }
 }
 
-/// Tasks that stay on one thread, and run while the set or its [`run_until`](Self::run_until) is
-/// awaited.
+/// Tasks that stay on one thread, and so need not be `Send`.
 ///
-/// As a future it is ready when no task is left. Dropping it cancels the tasks.
+/// They run only while the set or its [`run_until`](Self::run_until) is awaited. As a future, the
+/// set is ready when no task is left. Dropping it cancels the tasks.
+///
+/// ```
+/// # #[tokio::main] async fn main() {
+/// let count = std::rc::Rc::new(std::cell::Cell::new(0));
+/// let set = tokio::task::LocalSet::new();
+/// for _ in 0..3 {
+///     let count = count.clone();
+///     set.spawn_local(async move { count.set(count.get() + 1) });
+/// }
+/// set.await;
+/// assert_eq!(count.get(), 3);
+/// # }
+/// ```
 #[derive(Debug, Default)]
 pub struct LocalSet(pub(super) wakeline_runtime::LocalSet);
 
@@ -79,7 +109,7 @@ impl LocalSet {
         }
     }
 
-    /// Adds a task, whether or not the set is running.
+    /// Adds a task, and returns a handle to await its output. It starts once the set runs.
     #[track_caller]
     pub fn spawn_local<F>(&self, future: F) -> JoinHandle<F::Output>
     where
@@ -89,7 +119,12 @@ impl LocalSet {
         boxed_if_large!(future: F => self.0.spawn(task(), future))
     }
 
-    /// Blocks on [`run_until`](Self::run_until).
+    /// Blocks this thread on `rt` until `future` is ready, and runs the set's tasks meanwhile.
+    /// Those that are left stay in the set.
+    ///
+    /// # Panics
+    ///
+    /// Inside async code.
     #[track_caller]
     pub fn block_on<F: Future>(&self, rt: &Runtime, future: F) -> F::Output {
         boxed_if_large!(future: F => rt.block_on(self.run_until(future)))

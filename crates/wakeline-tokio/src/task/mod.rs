@@ -29,16 +29,44 @@ use start::{boxed_if_large, task};
 pub use task_local::LocalKey;
 #[doc(hidden)]
 pub use wakeline_executor::task_local as __task_local;
+/// ```
+/// # #[tokio::main] async fn main() {
+/// let task = tokio::spawn(std::future::pending::<()>());
+/// task.abort();
+/// assert!(task.await.unwrap_err().is_cancelled());
+/// # }
+/// ```
 #[doc(inline)]
-pub use wakeline_runtime::task::{AbortHandle, Id, JoinError, JoinHandle, id, try_id};
+pub use wakeline_runtime::task::JoinHandle;
+#[doc(inline)]
+pub use wakeline_runtime::task::{AbortHandle, Id, JoinError, id, try_id};
 
 /// The futures that this module's types return.
 pub mod futures {
     pub use super::task_local::TaskLocalFuture;
 }
 
-/// Spawns a task on the thread's runtime, and panics if there is none. Dropping the handle detaches
-/// the task.
+/// Starts `future` as a task of this thread's runtime, and returns a handle to await its output.
+///
+/// The task runs whether or not the handle is awaited, and may move between threads at any
+/// `.await`. It is never polled inside this call. It ends when the future returns or panics, when
+/// it is [aborted](JoinHandle::abort), or when the runtime shuts down.
+///
+/// # Panics
+///
+/// Outside a runtime. A panic in the task reaches the handle as a [`JoinError`].
+///
+/// # Cancel safety
+///
+/// Dropping the handle detaches the task, which goes on. To have tasks cancelled together with
+/// their owner, use a [`JoinSet`].
+///
+/// ```
+/// # #[tokio::main] async fn main() {
+/// let task = tokio::spawn(async { 6 * 7 });
+/// assert_eq!(task.await.unwrap(), 42);
+/// # }
+/// ```
 #[inline]
 #[track_caller]
 pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
@@ -50,8 +78,23 @@ where
     boxed_if_large!(future: F => wakeline_executor::spawn_with(task(), future))
 }
 
-/// Lets other tasks run. On a current-thread runtime that includes those that they wake in turn,
-/// and those whose timers or I/O are ready, which tests written for tokio tend to rely on.
+/// Lets other tasks run, and then goes on.
+///
+/// On a current-thread runtime that includes the tasks that those wake in turn, and those whose
+/// timers or I/O are ready. Don't rely on it for order on a pool. In a loop,
+/// [`coop::consume_budget`] is cheaper, since it yields only now and then.
+///
+/// # Cancel safety
+///
+/// Nothing is lost if the future is dropped.
+///
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let other = tokio::spawn(async {});
+/// tokio::task::yield_now().await;
+/// assert!(other.is_finished());
+/// # }
+/// ```
 pub async fn yield_now() {
     let mut yielded = false;
     poll_fn(move |cx| {

@@ -8,7 +8,22 @@ use std::task::{Context, Poll};
 use pin_project_lite::pin_project;
 use wakeline_executor::{self as executor, AccessError};
 
-/// Declares keys of type [`LocalKey`](crate::task::LocalKey), as in `static NAME: Type;`.
+/// Declares keys of type [`LocalKey`](crate::task::LocalKey), whose values follow a future from
+/// thread to thread.
+///
+/// A key has a value only inside a [`scope`](crate::task::LocalKey::scope). A task that is spawned
+/// there does not inherit it.
+///
+/// ```
+/// tokio::task_local! {
+///     static REQUEST: u32;
+/// }
+///
+/// # #[tokio::main] async fn main() {
+/// assert_eq!(REQUEST.scope(7, async { REQUEST.get() }).await, 7);
+/// assert!(REQUEST.try_get().is_err());
+/// # }
+/// ```
 #[macro_export]
 macro_rules! task_local {
     ($($(#[$attribute:meta])* $visibility:vis static $name:ident: $value:ty);* $(;)?) => {$(
@@ -20,7 +35,7 @@ macro_rules! task_local {
     )*};
 }
 
-/// The key of a value that follows a future from thread to thread.
+/// The key of a value that follows a future from thread to thread. [`task_local!`] declares one.
 pub struct LocalKey<T: 'static>(&'static executor::LocalKey<T>);
 
 impl<T: 'static> LocalKey<T> {
@@ -29,7 +44,15 @@ impl<T: 'static> LocalKey<T> {
         Self(key)
     }
 
-    /// Gives the key `value` while `f` is polled or dropped.
+    /// Wraps `f`, so that the key has `value` while `f` is polled or dropped. Scopes may nest.
+    ///
+    /// # Panics
+    ///
+    /// If the result is polled inside [`with`](Self::with) on the same key.
+    ///
+    /// # Cancel safety
+    ///
+    /// That of `f`.
     pub fn scope<F: Future>(&'static self, value: T, f: F) -> TaskLocalFuture<T, F> {
         TaskLocalFuture {
             scope: self.0.scope(value, f),

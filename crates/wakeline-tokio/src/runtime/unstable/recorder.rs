@@ -201,7 +201,8 @@ impl Observer for Recorder {
             own.latencies.add(latency, buckets);
         }
         own.thread = Some(thread::current().id());
-        let is_timed = is_spawned(task) && (self.poll_buckets.is_some() || own.polls % SAMPLE == 0);
+        let is_timed =
+            is_spawned(task) && (self.poll_buckets.is_some() || own.polls.is_multiple_of(SAMPLE));
         own.polls += u64::from(is_spawned(task));
         let seed = self
             .options
