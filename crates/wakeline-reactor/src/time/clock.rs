@@ -30,7 +30,7 @@ pub fn real_now() -> Instant {
 ///
 /// # Panics
 ///
-/// Outside a current-thread wakeline runtime, or if the clock is paused already.
+/// Outside a current-thread runtime, or if the clock is paused already.
 #[track_caller]
 pub fn pause() {
     let clock = &pausable().clock;
@@ -76,8 +76,8 @@ fn pausable() -> Arc<Driver> {
     );
     let pausable = driver.filter(|driver| driver.clock.pausable.load(Relaxed));
     pausable.expect(
-        "only a current-thread wakeline runtime can pause its clock: \
-         use `#[wakeline::test]` or `Builder::new_current_thread()`",
+        "only a current-thread runtime can pause its clock: \
+         use `flavor = \"current_thread\"` or `Builder::new_current_thread()`",
     )
 }
 

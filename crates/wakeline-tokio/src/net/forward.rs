@@ -124,7 +124,7 @@ macro_rules! readiness_methods {
     };
     (|$this:ident| $source:expr, $label:expr) => {
         /// Waits for one of the states that `interest` asks about, and returns those that hold.
-        /// They go on holding until an operation says `WouldBlock`. Cancel safe.
+        /// They count as holding until an operation finds otherwise. Cancel safe.
         pub async fn ready(&self, interest: crate::io::Interest) -> io::Result<crate::io::Ready> {
             crate::net::readiness::without_budget(self.0.ready(interest)).await
         }

@@ -179,7 +179,7 @@ macro_rules! stream {
         impl $half {
             forward! {
                 /// Waits for one of the states that `interest` asks about, and returns those that
-                /// hold. They go on holding until an operation says `WouldBlock`. Cancel safe.
+                /// hold. They count as holding until an operation finds otherwise. Cancel safe.
                 async fn ready(interest: crate::io::Interest) -> io::Result<crate::io::Ready>;
                 /// The address of this end.
                 fn local_addr() -> io::Result<$address>;

@@ -140,7 +140,7 @@ macro_rules! pipe_end {
 
             forward! {
                 /// Waits for one of the states that `interest` asks about, and returns those that
-                /// hold. They go on holding until an operation says `WouldBlock`. Cancel safe.
+                /// hold. They count as holding until an operation finds otherwise. Cancel safe.
                 async fn ready(interest: Interest) -> io::Result<Ready>;
             }
         }
