@@ -6,8 +6,8 @@
 //!    is only asked for its addresses, which changes nothing, and at worst gives another's.
 
 use std::fmt::Display;
-use std::mem::ManuallyDrop;
-use std::net::TcpStream;
+#[cfg(any(unix, windows))]
+use std::{mem::ManuallyDrop, net::TcpStream};
 
 use wakeline_core::wait::Wait;
 
@@ -32,6 +32,7 @@ pub(crate) fn pair(local: impl Display, peer: Option<impl Display>) -> String {
 }
 
 /// `None` if `number` is not an open socket's descriptor.
+#[cfg(any(unix, windows))]
 pub(crate) fn addresses(number: u64) -> Option<String> {
     let descriptor = i32::try_from(number).ok()?;
     #[cfg(unix)]
@@ -50,6 +51,11 @@ pub(crate) fn addresses(number: u64) -> Option<String> {
         #[cfg(not(unix))]
         Err(_) => None,
     }
+}
+
+#[cfg(not(any(unix, windows)))]
+pub(crate) fn addresses(_: u64) -> Option<String> {
+    None
 }
 
 #[cfg(unix)]

@@ -62,6 +62,8 @@ pub(crate) fn of(
     let documented: Vec<_> = documented.collect();
 
     let target_dir = workspace.side_target_dir("api").join(name);
+    // Every set of features writes the same files, and cargo would take another's for fresh.
+    workspace.sh.remove_path(target_dir.join("doc"))?;
     let hidden = if hidden == Hidden::Include {
         "--document-hidden-items"
     } else {
@@ -80,6 +82,7 @@ pub(crate) fn of(
         .env("RUSTC_BOOTSTRAP", "1")
         .env("RUSTFLAGS", cfg)
         .env("RUSTDOCFLAGS", flags)
+        .quiet()
         .run()?;
 
     let mut crates = Vec::new();
