@@ -252,6 +252,11 @@ impl Handle {
         self.shared.metrics()
     }
 
+    /// [`Metrics::workers`], without the cost of the other counts.
+    pub fn num_workers(&self) -> usize {
+        self.shared.workers.regulars()
+    }
+
     /// The counts of the worker with this index, if there is one.
     pub fn worker_metrics(&self, index: usize) -> Option<WorkerMetrics> {
         self.shared.worker_metrics(index)

@@ -49,6 +49,6 @@ pub struct WorkerMetrics {
     pub is_parked: bool,
     /// How long a thread has run it without being parked.
     pub busy_time: Duration,
-    /// The ready tasks in its queue. An `Executor` reports that every 64 polls.
+    /// The ready tasks in its queue and its spares'. An `Executor` reports that every 64 polls.
     pub queue_depth: usize,
 }

@@ -24,7 +24,7 @@ impl RuntimeMetrics {
 
     /// The workers: 1 on a current-thread runtime.
     pub fn num_workers(&self) -> usize {
-        self.totals().workers
+        self.0.0.executor.num_workers()
     }
 
     /// The counts of the worker with this index, if it is below

@@ -17,8 +17,13 @@ const SUBSETS: &[&str] = &[
     "rt-multi-thread io-std signal sync time",
 ];
 
-/// Tracing a poll that the caller makes. The drop-in's manual says that these are missing.
+/// Running inside a host's event loop, and tracing a poll that the caller makes. The drop-in's manual
+/// says that these are missing.
 const LEFT_OUT: &[&str] = &[
+    "tokio::runtime::Builder::build_event_loop",
+    "tokio::runtime::Builder::build_local_event_loop",
+    "tokio::runtime::Builder::on_work_available",
+    "tokio::runtime::event_loop",
     "tokio::runtime::dump::Root",
     "tokio::runtime::dump::Trace::capture",
     "tokio::runtime::dump::Trace::root",

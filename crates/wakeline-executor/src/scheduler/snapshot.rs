@@ -103,7 +103,9 @@ impl Shared {
             parks: park_edges.div_ceil(2),
             is_parked: worker.is_parked(),
             busy_time: with_spares().map(|worker| worker.busy_time.total()).sum(),
-            queue_depth: worker.counters.get(Count::Queued) as usize + worker.stealable(),
+            queue_depth: with_spares()
+                .map(|it| it.counters.get(Count::Queued) as usize + it.stealable())
+                .sum(),
         })
     }
 }

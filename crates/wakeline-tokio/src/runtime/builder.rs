@@ -29,7 +29,7 @@ pub struct Builder {
     inner: wakeline_runtime::Builder,
     pub(super) flavor: RuntimeFlavor,
     has_worker_count: bool,
-    pub(super) has_io: bool,
+    has_io: bool,
     has_time: bool,
     is_test: bool,
     park_hooks: ParkHooks,
@@ -73,10 +73,6 @@ impl Builder {
     }
 
     /// Allows sockets, pipes and signals. Without this, making one panics.
-    #[cfg(any(
-        feature = "net",
-        all(unix, any(feature = "process", feature = "signal"))
-    ))]
     pub fn enable_io(&mut self) -> &mut Self {
         self.has_io = true;
         self
@@ -185,10 +181,6 @@ impl Builder {
     /// # Panics
     ///
     /// If `capacity` is zero.
-    #[cfg(any(
-        feature = "net",
-        all(unix, any(feature = "process", feature = "signal"))
-    ))]
     #[track_caller]
     pub fn max_io_events_per_tick(&mut self, capacity: usize) -> &mut Self {
         assert!(capacity > 0, "max_io_events_per_tick must be non-zero");
@@ -200,10 +192,6 @@ impl Builder {
     /// # Panics
     ///
     /// If `capacity` is zero.
-    #[cfg(any(
-        feature = "net",
-        all(unix, any(feature = "process", feature = "signal"))
-    ))]
     #[track_caller]
     pub fn max_io_events_per_busy_tick(&mut self, capacity: usize) -> &mut Self {
         assert!(capacity > 0, "max_io_events_per_busy_tick must be non-zero");

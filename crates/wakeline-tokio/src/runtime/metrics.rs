@@ -45,9 +45,13 @@ impl RuntimeMetrics {
 
     #[track_caller]
     pub(super) fn worker(&self, index: usize) -> WorkerMetrics {
-        match self.0.worker(index) {
-            Some(worker) => worker,
-            None => panic!("no worker {index}: there are {}", self.num_workers()),
-        }
+        self.require_worker(index);
+        self.0.worker(index).expect("the index was checked")
+    }
+
+    #[track_caller]
+    pub(super) fn require_worker(&self, index: usize) {
+        let count = self.num_workers();
+        assert!(index < count, "no worker {index}: there are {count}");
     }
 }

@@ -236,3 +236,21 @@ fn a_dump_has_the_line_at_which_a_task_waits() {
     let mut symbols = chains[0].frames().flat_map(|frame| frame.symbols());
     assert!(symbols.any(|it| it.lineno() == Some(LINE)), "{chains:?}");
 }
+
+#[test]
+fn a_poll_is_counted_together_with_its_time() {
+    let runtime = Builder::new_current_thread()
+        .enable_metrics_poll_time_histogram()
+        .metrics_poll_time_histogram_configuration(HistogramConfiguration::linear(MILLI, 1))
+        .build()
+        .unwrap();
+    let counts = || {
+        let metrics = Handle::current().metrics();
+        let timed = metrics.poll_time_histogram_bucket_count(0, 0);
+        (metrics.worker_poll_count(0), timed)
+    };
+    runtime.block_on(async move {
+        assert_eq!(tokio::spawn(async move { counts() }).await.unwrap(), (0, 0));
+        assert_eq!(counts(), (1, 1));
+    });
+}

@@ -135,8 +135,7 @@ impl Builder {
     /// Allows I/O. There is no io_uring, so files still use the blocking pool.
     #[cfg(all(feature = "io-uring", feature = "fs", target_os = "linux"))]
     pub fn enable_io_uring(&mut self) -> &mut Self {
-        self.has_io = true;
-        self
+        self.enable_io()
     }
 
     /// Makes `seed` decide the random choices of the runtime's tasks. On one thread they then repeat.

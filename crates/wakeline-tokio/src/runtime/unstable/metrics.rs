@@ -25,7 +25,7 @@ impl RuntimeMetrics {
         worker: usize,
         read: impl FnOnce(&Worker) -> R,
     ) -> R {
-        self.worker(worker);
+        self.require_worker(worker);
         self.recorded(|recorder| read(&recorder.worker(worker, || self.num_workers())))
     }
 
@@ -90,7 +90,7 @@ impl RuntimeMetrics {
         self.worker(worker).thefts
     }
 
-    /// The worker's polls of spawned tasks, with those of the spares that stood in for it.
+    /// The worker's finished polls of spawned tasks, with those of the spares that stood in for it.
     #[track_caller]
     pub fn worker_poll_count(&self, worker: usize) -> u64 {
         self.of_worker(worker, |worker| worker.polls)

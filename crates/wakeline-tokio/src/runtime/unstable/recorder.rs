@@ -116,9 +116,9 @@ impl Recorder {
     /// The counts of the worker that this thread runs, or else those of the other threads.
     fn own(&self, worker: Option<usize>) -> MutexGuard<'_, Worker> {
         match worker {
-            Some(index) => self.worker(index, || {
-                wakeline_executor::Handle::current().metrics().workers
-            }),
+            Some(index) => {
+                self.worker(index, || wakeline_executor::Handle::current().num_workers())
+            }
             None => lock(&self.outside),
         }
     }
@@ -154,10 +154,16 @@ impl Recorder {
         if let Some(outer) = poll.outer_rng {
             random::replace(outer);
         }
-        if let Some(started) = poll.started {
-            let time = started.elapsed();
-            self.own(poll.worker)
-                .record(time, self.poll_buckets.as_ref());
+        if is_spawned(task) {
+            // All at once: tokio-metrics reads a worker's histograms only if its count has grown.
+            let mut own = self.own(poll.worker);
+            own.polls += 1;
+            if let Some(started) = poll.started {
+                own.record(started.elapsed(), self.poll_buckets.as_ref());
+            }
+            if let Some((latency, buckets)) = poll.latency.zip(self.latency_buckets.as_ref()) {
+                own.latencies.add(latency, buckets);
+            }
         }
         call(&self.options.after_poll, task, poll.latency);
         poll.worker
@@ -197,13 +203,9 @@ impl Observer for Recorder {
         let latency = self.dequeue(task);
         call(&self.options.before_poll, task, latency);
         let mut own = self.own(worker);
-        if let Some((latency, buckets)) = latency.zip(self.latency_buckets.as_ref()) {
-            own.latencies.add(latency, buckets);
-        }
         own.thread = Some(thread::current().id());
         let is_timed =
             is_spawned(task) && (self.poll_buckets.is_some() || own.polls.is_multiple_of(SAMPLE));
-        own.polls += u64::from(is_spawned(task));
         let seed = self
             .options
             .seed
