@@ -1,39 +1,40 @@
 //! Workloads written for tokio alone. `whole WORKLOAD THREADS` prints the nanoseconds per item.
 //! For `redis`, `REDIS_PORT` names a server on loopback.
 
+mod harness;
+
 use std::convert::Infallible;
-use std::future::poll_fn;
 use std::io::{Read, Write};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use axum::serve::ListenerExt;
 use axum::{Router, routing::get};
 use reqwest::Version;
-use tokio::runtime::Builder;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Barrier, Notify, broadcast};
 use tower::{Service, ServiceBuilder, ServiceExt};
+use tower_http::services::ServeDir;
 
-const LONG: Duration = Duration::from_secs(30);
+use crate::harness::{LONG, in_tasks, measure, requeue};
+
+const SAMPLE: Duration = Duration::from_millis(200);
 static BODY: [u8; 1024] = [b'x'; 1024];
 
 fn main() {
     let [_, name, threads] = &Vec::from_iter(std::env::args())[..] else {
         panic!("usage: whole WORKLOAD THREADS");
     };
-    let mut builder = Builder::new_current_thread();
-    if let workers @ 2.. = threads.parse().unwrap() {
-        builder = Builder::new_multi_thread();
-        builder.worker_threads(workers);
-    }
-    let runtime = builder.enable_all().build().unwrap();
+    let runtime = harness::runtime(threads.parse().unwrap());
     let workload = match &**name {
         "http1" => runtime.spawn(http(Version::HTTP_11)),
         "http2" => runtime.spawn(http(Version::HTTP_2)),
         "middleware" => runtime.spawn(measure(middleware)),
+        "static_files" => runtime.spawn(static_files()),
+        "proxy" => runtime.spawn(proxy()),
         "redis" => runtime.spawn(redis()),
         "latency_p99" => runtime.spawn(latency(0.99)),
         "latency_p999" => runtime.spawn(latency(0.999)),
@@ -46,56 +47,25 @@ fn main() {
     println!("{}", runtime.block_on(workload).unwrap());
 }
 
-/// Runs `pass`, which returns its number of items, once to warm up and then for 200 ms. Returns the
-/// median cost.
-async fn measure<F: Future<Output = usize>>(pass: impl Fn() -> F) -> f64 {
-    pass().await;
-    let (start, mut costs) = (Instant::now(), Vec::new());
-    while costs.is_empty() || start.elapsed() < Duration::from_millis(200) {
-        let start = Instant::now();
-        let items = pass().await;
-        costs.push(start.elapsed().as_nanos() as f64 / items as f64);
-    }
-    costs.sort_by(f64::total_cmp);
-    costs[costs.len() / 2]
-}
-
-/// Runs `count` tasks, and adds up their items.
-async fn in_tasks<F>(count: usize, mut task: impl FnMut() -> F) -> usize
-where
-    F: Future<Output = usize> + Send + 'static,
-{
-    let mut items = 0;
-    for task in Vec::from_iter((0..count).map(|_| tokio::spawn(task()))) {
-        items += task.await.unwrap();
-    }
-    items
-}
-
-/// Is pending once. tokio's `yield_now` would add a system call whenever no other task is ready.
-async fn requeue() {
-    let mut first = true;
-    poll_fn(|cx| match std::mem::take(&mut first) {
-        true => {
-            cx.waker().wake_by_ref();
-            Poll::Pending
-        }
-        false => Poll::Ready(()),
-    })
-    .await;
-}
-
-async fn serve() -> SocketAddr {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+async fn listen() -> (TcpListener, SocketAddr) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
+    (listener, address)
+}
+
+fn fixed_reply() -> Router {
+    Router::new().route("/", get(async || &BODY[..]))
+}
+
+async fn serve(app: Router) -> SocketAddr {
+    let (listener, address) = listen().await;
     let listener = listener.tap_io(|stream| stream.set_nodelay(true).unwrap());
-    let app = Router::new().route("/", get(async || &BODY[..]));
     tokio::spawn(axum::serve(listener, app).into_future());
     address
 }
 
 async fn http(version: Version) -> f64 {
-    let url = reqwest::Url::parse(&format!("http://{}", serve().await)).unwrap();
+    let url = reqwest::Url::parse(&format!("http://{}", serve(fixed_reply()).await)).unwrap();
     let mut client = reqwest::Client::builder().no_proxy();
     if version == Version::HTTP_2 {
         client = client.http2_prior_knowledge();
@@ -115,12 +85,78 @@ async fn http(version: Version) -> f64 {
     measure(|| in_tasks(64, task)).await
 }
 
+/// A page's worth of files, from tower-http.
+async fn static_files() -> f64 {
+    const SIZES: [usize; 6] = [300, 2_000, 2_000, 15_000, 60_000, 500_000];
+    let folder = tempfile::tempdir().unwrap();
+    for size in SIZES {
+        std::fs::write(folder.path().join(size.to_string()), vec![b'x'; size]).unwrap();
+    }
+    let address = serve(Router::new().fallback_service(ServeDir::new(&folder))).await;
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let task = || {
+        let client = client.clone();
+        async move {
+            for size in SIZES {
+                let response = client.get(format!("http://{address}/{size}")).send().await;
+                assert_eq!(response.unwrap().bytes().await.unwrap().len(), size);
+            }
+            SIZES.len()
+        }
+    };
+    measure(|| in_tasks(32, task)).await
+}
+
+/// Each connection goes through a proxy, and asks for ten small replies and a large one.
+async fn proxy() -> f64 {
+    static REPLY: [u8; 1 << 20] = [0; 1 << 20];
+    let ((origin, origin_address), (proxy, address)) = (listen().await, listen().await);
+    tokio::spawn(accept_all(origin, async |mut stream| {
+        while let Ok(len) = stream.read_u32().await {
+            stream.write_all(&REPLY[..len as usize]).await.unwrap();
+        }
+    }));
+    tokio::spawn(accept_all(proxy, move |mut client| async move {
+        let mut server = connect(origin_address).await;
+        copy_bidirectional(&mut client, &mut server).await.unwrap();
+    }));
+    let task = || async move {
+        let (mut stream, mut buffer) = (connect(address).await, vec![0; 1 << 16]);
+        for mut left in [200; 10].into_iter().chain([REPLY.len()]) {
+            stream.write_u32(left as u32).await.unwrap();
+            while left > 0 {
+                let len = stream.read(&mut buffer).await.unwrap();
+                assert!(len > 0);
+                left -= len;
+            }
+        }
+        1
+    };
+    measure(|| in_tasks(16, task)).await
+}
+
+async fn connect(address: SocketAddr) -> TcpStream {
+    let stream = TcpStream::connect(address).await.unwrap();
+    stream.set_nodelay(true).unwrap();
+    stream
+}
+
+async fn accept_all<F>(listener: TcpListener, handle: impl Fn(TcpStream) -> F)
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    while let Ok((stream, _)) = listener.accept().await {
+        stream.set_nodelay(true).unwrap();
+        tokio::spawn(handle(stream));
+    }
+}
+
 /// 16 plain threads each send axum a request every 2 ms, whatever its replies take.
 async fn latency(quantile: f64) -> f64 {
     const CLIENTS: u32 = 16;
     const PERIOD: Duration = Duration::from_millis(2);
     const WARM_UP: usize = 50;
-    let address = serve().await;
+    let address = serve(fixed_reply()).await;
     let start = Instant::now() + Duration::from_millis(20);
     let client = move |index: u32| {
         let mut stream = std::net::TcpStream::connect(address).unwrap();

@@ -43,6 +43,8 @@ enum Command {
     },
     /// Programs written for tokio, built on tokio and on the drop-in
     Programs(reports::programs::Options),
+    /// tokio's everyday interfaces, on tokio and on the drop-in
+    Everyday(reports::everyday::Options),
     /// The latency of quick requests beside slow work: on tokio, for an expert, and on the drop-in
     Mixed(reports::mixed::Options),
     /// Takes one sample in this process and prints its cost, for perf and strace
@@ -95,6 +97,7 @@ fn main() -> Result<()> {
         Some(Command::Diagnostics(selection)) => reports::diagnostics::run(&selection),
         Some(Command::Build { runs }) => reports::build::run(runs),
         Some(Command::Programs(options)) => reports::programs::run(&options),
+        Some(Command::Everyday(options)) => reports::everyday::run(&options),
         Some(Command::Mixed(options)) => reports::mixed::run(&options),
         Some(Command::Sample(sample)) => {
             println!("{}", sample.take_here()?);

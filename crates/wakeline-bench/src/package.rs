@@ -10,21 +10,54 @@ use anyhow::{Result, ensure};
 
 const HERE: &str = env!("CARGO_MANIFEST_DIR");
 
-const DEPENDENCIES: &str = r#"
+/// A program in `programs/`.
+pub(crate) struct Program {
+    name: &'static str,
+    source: &'static str,
+    tokio_features: &'static [&'static str],
+    dependencies: &'static str,
+}
+
+const SERVICE_DEPENDENCIES: &str = r#"
 axum = { version = "0.8", default-features = false, features = ["http1", "http2", "tokio"] }
 redis = { version = "1", default-features = false, features = ["tokio-comp"] }
 reqwest = { version = "0.13", default-features = false, features = ["http2"] }
-tower = { version = "0.5", features = ["buffer", "limit", "timeout", "util"] }"#;
+tempfile = "3"
+tower = { version = "0.5", features = ["buffer", "limit", "timeout", "util"] }
+tower-http = { version = "0.6", features = ["fs"] }"#;
 
-/// Builds `programs/{program}.rs`, on the drop-in if `patched`, and returns the executable.
-pub(crate) fn build(program: &str, patched: bool) -> Result<PathBuf> {
-    let (here, name) = (Path::new(HERE), if patched { "drop-in" } else { "real" });
+pub(crate) const WHOLE: Program = Program {
+    name: "whole",
+    source: "whole.rs",
+    tokio_features: &["full"],
+    dependencies: SERVICE_DEPENDENCIES,
+};
+
+pub(crate) const MIXED: Program = Program {
+    name: "mixed",
+    source: "mixed.rs",
+    ..WHOLE
+};
+
+pub(crate) const EVERYDAY: Program = Program {
+    name: "everyday",
+    source: "everyday/main.rs",
+    tokio_features: &["full", "test-util"],
+    dependencies: r#"
+futures-util = { version = "0.3", default-features = false, features = ["sink"] }
+nix = { version = "0.30", features = ["resource"] }
+tempfile = "3"
+tokio-util = { version = "0.7", features = ["codec"] }"#,
+};
+
+/// Builds `program`, on the drop-in if `patched`, and returns the executable.
+pub(crate) fn build(program: &Program, patched: bool) -> Result<PathBuf> {
+    let (here, side) = (Path::new(HERE), if patched { "drop-in" } else { "real" });
+    let name = format!("{}-{side}", program.name);
     let target = here.join("../../target/whole-programs");
-    let folder = target.join(name);
-    let (source, drop_in) = (
-        here.join(format!("programs/{program}.rs")),
-        here.with_file_name("wakeline-tokio"),
-    );
+    let folder = target.join(&name);
+    let source = here.join("programs").join(program.source);
+    let drop_in = here.with_file_name("wakeline-tokio");
     let (version, patch) = if patched {
         (
             "1.999",
@@ -33,11 +66,11 @@ pub(crate) fn build(program: &str, patched: bool) -> Result<PathBuf> {
     } else {
         ("1", String::new())
     };
-    let binary = format!("{program}-{name}");
+    let (dependencies, features) = (program.dependencies, program.tokio_features);
     let manifest = format!(
         "[workspace]\n[package]\nname = {name:?}\nedition = '2024'\n\
-         [[bin]]\nname = {binary:?}\npath = {source:?}\n\
-         [dependencies]{DEPENDENCIES}\ntokio = {{ version = {version:?}, features = ['full'] }}\n{patch}\n"
+         [[bin]]\nname = {name:?}\npath = {source:?}\n[dependencies]{dependencies}\n\
+         tokio = {{ version = {version:?}, features = {features:?} }}\n{patch}\n"
     );
     fs::create_dir_all(&folder)?;
     fs::write(folder.join("Cargo.toml"), manifest)?;
@@ -64,5 +97,5 @@ pub(crate) fn build(program: &str, patched: bool) -> Result<PathBuf> {
         "the {name} build got {tokio}"
     );
     cargo(&["build", "--release"])?;
-    Ok(target.join(format!("release/{binary}{}", env::consts::EXE_SUFFIX)))
+    Ok(target.join(format!("release/{name}{}", env::consts::EXE_SUFFIX)))
 }

@@ -1,4 +1,4 @@
-//! Groups of bars on a logarithmic axis.
+//! Groups of bars, or of rows of marks, on a logarithmic axis.
 
 use std::io;
 use std::path::Path;
@@ -13,19 +13,35 @@ const BAR: f64 = 14.0;
 const GAP: f64 = 10.0;
 const STYLE: &str = ".grey{fill:#9aa3ad}";
 
+/// A name, and the values of each series. One value is drawn as a bar, and several as marks.
+type Group<'a> = (&'a str, Vec<Vec<f64>>);
+
 pub(super) struct Chart<'a> {
     pub(super) title: &'a str,
     pub(super) note: &'a str,
     /// For each bar of a group, its name and its class.
     pub(super) series: &'a [(&'a str, &'a str)],
-    pub(super) groups: Vec<(&'a str, Vec<Option<f64>>)>,
+    pub(super) groups: Vec<Group<'a>>,
     /// Where the bars begin, and the factor from one grid line to the next.
     pub(super) origin: f64,
     pub(super) step: f64,
     pub(super) show: fn(f64) -> String,
 }
 
-impl Chart<'_> {
+impl<'a> Chart<'a> {
+    /// Ratios to tokio, on one thread and on two workers.
+    pub(super) fn of_ratios(title: &'a str, groups: Vec<Group<'a>>) -> Self {
+        Self {
+            title,
+            note: "tokio's cost ÷ wakeline's. Right of 1x, wakeline wins.",
+            series: &[("1 thread", "grey"), ("2 workers", "poll")],
+            groups,
+            origin: 1.0,
+            step: 2.0,
+            show: |ratio| format!("{}x", (ratio * 100.0).round() / 100.0),
+        }
+    }
+
     pub(super) fn save(&self, path: &Path) -> Result<()> {
         let mut svg = Vec::new();
         self.draw(&mut svg)?;
@@ -58,20 +74,42 @@ impl Chart<'_> {
             let top = TOP + group_height * index as f64;
             let at = (AXIS[0] - 12.0, top + (group_height - GAP) / 2.0);
             canvas.text("", Anchor::End, at, name)?;
-            for (line, (value, (_, class))) in values.iter().zip(self.series).enumerate() {
-                let Some(value) = *value else { continue };
+            for (line, (values, (_, class))) in values.iter().zip(self.series).enumerate() {
                 let y = top + BAR * (line as f64 + 0.5);
-                let span = x(value.min(self.origin))..x(value.max(self.origin));
-                canvas.text(
-                    "muted",
-                    Anchor::Start,
-                    (span.end + 6.0, y),
-                    &(self.show)(value),
-                )?;
-                canvas.bar(class, span, y, BAR - 3.0)?;
+                self.draw_values(&mut canvas, values, class, x, y)?;
             }
         }
         canvas.close()
+    }
+
+    fn draw_values(
+        &self,
+        canvas: &mut Canvas<'_>,
+        values: &[f64],
+        class: &str,
+        x: impl Fn(f64) -> f64,
+        y: f64,
+    ) -> io::Result<()> {
+        let Some(most) = values.iter().copied().reduce(f64::max) else {
+            return Ok(());
+        };
+        let mut end = x(most);
+        if let [value] = *values {
+            end = x(value.max(self.origin));
+            canvas.bar(class, x(value.min(self.origin))..end, y, BAR - 3.0)?;
+        } else {
+            for &value in values {
+                canvas.bar(class, x(value) - 1.5..x(value) + 1.5, y, BAR - 3.0)?;
+            }
+            let least = values.iter().copied().fold(most, f64::min);
+            canvas.text(
+                "muted",
+                Anchor::End,
+                (x(least) - 6.0, y),
+                &(self.show)(least),
+            )?;
+        }
+        canvas.text("muted", Anchor::Start, (end + 6.0, y), &(self.show)(most))
     }
 
     fn draw_head(&self, canvas: &mut Canvas<'_>) -> io::Result<()> {

@@ -60,20 +60,14 @@ pub(crate) fn run(options: &Comparison) -> Result<()> {
 fn chart(results: &[Measured]) -> Chart<'static> {
     let ratio = |row: &Row, threads| {
         let is_it = |it: &&Measured| it.row.name == row.name && it.threads == threads;
-        results.iter().find(is_it)?.ratio(Contender::Tokio)
+        let measured = results.iter().find(is_it);
+        Vec::from_iter(measured.and_then(|it| it.ratio(Contender::Tokio)))
     };
     let groups = ROWS
         .iter()
-        .map(|row| (row.name, vec![ratio(row, 1), ratio(row, 2)]));
-    Chart {
-        title: "The runtime alone",
-        note: "tokio's cost ÷ wakeline's. Right of 1x, wakeline wins.",
-        series: &[("1 thread", "grey"), ("2 workers", "poll")],
-        groups: groups.filter(|group| group.1 != [None, None]).collect(),
-        origin: 1.0,
-        step: 2.0,
-        show: |ratio| format!("{}x", (ratio * 100.0).round() / 100.0),
-    }
+        .map(|row| (row.name, vec![ratio(row, 1), ratio(row, 2)]))
+        .filter(|group| !group.1.concat().is_empty());
+    Chart::of_ratios("The runtime alone", groups.collect())
 }
 
 fn chosen_rows(filters: &[String]) -> Result<Vec<Row>> {

@@ -7,8 +7,8 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::chart::Chart;
-use super::{Floors, flavour, print_head, print_row};
-use crate::package::build;
+use super::{Floors, flavour, geometric_mean, print_head, print_row};
+use crate::package::{MIXED, build};
 use crate::sample::costs_from;
 use crate::series::{Series, Unit};
 
@@ -71,7 +71,7 @@ struct Row {
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    let programs = [build("mixed", false)?, build("mixed", true)?];
+    let programs = [build(&MIXED, false)?, build(&MIXED, true)?];
     let mut floors = Floors::default();
     let columns = [
         "load",
@@ -108,10 +108,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 fn chart(rows: &[Row]) -> Chart<'static> {
     let group = |row: &Row| {
         let costs = [Some(&row.tokio), row.expert.as_ref(), Some(&row.drop_in)];
-        (
-            row.load,
-            costs.map(|costs| Some(costs?.p99.median() / 1e6)).into(),
-        )
+        let millis = |costs: Option<&Costs>| Vec::from_iter(costs.map(|it| it.p99.median() / 1e6));
+        (row.load, costs.map(millis).into())
     };
     Chart {
         title: "Quick requests beside slow work",
@@ -185,9 +183,8 @@ fn print_means(rows: &[Row], threads: u8, floors: &mut Floors) {
             .filter(|row| LOADS[..MAIN_LOADS].contains(&row.load));
         let ratios = main.filter_map(|row| Some(ratio(&costs(row)?.p99, &row.drop_in.p99)));
         let ratios = Vec::from_iter(ratios);
-        if let count @ 1.. = ratios.len() {
-            let mean = ratios.iter().product::<f64>().powf(1.0 / count as f64);
-            let floor = floors.judge(mean, floor);
+        if let Some(mean) = geometric_mean(&ratios) {
+            let (count, floor) = (ratios.len(), floors.judge(mean, floor));
             println!(
                 "- The first {count} p99s have a geometric mean of {mean:.2}x {peer} ({floor})."
             );

@@ -4,6 +4,7 @@ pub(crate) mod build;
 mod chart;
 pub(crate) mod comparison;
 pub(crate) mod diagnostics;
+pub(crate) mod everyday;
 pub(crate) mod growth;
 pub(crate) mod mixed;
 pub(crate) mod programs;
@@ -27,6 +28,11 @@ impl Floors {
         anyhow::ensure!(!must_hold || missed == 0, "{missed} floor(s) missed");
         Ok(())
     }
+}
+
+fn geometric_mean(ratios: &[f64]) -> Option<f64> {
+    let logarithms: f64 = ratios.iter().map(|ratio| ratio.ln()).sum();
+    (!ratios.is_empty()).then(|| (logarithms / ratios.len() as f64).exp())
 }
 
 fn flavour(threads: u8) -> &'static str {

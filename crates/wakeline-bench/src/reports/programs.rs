@@ -8,15 +8,17 @@ use anyhow::{Context, Result};
 use wakeline_testkit::Redis;
 
 use super::{Floors, flavour, print_head, print_row};
-use crate::package::build;
+use crate::package::{WHOLE, build};
 use crate::sample::costs_from;
 use crate::series::{Series, Unit};
 
 /// Each workload, with its floors on one thread and on two workers.
-const WORKLOADS: [(&str, [Option<f64>; 2]); 10] = [
+const WORKLOADS: [(&str, [Option<f64>; 2]); 12] = [
     ("http1", [Some(1.0), Some(1.0)]),
     ("http2", [Some(1.0), Some(1.0)]),
     ("middleware", [Some(1.0), Some(1.0)]),
+    ("static_files", [Some(1.0), Some(1.0)]),
+    ("proxy", [Some(1.0), Some(1.0)]),
     ("redis", [None, None]),
     ("latency_p99", [None, None]),
     ("latency_p999", [None, None]),
@@ -48,7 +50,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let redis = is_chosen("redis").then(Redis::start).transpose();
     let redis = redis.context("start redis-server; install it, or name the other workloads")?;
     let redis = redis.as_ref().map(|it| ("REDIS_PORT", it.port.to_string()));
-    let programs = [build("whole", false)?, build("whole", true)?];
+    let programs = [build(&WHOLE, false)?, build(&WHOLE, true)?];
     let mut verdicts = Floors::default();
     let columns = ["workload", "on", "tokio", "drop-in", "vs tokio", "floor"];
     print_head("Whole programs", &columns.map(String::from));
