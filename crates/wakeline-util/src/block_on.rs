@@ -1,5 +1,6 @@
 //! The loop that parks a thread until a future is ready.
 
+use std::cell::Cell;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
@@ -7,16 +8,40 @@ use std::task::Wake;
 use std::task::{Context, Poll, Waker};
 #[cfg(not(wakeline_loom))]
 use std::thread;
+use std::time::Instant;
 
 #[cfg(wakeline_loom)]
 use loom::thread;
 
+use crate::Linger;
 use crate::primitives::AtomicBool;
+
+// A thread that blocks once, briefly, is likely to do so again.
+std::thread_local!(static LINGER: Cell<Linger> = const { Cell::new(Linger::new()) });
 
 struct Unparker {
     thread: thread::Thread,
     /// The thread's own park token is not enough: code inside the poll may park, and consume it.
     woken: AtomicBool,
+}
+
+impl Unparker {
+    fn wait(&self) {
+        let take_wake = || self.woken.swap(false, Acquire);
+        if take_wake() {
+            return;
+        }
+        let mut linger = LINGER.get();
+        if !linger.until(|| self.woken.load(Acquire) && take_wake()) {
+            let start = Instant::now();
+            thread::park();
+            while !take_wake() {
+                thread::park();
+            }
+            linger.on_sleep(Some(start.elapsed()));
+        }
+        LINGER.set(linger);
+    }
 }
 
 impl Wake for Unparker {
@@ -43,8 +68,6 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
         if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
             return output;
         }
-        while !unparker.woken.swap(false, Acquire) {
-            thread::park();
-        }
+        unparker.wait();
     }
 }

@@ -6,6 +6,7 @@ mod block_on;
 pub mod env;
 mod epoch;
 mod fork;
+mod linger;
 #[cfg(all(test, wakeline_loom))]
 #[path = "../tests/unit/loom_models.rs"]
 mod loom_models;
@@ -22,6 +23,7 @@ pub mod threads;
 pub use block_on::block_on;
 pub use epoch::epoch;
 pub use fork::PerProcess;
+pub use linger::Linger;
 #[cfg(wakeline_loom)]
 pub use primitives::StandIn as SpinLock;
 pub use shrink::{Shrink, shrink_target};

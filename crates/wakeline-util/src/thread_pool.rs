@@ -5,15 +5,17 @@ use std::collections::VecDeque;
 use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle, ThreadId};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fmt, iter, mem};
 
 use wakeline_core::util::lock;
 use wakeline_core::{ThreadSource, ThreadStarter, contain_panic};
 
-use crate::{Shrink, fork, threads};
+use crate::{Linger, Shrink, fork, threads};
 
 /// What a [shutdown](ThreadPool::shutdown) does about a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +50,8 @@ pub struct Refused(pub Job, pub io::Error);
 pub struct ThreadPool {
     state: Mutex<State>,
     job_queued: Condvar,
+    /// Tells the thread that lingers to look at the queue. It is only a hint.
+    nudge: AtomicBool,
     /// Signalled when a shutdown has one thing less to wait for.
     progress: Condvar,
     max_threads: usize,
@@ -65,6 +69,11 @@ struct State {
     running: HashMap<ThreadId, AtShutdown, BuildHasherDefault<DefaultHasher>>,
     starting: usize,
     idle: usize,
+    /// When a thread last went to sleep, unless a job has been queued since.
+    asleep_since: Option<Instant>,
+    linger: Linger,
+    /// One of the idle threads is awake, and will look at the queue before it sleeps.
+    is_lingering: bool,
     handles: Vec<JoinHandle<()>>,
     closed: bool,
     /// Which of a line of forked processes the threads are in.
@@ -83,6 +92,7 @@ impl ThreadPool {
         Arc::new(Self {
             state: Mutex::default(),
             job_queued: Condvar::new(),
+            nudge: AtomicBool::new(false),
             progress: Condvar::new(),
             max_threads,
             keep_alive,
@@ -141,8 +151,16 @@ impl ThreadPool {
             return drop(state);
         }
         state.queue.push_back(job);
+        if let Some(since) = state.asleep_since.take() {
+            state.linger.on_sleep(Some(since.elapsed()));
+        }
+        let is_for_lingerer = state.is_lingering && state.queue.len() == 1;
         drop(state);
-        self.job_queued.notify_one();
+        if is_for_lingerer {
+            self.nudge.store(true, Relaxed);
+        } else {
+            self.job_queued.notify_one();
+        }
     }
 
     fn start_with(
@@ -175,6 +193,10 @@ impl ThreadPool {
         state.idle += 1;
         state.running.insert(thread, AtShutdown::Wait);
         let nothing = |state: &mut State| state.queue.is_empty() && !state.closed;
+        if nothing(&mut state) && !state.is_lingering {
+            state = self.linger(state);
+            state.asleep_since = nothing(&mut state).then(Instant::now);
+        }
         let waited = self
             .job_queued
             .wait_timeout_while(state, self.keep_alive, nothing);
@@ -190,6 +212,22 @@ impl ThreadPool {
             self.progress.notify_all();
         }
         job
+    }
+
+    /// Stays awake for a moment, if jobs have been coming in quick succession.
+    fn linger<'a>(&'a self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
+        let mut linger = state.linger;
+        if !linger.is_promising() {
+            return state;
+        }
+        state.is_lingering = true;
+        self.nudge.store(false, Relaxed);
+        drop(state);
+        linger.until(|| self.nudge.load(Relaxed));
+        let mut state = self.state();
+        state.is_lingering = false;
+        state.linger = linger;
+        state
     }
 
     /// Treats each job as its [`AtShutdown`] says, waits up to `timeout`, and retires the threads.

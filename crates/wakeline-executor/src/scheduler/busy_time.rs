@@ -10,11 +10,13 @@ use wakeline_core::util::lock;
 pub(crate) struct BusyTime(Mutex<(Duration, Option<Instant>)>);
 
 impl BusyTime {
-    pub(super) fn set_busy(&self, busy: bool) {
+    /// Returns the time.
+    pub(super) fn set_busy(&self, busy: bool) -> Instant {
         let (total, since) = &mut *lock(&self.0);
         let now = Instant::now();
         *total += since.map_or(Duration::ZERO, |since| now - since);
         *since = busy.then_some(now);
+        now
     }
 
     pub(super) fn total(&self) -> Duration {

@@ -43,7 +43,7 @@ pub(super) fn look(shared: &Shared, due: Look) {
 /// Parks a worker that has searched in vain, unless there is a task or `wanted` is true by then.
 /// It returns still searching.
 pub(super) fn park(shared: &Shared, may_take_poller: bool, wanted: impl Fn() -> bool) {
-    if active(ActiveWorker::hasten_deferred) {
+    if active(|active| active.hasten_deferred() || active.linger()) {
         return;
     }
     let index = active(|active| active.worker.index);
@@ -65,7 +65,7 @@ pub(super) fn park(shared: &Shared, may_take_poller: bool, wanted: impl Fn() -> 
 fn sleep(shared: &Shared, index: usize, may_take_poller: bool, wanted: impl Fn() -> bool) -> bool {
     let remote = &shared.workers[index];
     let mut is_stalled = false;
-    remote.set_parked(true);
+    let start = remote.set_parked(true);
     let was_last_searcher = shared.idle.begin_sleep(index);
     if !(was_last_searcher && shared.has_work() || wanted()) {
         match may_take_poller.then(|| shared.poller.take_for_worker(index)) {
@@ -79,7 +79,14 @@ fn sleep(shared: &Shared, index: usize, may_take_poller: bool, wanted: impl Fn()
     }
     shared.idle.end_sleep(index);
     shared.report_activity();
-    remote.set_parked(false);
+    let length = remote.set_parked(false) - start;
+    let was_sent_a_task = shared.channel.len() > 0;
+    active(|active| {
+        active
+            .worker
+            .linger
+            .on_sleep(was_sent_a_task.then_some(length))
+    });
     on_break(Break::Resume);
     is_stalled
 }
@@ -92,6 +99,21 @@ impl ActiveWorker {
             self.worker.order.look_now();
         }
         has_deferred
+    }
+
+    /// Watches the channel for a moment, if other threads have been answering at once, as short
+    /// blocking jobs do. Returns whether a task has come.
+    fn linger(&mut self) -> bool {
+        let Self { shared, worker } = self;
+        if !worker.linger.is_promising() {
+            return false;
+        }
+        worker.order.on_break(Break::Sleep);
+        let has_task = worker.linger.until(|| shared.channel.len() > 0);
+        worker.order.on_break(Break::Resume);
+        // It has not been in the poller meanwhile.
+        worker.order.look_now();
+        has_task
     }
 
     /// Returns false if there is a local task or a deferred wake after all.

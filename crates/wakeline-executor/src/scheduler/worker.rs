@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Instant;
 
 use wakeline_core::random::{self, Rng};
 use wakeline_core::{PollingSlot, Runnable};
-use wakeline_util::Shrink;
+use wakeline_util::{Linger, Shrink};
 
 use super::busy_time::BusyTime;
 use super::counters::{Count, Counters};
@@ -30,6 +31,8 @@ pub(crate) struct Worker<S> {
     pub(super) stolen: Vec<Runnable<S>>,
     /// The keys of tasks that have ended, and are still in the pending map.
     pub(super) ended: Vec<NonZeroU32>,
+    /// Whether to watch the channel for a moment before it sleeps.
+    pub(super) linger: Linger,
     /// A seeded executor's generator, or while it runs, the one that its thread had.
     rng: Option<Rng>,
 }
@@ -86,10 +89,10 @@ impl<S> Remote<S> {
         self.counters.get(Count::ParkEdges) % 2 == 1
     }
 
-    /// Only the worker's own thread calls it.
-    pub(super) fn set_parked(&self, is_parked: bool) {
+    /// Returns the time. Only the worker's own thread calls it.
+    pub(super) fn set_parked(&self, is_parked: bool) -> Instant {
         self.counters.add(Count::ParkEdges, 1);
-        self.busy_time.set_busy(!is_parked);
+        self.busy_time.set_busy(!is_parked)
     }
 }
 
@@ -114,6 +117,7 @@ impl<S> Worker<S> {
             received: VecDeque::new(),
             stolen: Vec::new(),
             ended: Vec::new(),
+            linger: Linger::new(),
             rng: seed.map(Rng::new),
         }
     }
