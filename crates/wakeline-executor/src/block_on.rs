@@ -59,7 +59,10 @@ pub(crate) fn run_root(host: Option<&SharedRef>, task: TaskBuilder, poll: PollRo
     let queue = ExternalQueue::default();
     let (root, handle) = task.build(async {}, External::new(&queue));
     host.inspect(|host| External::attach(&root, host));
-    let mut woken = Some(root);
+    let mut woken = External::run(root, &mut *poll, |_, _| {});
+    if handle.is_finished() {
+        return;
+    }
     wakeline_util::block_on(poll_fn(|cx| {
         while !handle.is_finished() {
             woken = match woken.take() {

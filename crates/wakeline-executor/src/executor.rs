@@ -94,7 +94,7 @@ impl Executor {
     pub fn run(&self) {
         let shared = self.shared();
         let waiter = root_task();
-        let _current = self.handle.enter_scope();
+        let _current = self.handle.enter_unless_current();
         if let Some(worker) = self.take_worker(waiter, &mut |_| Poll::Pending) {
             let _worker = WorkerGuard::new(shared, worker);
             let done = || shared.spawners.load(Acquire) == 0 && shared.pending.is_empty();
@@ -113,7 +113,7 @@ impl Executor {
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         let (while_waiting, on_worker) = (root_task(), root_task());
-        let _current = self.handle.enter_scope();
+        let _current = self.handle.enter_unless_current();
         drive(pin!(future), |poll| {
             if let Some(worker) = self.take_worker(while_waiting, poll) {
                 let _worker = WorkerGuard::new(self.shared(), worker);
@@ -170,7 +170,7 @@ impl Drop for AbortOnDrop {
 impl Drop for Executor {
     fn drop(&mut self) {
         let shared = &self.handle.shared;
-        let _current = self.handle.enter_scope();
+        let _current = self.handle.enter_unless_current();
         shared.close();
         // Nothing borrows the executor, so no thread has its worker.
         if let Some(worker) = self.worker().take_anywhere() {

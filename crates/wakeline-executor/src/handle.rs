@@ -3,8 +3,9 @@
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
+use std::ptr;
 
-use wakeline_core::context::scope::{self, Guard, Scope};
+use wakeline_core::context::scope::{self, Guard};
 use wakeline_core::{JoinHandle, Runnable, TaskBuilder, TaskId, TaskKind, context};
 
 use crate::block_on::{drive, root_task, run_root};
@@ -153,14 +154,14 @@ impl Handle {
         EnterGuard { _scope }
     }
 
-    /// Makes this the executor of `scope`, for a runtime that enters several things at once.
-    #[doc(hidden)]
-    pub fn add_to(&self, scope: Scope) -> Scope {
-        scope.with(Self::new(self.shared.fork()))
+    pub(crate) fn enter_scope(&self) -> Guard {
+        scope::enter_one(Self::new(self.shared.fork()))
     }
 
-    pub(crate) fn enter_scope(&self) -> Guard {
-        self.add_to(Scope::default()).enter()
+    /// Inside a runtime's `block_on`, the executor has been entered already.
+    pub(crate) fn enter_unless_current(&self) -> Option<Guard> {
+        let is_current = scope::with(|current: &Self| ptr::eq(&*current.shared, &*self.shared));
+        (is_current != Some(true)).then(|| self.enter_scope())
     }
 
     /// Spawns a task. Dropping the handle detaches it.
@@ -216,7 +217,7 @@ impl Handle {
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         let task = root_task();
-        let _current = self.enter_scope();
+        let _current = self.enter_unless_current();
         drive(pin!(future), |poll| {
             run_root(Some(&self.shared), task, poll)
         })

@@ -12,19 +12,16 @@ use wakeline_core::util::lock;
 use wakeline_util::{PerProcess, threads};
 
 use crate::driver::Driver;
-use crate::{BlockingPool, ShutDown};
+use crate::{BlockingPool, Reactor, ShutDown};
 
 static BACKGROUND: PerProcess<OnceCell<Arc<Driver>>> = PerProcess::new(OnceCell::new);
 
 /// The last id that was given out, and every driver by its id.
 static DRIVERS: Mutex<(u64, BTreeMap<u64, Weak<Driver>>)> = Mutex::new((0, BTreeMap::new()));
 
-/// The driver in a thread's context.
-pub(crate) struct Entered(pub(crate) Arc<Driver>);
+wakeline_core::current!(Reactor in Driver);
 
-wakeline_core::current!(Entered in Driver);
-
-/// Keeps a [`Reactor`](crate::Reactor) as its thread's.
+/// Keeps a [`Reactor`] as its thread's.
 ///
 /// # Panics
 ///
@@ -43,7 +40,7 @@ pub fn is_entered() -> bool {
 /// Whether a call that is known not to block may be made on this thread, in place of the blocking
 /// pool.
 pub fn may_skip_pool() -> bool {
-    scope::with(|Entered(driver)| driver.requires_pool.load(Acquire)) != Some(true)
+    scope::with(|Reactor(driver)| driver.requires_pool.load(Acquire)) != Some(true)
 }
 
 /// A wait that another thread will end, as for a signal. Like a wait on a socket, it lets a paused
@@ -63,19 +60,19 @@ impl ExternalWait {
 
 /// The driver that this thread entered, even if it has closed.
 pub(crate) fn entered() -> Option<Arc<Driver>> {
-    scope::with(|Entered(driver)| driver.clone())
+    scope::with(|Reactor(driver)| driver.clone())
 }
 
 /// Lends `access` the open driver that this thread entered. It must not call or drop a waker.
 #[inline]
 pub(crate) fn with_entered<R>(access: impl FnOnce(&Arc<Driver>) -> R) -> Option<R> {
-    scope::with(|Entered(driver)| (!driver.is_closed()).then(|| access(driver)))?
+    scope::with(|Reactor(driver)| (!driver.is_closed()).then(|| access(driver)))?
 }
 
 /// Says that a leaf on this thread has begun to wait, with `waker`.
 #[inline]
 pub(crate) fn on_wait(waker: &Waker) {
-    scope::with(|Entered(driver)| driver.listener.get().map(|listener| listener(waker)));
+    scope::with(|Reactor(driver)| driver.listener.get().map(|listener| listener(waker)));
 }
 
 /// Identifies the reactor that this thread has entered, for a leaf that several executors share.
@@ -87,7 +84,7 @@ pub fn entered_id() -> Option<usize> {
 pub fn leave() -> Guard {
     struct Left;
     wakeline_core::current!(Left in Driver);
-    scope::Scope::default().with(Left).enter()
+    scope::enter_one(Left)
 }
 
 /// Lends `access` the driver that serves this thread. It must not call or drop a waker.
@@ -99,10 +96,10 @@ pub(crate) fn with_driver<R>(mut access: impl FnMut(&Arc<Driver>) -> R) -> io::R
     }
 }
 
-/// Whether this thread has entered a [self-contained](crate::Reactor::make_self_contained) reactor,
+/// Whether this thread has entered a [self-contained](Reactor::make_self_contained) reactor,
 /// open or closed.
 pub fn is_self_contained() -> bool {
-    scope::with(|Entered(driver)| driver.is_self_contained()) == Some(true)
+    scope::with(|Reactor(driver)| driver.is_self_contained()) == Some(true)
 }
 
 /// Fails if this thread's reactor has closed, and its leaves may not go on in the background.
@@ -119,7 +116,7 @@ pub(crate) fn check_fallback() -> io::Result<()> {
 #[inline]
 pub(crate) fn with_id<R>(id: u64, mut access: impl FnMut(&Driver) -> R) -> Option<R> {
     let mut if_it = |driver: &Arc<Driver>| (driver.timers.driver == id).then(|| access(driver));
-    let entered = scope::with(|Entered(driver)| if_it(driver)).flatten();
+    let entered = scope::with(|Reactor(driver)| if_it(driver)).flatten();
     entered.or_else(|| if_it(BACKGROUND.get()?)).or_else(|| {
         let driver = lock(&DRIVERS).1.get(&id)?.upgrade()?;
         if_it(&driver)

@@ -6,11 +6,11 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use wakeline_core::context::scope::Scope;
+use wakeline_core::context::scope;
 use wakeline_core::{Idle, Park};
 
 use crate::BlockingPool;
-use crate::current::{EnterGuard, Entered};
+use crate::current::EnterGuard;
 use crate::driver::Driver;
 
 /// A poller, a timer wheel, a clock and threads for blocking I/O, for an executor to drive from
@@ -34,13 +34,8 @@ impl Reactor {
 
     /// Makes this the calling thread's reactor, until the guard is dropped.
     pub fn enter(&self) -> EnterGuard {
-        let _scope = self.add_to(Scope::default()).enter().checking_order();
+        let _scope = scope::enter_one(self.clone()).checking_order();
         EnterGuard { _scope }
-    }
-
-    /// Makes this the reactor of `scope`, for a runtime that enters several things at once.
-    pub fn add_to(&self, scope: Scope) -> Scope {
-        scope.with(Entered(self.0.clone()))
     }
 
     /// Lets [`clock::pause`](crate::clock::pause) stop this reactor's clock. Only for an executor

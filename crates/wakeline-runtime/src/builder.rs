@@ -302,7 +302,8 @@ impl Builder {
         #[cfg(feature = "inspect")]
         let inspection = Inspection::install(&mut config, &reactor);
         let scheduler = scheduler(self, &config, &owner)?;
-        let parts = Arc::new(Parts {
+        let parts = Arc::new_cyclic(|this| Parts {
+            this: this.clone(),
             id: RuntimeId::next(),
             name: self.name.clone(),
             flavor: self.flavor,

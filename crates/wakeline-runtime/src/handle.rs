@@ -4,12 +4,12 @@ use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use wakeline_core::TaskBuilder;
-use wakeline_core::context::scope::{self, Guard, Scope};
+use wakeline_core::context::scope::{self, Guard, Scope, Slots};
 use wakeline_reactor::Reactor;
 
 use crate::task::{JoinHandle, blocking};
@@ -23,6 +23,7 @@ pub struct Handle(pub(crate) Arc<Parts>);
 
 #[derive(Debug)]
 pub(crate) struct Parts {
+    pub(crate) this: Weak<Self>,
     pub(crate) id: RuntimeId,
     pub(crate) name: Option<String>,
     pub(crate) flavor: RuntimeFlavor,
@@ -35,13 +36,29 @@ pub(crate) struct Parts {
 impl UnwindSafe for Handle {}
 impl RefUnwindSafe for Handle {}
 
-/// The runtime in a thread's context.
-struct Entered {
-    handle: Handle,
-    _hook: Option<Box<dyn Any>>,
+wakeline_core::current!(Parts in Runtime);
+
+/// The runtime, its executor and its reactor become current together.
+impl Scope for Parts {
+    #[inline]
+    fn fill<'a>(&'a self, slots: &mut Slots<'a>) {
+        slots.set(self);
+        slots.set(&self.executor);
+        slots.set(&self.reactor);
+    }
 }
 
-wakeline_core::current!(Entered in Runtime);
+/// A runtime, and what its [`ContextHook`] has entered.
+struct Hooked {
+    parts: Arc<Parts>,
+    _entered: Box<dyn Any>,
+}
+
+impl Scope for Hooked {
+    fn fill<'a>(&'a self, slots: &mut Slots<'a>) {
+        self.parts.fill(slots);
+    }
+}
 
 /// Tells a runtime from every other of its process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,12 +115,15 @@ impl Handle {
     }
 
     /// The runtime that this thread belongs to or has entered, if any.
+    #[inline]
     pub fn try_current() -> Result<Self, TryCurrentError> {
-        scope::with(|entered: &Entered| entered.handle.clone()).ok_or_else(Default::default)
+        let parts = scope::with(|parts: &Parts| parts.this.upgrade()).flatten();
+        parts.map(Self).ok_or_else(Default::default)
     }
 
     /// Makes this the thread's current runtime, for [`spawn`](crate::task::spawn) and the like,
     /// until the guard is dropped.
+    #[inline]
     pub fn enter(&self) -> EnterGuard<'_> {
         EnterGuard {
             _scope: self.enter_scope().checking_order(),
@@ -111,14 +131,13 @@ impl Handle {
         }
     }
 
-    /// The runtime, its executor and its reactor become current together.
+    #[inline]
     pub(crate) fn enter_scope(&self) -> Guard {
-        let entered = Entered {
-            handle: self.clone(),
-            _hook: self.0.hook.as_ref().map(|hook| hook.enter()),
-        };
-        let scope = self.0.executor.add_to(Scope::default().with(entered));
-        self.0.reactor.add_to(scope).enter()
+        let parts = self.0.clone();
+        match self.0.hook.as_ref().map(|hook| hook.enter()) {
+            None => scope::enter(parts),
+            Some(_entered) => scope::enter(Arc::from(Hooked { parts, _entered })),
+        }
     }
 
     /// Spawns a task. Dropping the handle detaches it.
@@ -194,10 +213,7 @@ impl Handle {
     /// Reads the [`extension`](crate::Builder::extension) of the thread's runtime, if that is a `T`.
     #[inline]
     pub fn with_current_extension<T: Any, R>(read: impl FnOnce(&T) -> R) -> Option<R> {
-        scope::with(|entered: &Entered| {
-            let extension = entered.handle.0.extension.as_deref()?;
-            extension.downcast_ref().map(read)
-        })?
+        scope::with(|parts: &Parts| parts.extension.as_deref()?.downcast_ref().map(read))?
     }
 
     /// The value that [`Builder::extension`](crate::Builder::extension) has kept, if it is a `T`.

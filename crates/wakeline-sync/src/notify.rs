@@ -12,7 +12,7 @@ use wakeline_core::budget;
 use wakeline_core::wait::{self, Wait};
 
 use crate::raw::primitives::{AtomicUsize, const_fn};
-use crate::raw::{Deferred, Lock, Ticket, WaitQueue};
+use crate::raw::{BriefLock, Deferred, Ticket, WaitQueue};
 
 /// Wakes one waiting task, or all of them. It carries no data.
 ///
@@ -30,7 +30,7 @@ use crate::raw::{Deferred, Lock, Ticket, WaitQueue};
 pub struct Notify {
     /// The calls of `notify_waiters` so far. It changes only under the lock.
     round: AtomicUsize,
-    state: Lock<State>,
+    state: BriefLock<State>,
 }
 
 struct State {
@@ -70,7 +70,7 @@ impl Notify {
         pub fn const_new() -> Self {
             Self {
                 round: AtomicUsize::new(0),
-                state: Lock::new(State { permit: false, waiters: WaitQueue::new(), chosen: BTreeMap::new() }),
+                state: BriefLock::new(State { permit: false, waiters: WaitQueue::new(), chosen: BTreeMap::new() }),
             }
         }
     }

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::fmt;
 
 use once_cell::sync::OnceCell as Slot;
+use wakeline_core::budget;
 use wakeline_core::wait::Wait;
 use wakeline_diagnostics::records::Kind;
 
@@ -98,6 +99,10 @@ impl<T> OnceCell<T> {
         F: FnOnce() -> Fut,
         Fut: Future<Output = T>,
     {
+        if let Some(value) = self.get().filter(|_| budget::has_remaining()) {
+            budget::spend();
+            return value;
+        }
         let infallible = || async { Ok::<T, Infallible>(f().await) };
         let Ok(value) = self.get_or_try_init(infallible).await;
         value

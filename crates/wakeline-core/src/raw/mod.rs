@@ -28,15 +28,16 @@
 //!    that is not `Send` either.
 //! 7. A thread's frame points to a task only while that thread has the task's claim, or is dropping
 //!    its result as a holder.
-//! 8. An `AnyBox` records the address of a `&'static TypeTag` of its value's type, and neither
-//!    changes. No tag of another type can have that address.
+//! 8. An `AnyBox` and a slot's view have the address of a `&'static TypeTag` of their value's type,
+//!    which no other tag can have. A view borrows from the scope of its entry or of an outer one,
+//!    which is held by an `Arc`, is only ever shared, and leaves the stack no sooner than the view.
 //! 9. The header's `holds` says which field of the stage is alive, if any. It belongs to whoever may
 //!    touch the stage.
 //!
 //! Everything else in the header is atomic or never changes.
 
 #[cfg(feature = "std")]
-pub(crate) mod any;
+pub(crate) mod slots;
 mod builder;
 mod cell;
 pub(crate) mod frame;

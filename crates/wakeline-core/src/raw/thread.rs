@@ -3,12 +3,12 @@
 
 use core::cell::Cell;
 #[cfg(feature = "std")]
-use core::mem::ManuallyDrop;
+use core::{cell::RefCell, mem::ManuallyDrop};
 
 use super::frame::Frame;
 use crate::budget::Overrun;
 #[cfg(feature = "std")]
-use crate::context::scope::Slots;
+use super::slots::{AnyBox, Stack};
 
 pub(crate) struct ThreadContext {
     pub(crate) frame: Frame,
@@ -20,7 +20,11 @@ pub(crate) struct ThreadContext {
     /// Never dropped, so that the context still works while the thread's other locals are
     /// destroyed. Guards have emptied it by then.
     #[cfg(feature = "std")]
-    pub(crate) slots: ManuallyDrop<Slots>,
+    pub(crate) scopes: ManuallyDrop<Stack>,
+    #[cfg(feature = "std")]
+    pub(crate) worker: ManuallyDrop<RefCell<Option<AnyBox>>>,
+    #[cfg(feature = "std")]
+    pub(crate) guards_made: Cell<u64>,
 }
 
 impl ThreadContext {
@@ -32,7 +36,11 @@ impl ThreadContext {
             number: Cell::new(0),
             traced: Cell::new(None),
             #[cfg(feature = "std")]
-            slots: ManuallyDrop::new(Slots::new()),
+            scopes: ManuallyDrop::new(Stack::new()),
+            #[cfg(feature = "std")]
+            worker: ManuallyDrop::new(RefCell::new(None)),
+            #[cfg(feature = "std")]
+            guards_made: Cell::new(0),
         }
     }
 }

@@ -1,27 +1,27 @@
 //! Putting a worker into a thread's context, and taking it out.
 
 use wakeline_core::context;
-use wakeline_core::context::scope::{self, Guard, Scope};
+use wakeline_core::context::scope::{self, AnyBox};
 use wakeline_core::util::wake_all;
 
-use super::shared::{ActiveWorker, SharedRef, Threads, Worker, WorkerSlot, with_worker};
+use super::shared::{ActiveWorker, SharedRef, Threads, WORKER_SLOT, Worker, WorkerSlot, with_worker};
 
 /// Makes a worker this thread's until dropped.
 ///
 /// It hides any worker that the thread already runs, and leaves that one as it is: an executor that
 /// is dropped inside another's task shuts down in the middle of that task's poll.
 pub(crate) struct WorkerGuard {
-    _scope: Guard,
+    outer: Option<AnyBox>,
     outer_index: usize,
 }
 
 impl WorkerGuard {
     pub(crate) fn new(shared: &SharedRef, worker: Worker) -> Self {
-        let _scope = Scope::default().with(WorkerSlot(None)).enter();
+        let outer = scope::replace_worker(Some(AnyBox::new(&WORKER_SLOT, WorkerSlot(None))));
         let outer_index = context::worker_index();
         put_worker(shared.clone(), worker);
         Self {
-            _scope,
+            outer,
             outer_index,
         }
     }
@@ -40,6 +40,7 @@ impl Drop for WorkerGuard {
             vacancy.give_back(worker);
             shared.report_activity();
         }
+        scope::replace_worker(self.outer.take());
     }
 }
 
@@ -48,13 +49,13 @@ pub(crate) fn put_worker(shared: SharedRef, mut worker: Worker) {
     shared.report_activity();
     worker.set_running(true);
     context::set_worker_index(worker.index % shared.workers.regulars());
-    scope::with_mut(|slot: Option<&mut WorkerSlot>| {
+    scope::with_worker(&WORKER_SLOT, |slot| {
         slot.expect("the thread is inside a guard").0 = Some(ActiveWorker { shared, worker });
     });
 }
 
 pub(crate) fn take_worker() -> Option<ActiveWorker> {
-    let mut active = scope::with_mut(|slot: Option<&mut WorkerSlot>| slot?.0.take())?;
+    let mut active = scope::with_worker(&WORKER_SLOT, |slot| slot?.0.take())?;
     active.worker.set_running(false);
     active.shared.pending.remove(&active.worker.ended);
     active.worker.ended.clear();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crossbeam_utils::CachePadded;
-use wakeline_core::context::scope;
+use wakeline_core::context::scope::{self, TypeTag};
 use wakeline_core::{
     JoinHandle, Schedule, Step, Task, TaskBuilder, TaskKind, ThreadSource, context,
 };
@@ -41,8 +41,8 @@ pub(crate) struct Scheduler(SharedRef);
 
 /// A counted reference to [`Shared`], through a count of its own.
 ///
-/// Every spawn clones one, and every task that is freed drops one. Each thread that enters the
-/// executor gets a [`fork`](Self::fork), so those writes stay in that thread's cache.
+/// Every spawn clones one, and every task that is freed drops one. Each worker's thread
+/// gets a [`fork`](Self::fork), so those writes stay in that thread's cache.
 #[derive(Clone)]
 pub(crate) struct SharedRef(primitives::Arc<CachePadded<primitives::Arc<Shared>>>);
 
@@ -101,12 +101,13 @@ pub(crate) struct ActiveWorker {
 /// Empty during a `block_in_place`.
 pub(super) struct WorkerSlot(pub(super) Option<ActiveWorker>);
 
-wakeline_core::current!(WorkerSlot in Worker);
+pub(super) static WORKER_SLOT: TypeTag<WorkerSlot> = TypeTag::new();
 
 /// Lends `access` this thread's worker, if it runs one. `access` runs no user code.
 #[inline(always)]
 pub(crate) fn with_worker<R>(access: impl FnOnce(Option<&mut ActiveWorker>) -> R) -> R {
-    scope::with_mut(
+    scope::with_worker(
+        &WORKER_SLOT,
         #[inline(always)]
         |slot: Option<&mut WorkerSlot>| access(slot.and_then(|slot| slot.0.as_mut())),
     )
