@@ -97,6 +97,7 @@ impl Executor {
         let _current = self.handle.enter_unless_current();
         if let Some(worker) = self.take_worker(waiter, &mut |_| Poll::Pending) {
             let _worker = WorkerGuard::new(shared, worker);
+            active(|active| active.worker.order.look_now());
             let done = || shared.spawners.load(Acquire) == 0 && shared.pending.is_empty();
             run(shared, Until::Idle(&done));
         }
@@ -135,6 +136,7 @@ impl Executor {
         let worker = worker.unwrap_or_else(|reason| panic!("{reason}"));
         worker.map_or(0, |worker| {
             let _worker = WorkerGuard::new(self.shared(), worker);
+            active(|active| active.worker.order.look_now());
             run_ready(self.shared(), limit)
         })
     }

@@ -4,9 +4,9 @@ use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::{Arc, Weak};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
 use wakeline_core::TaskBuilder;
 use wakeline_core::context::scope::{self, Guard, Scope, Slots};

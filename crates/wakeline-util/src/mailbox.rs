@@ -6,8 +6,7 @@ use std::task::{Context, Poll, Waker};
 
 use wakeline_core::util::{refresh, wake_all};
 
-use crate::Shrink;
-use crate::primitives::{Mutex, lock};
+use crate::{Shrink, SpinLock};
 
 struct State<T> {
     queue: VecDeque<T>,
@@ -23,11 +22,11 @@ impl<T> State<T> {
 }
 
 /// Its clones share one queue.
-pub struct Mailbox<T>(Arc<Mutex<State<T>>>);
+pub struct Mailbox<T>(Arc<SpinLock<State<T>>>);
 
 impl<T> Default for Mailbox<T> {
     fn default() -> Self {
-        Self(Arc::new(Mutex::new(State {
+        Self(Arc::new(SpinLock::new(State {
             queue: VecDeque::new(),
             closed: false,
             consumer: None,
@@ -38,7 +37,7 @@ impl<T> Default for Mailbox<T> {
 impl<T> Mailbox<T> {
     /// Queues `item` and returns true, or drops it if the mailbox is closed.
     pub fn send(&self, item: T) -> bool {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         if state.closed {
             return false;
         }
@@ -51,12 +50,12 @@ impl<T> Mailbox<T> {
 
     /// Takes the oldest item, if there is one.
     pub fn try_recv(&self) -> Option<T> {
-        lock(&self.0).pop()
+        self.0.lock().pop()
     }
 
     /// Gives `None` once the mailbox is closed and empty.
     pub fn poll_recv(&self, cx: &Context<'_>) -> Poll<Option<T>> {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         let item = state.pop();
         if item.is_some() || state.closed {
             return Poll::Ready(item);
@@ -68,7 +67,7 @@ impl<T> Mailbox<T> {
 
     /// Refuses items from now on, and returns the consumer's waker.
     pub fn close(&self) -> Option<Waker> {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         state.closed = true;
         state.consumer.take()
     }
@@ -101,7 +100,7 @@ pub struct Consumer<T>(pub Mailbox<T>);
 
 impl<T> Drop for Consumer<T> {
     fn drop(&mut self) {
-        let mut state = lock(&self.0.0);
+        let mut state = self.0.0.lock();
         state.closed = true;
         let _unwanted = (std::mem::take(&mut state.queue), state.consumer.take());
         drop(state);

@@ -77,10 +77,21 @@ pub fn with<T: Current, R>(access: impl FnOnce(&T) -> R) -> Option<R> {
 
 /// Lends `access` this thread's worker, if that is a `T`. It must run no user code.
 #[inline(always)]
-pub fn with_worker<T: 'static, R>(tag: &'static TypeTag<T>, access: impl FnOnce(Option<&mut T>) -> R) -> R {
+pub fn with_worker<T: 'static, R>(
+    tag: &'static TypeTag<T>,
+    access: impl FnOnce(Option<&mut T>) -> R,
+) -> R {
     context::with(
         #[inline(always)]
-        |thread| access(thread.worker.borrow_mut().as_mut().and_then(|it| it.get_mut(tag))),
+        |thread| {
+            access(
+                thread
+                    .worker
+                    .borrow_mut()
+                    .as_mut()
+                    .and_then(|it| it.get_mut(tag)),
+            )
+        },
     )
 }
 

@@ -36,8 +36,6 @@
 //!
 //! Everything else in the header is atomic or never changes.
 
-#[cfg(feature = "std")]
-pub(crate) mod slots;
 mod builder;
 mod cell;
 pub(crate) mod frame;
@@ -45,6 +43,8 @@ mod header;
 mod join;
 mod polling;
 mod runnable;
+#[cfg(feature = "std")]
+pub(crate) mod slots;
 pub(crate) mod stamped;
 mod task;
 pub(crate) mod thread;

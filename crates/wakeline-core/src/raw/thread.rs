@@ -6,9 +6,9 @@ use core::cell::Cell;
 use core::{cell::RefCell, mem::ManuallyDrop};
 
 use super::frame::Frame;
-use crate::budget::Overrun;
 #[cfg(feature = "std")]
 use super::slots::{AnyBox, Stack};
+use crate::budget::Overrun;
 
 pub(crate) struct ThreadContext {
     pub(crate) frame: Frame,

@@ -3,7 +3,6 @@
 use wakeline_core::wait::{self, Mark, Wait};
 use wakeline_core::{Task, context};
 
-use crate::primitives::lock;
 use crate::scheduler::crew::roster::Duty;
 use crate::scheduler::enter::{put_worker, take_worker};
 use crate::scheduler::{ActiveWorker, with_worker};
@@ -57,7 +56,7 @@ fn step_aside() -> Option<Aside> {
     // The current task may be another executor's, which a poll of ours is cancelling.
     let is_polled = |task: &Task| polled.is_some_and(|polled| polled.id == task.id());
     let task = context::with_task(Task::clone).filter(is_polled);
-    let listed = task.map(|task| (task.clone(), lock(&shared.external).insert(task)));
+    let listed = task.map(|task| (task.clone(), shared.external.lock().insert(task)));
     let labels = wait::mark();
     wait::note(Wait::BLOCK_IN_PLACE);
     let duty = shared
@@ -87,7 +86,7 @@ impl Drop for Aside {
         put_worker(shared.clone(), worker);
         if let Some((task, key)) = &self.listed {
             shared.workers[index].polling.begin(task);
-            lock(&shared.external).remove(*key);
+            shared.external.lock().remove(*key);
         }
     }
 }

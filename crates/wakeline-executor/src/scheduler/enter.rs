@@ -4,7 +4,9 @@ use wakeline_core::context;
 use wakeline_core::context::scope::{self, AnyBox};
 use wakeline_core::util::wake_all;
 
-use super::shared::{ActiveWorker, SharedRef, Threads, WORKER_SLOT, Worker, WorkerSlot, with_worker};
+use super::shared::{
+    ActiveWorker, SharedRef, Threads, WORKER_SLOT, Worker, WorkerSlot, with_worker,
+};
 
 /// Makes a worker this thread's until dropped.
 ///
@@ -20,10 +22,7 @@ impl WorkerGuard {
         let outer = scope::replace_worker(Some(AnyBox::new(&WORKER_SLOT, WorkerSlot(None))));
         let outer_index = context::worker_index();
         put_worker(shared.clone(), worker);
-        Self {
-            outer,
-            outer_index,
-        }
+        Self { outer, outer_index }
     }
 }
 
@@ -48,6 +47,10 @@ impl Drop for WorkerGuard {
 pub(crate) fn put_worker(shared: SharedRef, mut worker: Worker) {
     shared.report_activity();
     worker.set_running(true);
+    // A `block_on` whose future is ready at once should make no system call.
+    if shared.crew().is_some() {
+        worker.order.look_now();
+    }
     context::set_worker_index(worker.index % shared.workers.regulars());
     scope::with_worker(&WORKER_SLOT, |slot| {
         slot.expect("the thread is inside a guard").0 = Some(ActiveWorker { shared, worker });

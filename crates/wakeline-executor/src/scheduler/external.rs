@@ -6,12 +6,11 @@
 use std::sync::OnceLock;
 use std::task::{Context, Poll};
 
-use wakeline_core::{Outcome, Runnable, Schedule, Step, Task, TaskKind, context};
+use wakeline_core::{Outcome, Runnable, Schedule, Step, Task, TaskId, TaskKind, context};
 use wakeline_util::mailbox::Mailbox;
 
 use super::counters::Count;
 use super::shared::{SharedRef, with_worker};
-use crate::primitives::lock;
 
 /// The woken tasks of one such future.
 pub type ExternalQueue = Mailbox<Runnable<External>>;
@@ -25,10 +24,7 @@ pub struct External {
 
 impl Schedule for External {
     fn schedule(task: Runnable<Self>) {
-        if let Some((host, _)) = task.scheduler().host.get() {
-            let by = context::task_id();
-            (host.observers).tell(|observer| observer.on_wake(task.task(), by));
-        }
+        Self::tell_wake(&task, context::task_id());
         task.scheduler().queue.clone().send(task);
     }
 
@@ -53,7 +49,7 @@ impl External {
                 host.outside.add_shared(Count::Spawned);
             }
             (host.observers).tell(|observer| observer.on_spawn(task.task()));
-            let key = lock(&host.external).insert(task.task().clone());
+            let key = host.external.lock().insert(task.task().clone());
             (host.clone(), key)
         });
     }
@@ -64,32 +60,39 @@ impl External {
         borrowed: impl FnOnce(&mut Context<'_>) -> Poll<()>,
         mut on_finish: impl FnMut(&Task, Outcome),
     ) -> Option<Runnable<Self>> {
-        let host = task.scheduler().host.get().cloned();
-        if let Some((host, _)) = &host {
+        let mut watched = None;
+        if let Some((host, _)) = task.scheduler().host.get() {
             (host.observers).tell(|observer| observer.on_poll(task.task(), None));
+            watched = host.monitor.is_started().then(|| host.clone());
         }
         with_worker(|active| active.map(|active| active.worker.order.count_nested_poll()));
         let woken = task.run_after(borrowed, |runnable, step| {
             let task = runnable.task();
-            host.iter().for_each(|host| on_step(host, task, step));
+            if let Some(host) = runnable.scheduler().host.get() {
+                on_step(host, task, step);
+            }
             if let Step::Finished(outcome) = step {
                 on_finish(task, outcome);
             }
         });
-        if let Some((host, _)) = &host {
-            host.outside.add_shared(Count::ExternalPolls);
-            match woken.as_ref().map(Runnable::task) {
-                Some(task) => (host.observers).tell(|it| it.on_wake(task, Some(task.id()))),
-                // This wait may have closed a cycle while every worker sleeps.
-                None if host.monitor.is_started() => host.monitor.on_activity(),
-                None => {}
-            }
+        match (&woken, watched) {
+            (Some(task), _) => Self::tell_wake(task, Some(task.task().id())),
+            // This wait may have closed a cycle while every worker sleeps.
+            (None, Some(host)) => host.monitor.on_activity(),
+            (None, None) => {}
         }
         woken
+    }
+
+    fn tell_wake(task: &Runnable<Self>, by: Option<TaskId>) {
+        if let Some((host, _)) = task.scheduler().host.get() {
+            (host.observers).tell(|observer| observer.on_wake(task.task(), by));
+        }
     }
 }
 
 fn on_step((host, key): &(SharedRef, usize), task: &Task, step: Step) {
+    host.outside.add_shared(Count::ExternalPolls);
     if let Step::Pending { .. } = step {
         if host.activity.is_quiet() {
             host.report_activity();
@@ -98,7 +101,7 @@ fn on_step((host, key): &(SharedRef, usize), task: &Task, step: Step) {
         if task.kind() != TaskKind::BlockOn {
             host.outside.add_shared(Count::Finished);
         }
-        lock(&host.external).remove(*key);
+        host.external.lock().remove(*key);
     }
     host.monitor.on_step(task, step);
     host.observers.tell_step(task, step);

@@ -26,7 +26,7 @@ use super::poller::PollerLock;
 use super::vacancy::{SoleWorker, WrongThread};
 use super::workers::Workers;
 use crate::Config;
-use crate::primitives::{self, AtomicBool, AtomicUsize, Mutex};
+use crate::primitives::{self, AtomicBool, AtomicUsize, SpinLock};
 
 /// A task from another thread counts as an outside event if that thread woke it, or if fewer than
 /// this many are ahead of it.
@@ -76,7 +76,7 @@ pub(crate) struct Shared {
     pub(crate) workers: Workers<Scheduler>,
     pub(crate) threads: Threads,
     /// The tasks that are polled outside the workers, such as the future of a `block_on`.
-    pub(crate) external: Mutex<Slab<Task>>,
+    pub(crate) external: SpinLock<Slab<Task>>,
     /// For what happens on threads that run no worker.
     pub(super) outside: CachePadded<Counters>,
     pub(crate) observers: Observers,
@@ -207,7 +207,7 @@ impl SharedRef {
             pending: PendingMap::new(workers.regulars()),
             workers,
             threads,
-            external: Mutex::default(),
+            external: SpinLock::new(Slab::new()),
             outside: CachePadded::default(),
             observers: Observers::new(config.observers.clone()),
             monitor: Monitor::new(&config.diagnosis),

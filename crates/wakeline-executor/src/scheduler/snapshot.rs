@@ -8,7 +8,6 @@ use wakeline_diagnostics::{Monitor, Monitored};
 
 use super::counters::Count;
 use super::shared::{Shared, with_worker};
-use crate::primitives::lock;
 use crate::{Handle, Metrics, WorkerMetrics};
 
 impl Monitored for Handle {
@@ -17,7 +16,7 @@ impl Monitored for Handle {
     }
 
     fn for_each_task(&self, visit: &mut dyn FnMut(Task)) {
-        let external: Vec<_> = lock(&self.shared.external).iter().cloned().collect();
+        let external: Vec<_> = self.shared.external.lock().iter().cloned().collect();
         // A task in `block_in_place` may be in both.
         let listed = HashSet::<_>::from_iter(external.iter().map(Task::id));
         external.into_iter().for_each(&mut *visit);

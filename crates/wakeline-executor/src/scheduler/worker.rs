@@ -139,7 +139,6 @@ impl<S> Worker<S> {
         self.remote.busy_time.set_busy(running);
         if running {
             self.order.on_break(Break::Resume);
-            self.order.look_now();
         }
         self.publish();
     }

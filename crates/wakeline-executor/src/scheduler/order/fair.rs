@@ -27,6 +27,9 @@ use crate::scheduler::os::Usage;
 pub(super) const FULL_CREDIT: u8 = 24;
 /// How many tasks one poll can give credit to. The rest of a large fan-out waits its turn.
 const HEIRS: u8 = 16;
+/// How many tasks one look for events can give credit to. A larger crowd has no queue to jump but
+/// its own. Sockets are served before timers.
+const EVENTS: u8 = 64;
 /// What a poll counts as without a backlog, when real time must have no say in the order.
 const NOMINAL_POLL: Duration = Duration::from_micros(10);
 /// Under a backlog, the time between looks for events.
@@ -54,7 +57,9 @@ pub(super) struct Fair {
 /// The credit for tasks that become ready now.
 enum Gift {
     Nothing,
-    Event,
+    Event {
+        left: u8,
+    },
     /// The first heir gets it all, and the others half, so that a tree of tasks soon runs out.
     Inherited {
         credit: u8,
@@ -65,7 +70,10 @@ enum Gift {
 impl Gift {
     fn give(&mut self, task: StandingCell<'_>) {
         match self {
-            Self::Event => task.grant(FULL_CREDIT),
+            Self::Event { left: left @ 1.. } => {
+                task.grant(FULL_CREDIT);
+                *left -= 1;
+            }
             Self::Inherited { credit, heirs } if *heirs < HEIRS => {
                 task.grant(if *heirs == 0 { *credit } else { *credit / 2 });
                 *heirs += 1;
@@ -235,7 +243,7 @@ impl<S> Policy<S> for Fair {
             Break::BeginEvents
                 if self.has_backlog && self.pace.time_of(lanes.waiting()) >= COSTLY =>
             {
-                self.gift = Gift::Event;
+                self.gift = Gift::Event { left: EVENTS };
             }
             Break::BeginEvents | Break::EndEvents => {}
             Break::Resume => self.resume(polls),

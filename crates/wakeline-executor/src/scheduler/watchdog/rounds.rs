@@ -11,7 +11,8 @@ use crate::scheduler::crew::roster::{Duty, Errand};
 
 /// The time to the next tick while a worker on duty is awake, or an errand is risky.
 const TICK: Duration = Duration::from_millis(1);
-/// While all of them sleep. A light load would otherwise pay more for ticks than for its tasks.
+/// While each of them sleeps, or has long been making quick polls. A light load would otherwise pay
+/// more for ticks than for its tasks, and a heavy one 2% of two cores.
 const SLOW_TICK: Duration = Duration::from_millis(3);
 /// While a poll is under suspicion, and for [`ALERT`] after one was found to block. Calls that block
 /// seldom come alone, and a tick can replace each worker only once.
@@ -94,7 +95,8 @@ impl<'a> Rounds<'a> {
         remote.set_held_up(is_held_up);
         let is_on_duty = duty == Duty::On && !remote.is_parked();
         let is_unknown = is_on_duty || duty == Duty::Running(Errand::Risky);
-        let tick = if is_unknown { TICK } else { SLOW_TICK };
+        let is_calm = !is_unknown || is_on_duty && stall.is_steady();
+        let tick = if is_calm { SLOW_TICK } else { TICK };
 
         let may_be_stuck = is_held_up && crew.has_spares && duty != Duty::InPlace;
         let poll = (may_be_stuck && stall.is_due(now)).then(|| remote.polling.read());

@@ -3,6 +3,7 @@
 //! Its thread may sleep, compute, or merely wait for a core. Another thread helps in the first two
 //! cases, and would make the third worse.
 
+use std::mem;
 use std::time::{Duration, Instant};
 
 use crate::scheduler::crew::roster::{Duty, Errand};
@@ -16,10 +17,15 @@ const RECHECK: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(
 /// A poll that has gone on for this long may never end, and must not keep others waiting for that.
 const ENDLESS: Duration = Duration::from_millis(250);
 
+/// A worker that has begun a poll in each of this many ticks is unlikely to get stuck in the next.
+const STEADY_TICKS: u8 = 64;
+
 /// What the watchdog knows of one worker's latest poll.
 pub(super) struct Stall {
     /// The polls that the worker had begun at the last tick.
     polls: u64,
+    /// The ticks in a row at which that count had moved.
+    moves: u8,
     first_seen: Instant,
     next_look: Instant,
     /// What its thread had used at the last look.
@@ -30,6 +36,7 @@ impl Stall {
     pub(super) fn new(polls: u64, now: Instant) -> Self {
         Self {
             polls,
+            moves: 0,
             first_seen: now,
             next_look: now,
             cpu_time: None,
@@ -39,10 +46,16 @@ impl Stall {
     /// Returns whether the worker has begun no poll since the last call.
     pub(super) fn update(&mut self, polls: u64, now: Instant) -> bool {
         let is_same = self.polls == polls;
+        let moves = mem::take(&mut self.moves);
         if !is_same {
             *self = Self::new(polls, now);
+            self.moves = moves.saturating_add(1);
         }
         is_same
+    }
+
+    pub(super) fn is_steady(&self) -> bool {
+        self.moves >= STEADY_TICKS
     }
 
     pub(super) fn is_due(&self, now: Instant) -> bool {
