@@ -144,3 +144,10 @@ fn a_few_late_sleepers_do_not_pin_a_bursts_memory() {
         assert!(kept < peak / 50, "{kept} of {peak} bytes were kept");
     });
 }
+
+#[test]
+fn entering_a_runtime_allocates_nothing() {
+    let runtime = paused();
+    let usage = measure(|| drop(runtime.enter()));
+    assert_eq!(usage.count_total, 0);
+}

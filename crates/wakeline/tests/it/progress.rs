@@ -60,3 +60,26 @@ on_both_flavours! {
         });
     }
 }
+
+/// Threads stay awake between such jobs. The pauses, of every length around that, end it.
+#[test]
+fn no_job_is_lost_and_timers_fire_while_blocking_jobs_come_in_quick_succession() {
+    for mut builder in [Builder::new_current_thread(), Builder::new_multi_thread()] {
+        watchdog(move || {
+            let runtime = builder.build().unwrap();
+            let jobs = async {
+                let timer = wakeline::spawn(wakeline::time::sleep(20 * MILLI));
+                let mut number = 0_u32;
+                while number < 3_000 || !timer.is_finished() {
+                    let echo = wakeline::task::spawn_blocking(move || number);
+                    assert_eq!(echo.await.unwrap(), number);
+                    number += 1;
+                    if number.is_multiple_of(30) {
+                        thread::sleep(MILLI * (number / 30 % 100) / 1_000);
+                    }
+                }
+            };
+            runtime.block_on(runtime.spawn(jobs)).unwrap();
+        });
+    }
+}
