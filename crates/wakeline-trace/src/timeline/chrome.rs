@@ -2,7 +2,8 @@
 //!
 //! Each poll is a slice on its thread. An arrow can only join two slices, and a wake often comes
 //! from outside any poll, so each spawn and wake is a slice too, one nanosecond long. A long wait,
-//! or a long time in the queue, is an asynchronous slice that has the task for its id.
+//! or a long time in the queue, is an asynchronous slice that has the task for its id. Perfetto makes
+//! a track for each name of those, so a name has only the kind of wait.
 //!
 //! A trace is a head, a body that only grows, and a short tail with what may still change. So a
 //! file is brought up to date by writing over its tail.
@@ -15,6 +16,7 @@ use std::ops::Range;
 use wakeline_core::TaskId;
 
 use super::history::{Cause, History, Poll, TaskRecord};
+use super::waits::Waits;
 use crate::words;
 
 pub(super) const HEAD: &str = r#"{"displayTimeUnit":"ns","traceEvents":[
@@ -173,32 +175,39 @@ impl<'a> Trace<'a> {
         let woken = poll.cause.map_or(poll.start, |cause| cause.at);
         let wait = before.and_then(|before| Some((before.waits?, before.end?)));
         if let Some((waits, start)) = wait {
-            self.span(task, poll, start..woken, &format_args!("waits on {waits}"))?;
+            self.span(task, poll, start..woken, Some(waits))?;
         }
-        self.span(task, poll, woken..poll.start, &"is queued")
+        self.span(task, poll, woken..poll.start, None)
     }
 
+    /// With no `waits`, it is time in the queue.
     fn span(
         &mut self,
         task: &TaskRecord,
         next: &Poll,
         time: Range<u64>,
-        what: &dyn fmt::Display,
+        waits: Option<Waits>,
     ) -> io::Result<()> {
         if time.end.saturating_sub(time.start) < LONG_WAIT_NANOS {
             return Ok(());
         }
-        let name = format!("{} {what}", task.title());
+        let name = match waits.map(|waits| waits.first()) {
+            Some(Some(wait)) => format!("waits on {}", wait.kind()),
+            Some(None) => "waits on a future".into(),
+            None => "is queued".into(),
+        };
         let fields = format!(
-            r#""cat":"wait","name":{},"id":{}"#,
+            r#""cat":"wait","name":{},"id2":{{"local":"{}"}}"#,
             JsonText(&name),
             task.id
         );
         let by = next.cause.and_then(|cause| cause.by);
         let args = format!(
-            r#"{{"task":{},"woken by":{}{}}}"#,
+            r#"{{"task":{},"title":{},"woken by":{}{}{}}}"#,
             task.id,
+            JsonText(&task.title()),
             nullable(by),
+            waits.map(waits_on).unwrap_or_default(),
             place(task)
         );
         self.event(
@@ -212,7 +221,7 @@ impl<'a> Trace<'a> {
     /// Writes a poll's slice, and the arrow from its cause.
     fn poll(&mut self, task: &TaskRecord, poll: &Poll) -> io::Result<()> {
         let outcome = match (poll.waits.filter(|it| it.first().is_some()), poll.end) {
-            (Some(waits), _) => format!(r#","waits on":{}"#, JsonText(&waits.to_string())),
+            (Some(waits), _) => waits_on(waits),
             (None, None) => r#","unfinished":true"#.to_owned(),
             (None, Some(_)) => String::new(),
         };
@@ -278,6 +287,11 @@ impl<'a> Trace<'a> {
 
 fn nullable(task: Option<TaskId>) -> String {
     task.map_or("null".to_owned(), |task| task.to_string())
+}
+
+/// The argument that lists `waits`, after a comma.
+fn waits_on(waits: Waits) -> String {
+    format!(r#","waits on":{}"#, JsonText(&waits.to_string()))
 }
 
 /// The argument that says where `task` was spawned, after a comma.

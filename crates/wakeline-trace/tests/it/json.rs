@@ -140,14 +140,12 @@ fn a_long_wait_is_a_slice_with_its_most_telling_resource_and_the_tasks_line() {
         (handle.spawn(future), line!()).1
     });
     let trace: Value = serde_json::from_str(&text).unwrap();
-    let is_wait = |event: &&Value| {
-        event["name"]
-            .to_string()
-            .contains("waits on mutex 3, socket read 9, ")
-    };
+    let is_wait = |event: &&Value| event["name"] == "waits on mutex";
     let wait = events(&trace, "ph", "b")
         .into_iter()
         .find(is_wait)
         .expect(&text);
+    let waits = wait["args"]["waits on"].as_str().unwrap();
+    assert!(waits.starts_with("mutex 3, socket read 9, "), "{waits}");
     assert_eq!(wait["args"]["location"], format!("{}:{line}", file!()));
 }
