@@ -47,7 +47,7 @@ pub(crate) enum Certainty {
     Presumed,
     /// It could have moved, but all before it came back from their takers.
     Usual,
-    /// It is a guard that borrows its lock.
+    /// It is a guard that borrows a lock which is no `static`.
     Borrowed,
 }
 
@@ -103,6 +103,8 @@ pub(super) struct Holders {
     /// Permits that are out, and with no known task.
     unattributed: usize,
     habit: Habit,
+    /// Some guard, owned or borrowed, has come back from its taker.
+    has_had_return: bool,
 }
 
 impl Holders {
@@ -134,6 +136,7 @@ impl Holders {
             if share.is_movable {
                 self.habit.learn(true);
             }
+            self.has_had_return = true;
             share.permits -= permits;
             if let (0, task) = (share.permits, share.branch.task) {
                 self.by_task.remove(&task);
@@ -158,15 +161,20 @@ impl Holders {
         }
     }
 
-    pub(super) fn holds(&self) -> impl Iterator<Item = Hold> {
-        self.by_task.values().map(|share| Hold {
+    /// A guard that borrows a `static` lock can move as an owned one can.
+    pub(super) fn holds(&self, is_static: bool) -> impl Iterator<Item = Hold> {
+        self.by_task.values().map(move |share| Hold {
             branch: share.branch,
             certainty: if share.is_split || self.habit == Habit::PassesOn {
                 Certainty::Doubtful
             } else if share.is_movable {
                 self.habit.certainty()
-            } else {
+            } else if !is_static {
                 Certainty::Borrowed
+            } else if self.has_had_return {
+                Certainty::Usual
+            } else {
+                Certainty::Presumed
             },
         })
     }

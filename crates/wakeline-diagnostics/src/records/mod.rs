@@ -7,6 +7,7 @@
 mod calls;
 mod ends;
 mod holders;
+mod image;
 mod name;
 mod record;
 mod slot;

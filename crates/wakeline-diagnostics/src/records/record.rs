@@ -13,7 +13,7 @@ use wakeline_core::{TaskId, context};
 use wakeline_util::shrink_target;
 
 use super::holders::{Habit, Holders};
-use super::{Branch, Certainty, Hold, Kind, Name, calls};
+use super::{Branch, Certainty, Hold, Kind, Name, calls, image};
 
 /// A channel with this many messages queued has a backlog.
 const BACKLOG: u64 = 64;
@@ -25,6 +25,9 @@ pub struct Record {
     this: Weak<Self>,
     name: Name,
     number: OnceLock<u64>,
+    /// Where the resource was when its record began.
+    address: usize,
+    is_static: OnceLock<bool>,
     /// False for a contended mutex that no monitor has watched, which keeps only `locker`.
     is_kept: AtomicBool,
     locker: AtomicU64,
@@ -97,11 +100,13 @@ pub(crate) struct Backlog {
 }
 
 impl Record {
-    pub(super) fn new(name: Name) -> Arc<Self> {
+    pub(super) fn new(name: Name, address: usize) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
             this: this.clone(),
             name,
             number: OnceLock::new(),
+            address,
+            is_static: OnceLock::new(),
             is_kept: AtomicBool::new(false),
             locker: AtomicU64::new(UNSET),
             served: AtomicU64::new(0),
@@ -326,6 +331,7 @@ impl Record {
 
     /// `None` if nobody waits.
     pub(super) fn snapshot(&self) -> Option<Snapshot> {
+        let is_static = *self.is_static.get_or_init(|| image::contains(self.address));
         let state = lock(&self.state);
         let served = self.served.load(Relaxed);
         let all = state.waiters.values();
@@ -339,7 +345,10 @@ impl Record {
             (Vec::from_iter(state.receiver), is_unknown)
         } else {
             let holders = &state.holders;
-            (holders.holds().collect(), holders.has_unattributed())
+            (
+                holders.holds(is_static).collect(),
+                holders.has_unattributed(),
+            )
         };
         let caller = |(&position, &branch): (&u64, &Branch)| Caller {
             position,

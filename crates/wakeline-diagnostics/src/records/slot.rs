@@ -1,5 +1,6 @@
 //! The fields that a resource gives to diagnosis.
 
+use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -66,10 +67,8 @@ impl Slot {
     #[cold]
     #[inline(never)]
     fn get_or_init(&self, name: impl FnOnce() -> Name) -> &Record {
-        &self
-            .0
-            .get_or_init(|| Box::new(Owned(Record::new(name()))))
-            .0
+        let start = || Box::new(Owned(Record::new(name(), ptr::from_ref(self).addr())));
+        &self.0.get_or_init(start).0
     }
 }
 

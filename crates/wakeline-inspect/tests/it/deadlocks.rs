@@ -108,6 +108,31 @@ fn owned_guards_with_no_history_are_a_suspicion() {
     suspect("owned", |program| cross_owned(program, false));
 }
 
+async fn lock_a_static_twice(mutex: &'static Mutex<()>) {
+    let _first = mutex.lock().await;
+    let _second = mutex.lock().await; // <static>
+}
+
+#[test]
+fn a_static_lock_whose_guards_have_stayed_with_their_takers() {
+    static MUTEX: Mutex<()> = Mutex::const_new(());
+    expect(1, &["static"], |program| {
+        program.spawn("task", async {
+            drop(MUTEX.lock().await);
+            lock_a_static_twice(&MUTEX).await;
+        });
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_static_lock_with_no_history_is_a_suspicion() {
+    static MUTEX: Mutex<()> = Mutex::const_new(());
+    suspect("static", |program| {
+        program.spawn("task", lock_a_static_twice(&MUTEX));
+    });
+}
+
 #[test]
 fn a_writer_is_stuck_on_one_reader_of_several() {
     expect(2, &["write"], |program| {

@@ -121,6 +121,28 @@ fn permits_that_go_to_other_tasks() {
     });
 }
 
+#[cfg(unix)]
+#[test]
+fn borrowed_guards_of_static_locks_that_go_to_other_tasks() {
+    is_silent(|program| {
+        program.spawn("mutex", async {
+            static MUTEX: Mutex<()> = Mutex::const_new(());
+            loop {
+                let guard = MUTEX.lock().await;
+                spawn(async { (sleep(HOUR).await, guard) });
+            }
+        });
+        program.spawn("lazy", async {
+            static LOCK: std::sync::LazyLock<RwLock<u8>> =
+                std::sync::LazyLock::new(RwLock::default);
+            loop {
+                let guard = LOCK.write().await;
+                spawn(async { (sleep(HOUR).await, guard) });
+            }
+        });
+    });
+}
+
 #[test]
 fn a_semaphore_as_a_signal_or_a_rate_limit() {
     is_silent(|program| {
