@@ -96,6 +96,7 @@ fn frames(frames: &[Frame]) -> Value {
             "function": frame.function,
             "file": frame.file,
             "line": frame.line,
+            "async_bodies": frame.bodies,
             "is_library": frame.is_library,
         })
     };

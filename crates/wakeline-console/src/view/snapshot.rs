@@ -169,7 +169,8 @@ fn line_of(awaited: &Await) -> String {
     match own.or(awaited.frames.first()) {
         Some(frame) => match (&frame.file, frame.line) {
             (Some(file), Some(line)) => format!("{}:{line}", short_path(file)),
-            _ => frame.function.clone(),
+            _ if frame.bodies.is_empty() => frame.function.clone(),
+            _ => frame.bodies.join(", "),
         },
         None => String::new(),
     }

@@ -201,9 +201,17 @@ impl Member {
         let apart = other.frames_apart_from(blocked);
         let Some(innermost) = blocked.frames.first().filter(|frame| frame.line.is_some()) else {
             // With no line tables, an inlined body leaves no frame. Only if `blocked` has kept its
-            // own does it mean something that `other` has none.
-            let has_body = |frames: &[Frame]| frames.iter().any(|frame| frame.is_body);
-            let is_apart = has_body(blocked.frames_apart_from(other)) && !has_body(apart);
+            // own does it mean something that `other` has none, and only if the function that they
+            // share has no body of the program's.
+            let has_body = |frames: &[Frame]| {
+                frames
+                    .iter()
+                    .any(|frame| frame.is_body || !frame.bodies.is_empty())
+            };
+            let shared = other.frames.get(apart.len());
+            let is_apart = has_body(blocked.frames_apart_from(other))
+                && !has_body(apart)
+                && shared.is_none_or(|frame| frame.bodies.is_empty());
             return if is_apart { Stuck::Yes } else { Stuck::Maybe };
         };
         let may_have_guard = |frame: &Frame| {

@@ -7,13 +7,22 @@ use crate::{Activity, Await, Frame, Resource, Stack};
 
 /// The lines of one chain.
 const MAX_LINES: usize = 12;
+const MAX_BODIES: usize = 6;
 
 impl Display for Frame {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         Escaped(&self.function).fmt(f)?;
         match (&self.file, self.line) {
             (Some(file), Some(line)) => write!(f, " ({}:{line})", Escaped(short_path(file))),
-            _ => Ok(()),
+            _ if self.bodies.is_empty() => Ok(()),
+            _ => {
+                let (shown, rest) = self.bodies.split_at(self.bodies.len().min(MAX_BODIES));
+                write!(f, " (with async code from {}", Escaped(&shown.join(", ")))?;
+                match rest.len() {
+                    0 => f.write_str(")"),
+                    more => write!(f, " and {more} more)"),
+                }
+            }
         }
     }
 }

@@ -144,8 +144,8 @@ pub(super) fn write_notes(tasks: &[TaskInfo], f: &mut Formatter<'_>) -> fmt::Res
     let is_nameless = |frame: &Frame| frame.function.starts_with('(');
     if tasks.iter().any(was_read) && !tasks.iter().any(TaskInfo::has_lines) {
         f.write_str(
-            "\nnote: for files and lines, set `debug = \"line-tables-only\"` in the profile in \
-             Cargo.toml, such as [profile.release], and don't strip the program",
+            "\nnote: for the line of each call and await, set `debug = \"line-tables-only\"` in the \
+             profile in Cargo.toml, such as [profile.release], and don't strip the program",
         )
     } else if tasks.iter().flat_map(TaskInfo::own_frames).any(is_nameless) {
         f.write_str("\nnote: `debug = \"limited\"` in the profile adds the functions' names")

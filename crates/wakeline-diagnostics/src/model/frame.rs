@@ -15,10 +15,13 @@ pub struct Frame {
     pub line: Option<u32>,
     /// The column, likewise.
     pub column: Option<u32>,
-    /// It comes from a registry or a git dependency. With no line tables, that is not known.
+    /// It comes from a registry or a git dependency. With no line tables, that is a guess.
     pub is_library: bool,
     /// It is an `async` body. In a chain of awaits a closure counts too, since it may keep a guard.
     pub is_body: bool,
+    /// With no line tables, where each of the program's `async` bodies in this function begins, as
+    /// `src/main.rs:12`. Inlining can put several in one. Only on Linux on x86-64.
+    pub bodies: Vec<String>,
 }
 
 /// Where a thread is, in a poll or a blocking job.
@@ -44,7 +47,7 @@ pub enum Activity {
     Blocked,
 }
 
-/// The frames of the program's own code, or with no line tables all of them.
+/// The frames of the program's own code, as far as that is known.
 pub(crate) fn own(frames: &[Frame]) -> impl Iterator<Item = &Frame> + Clone {
     frames.iter().filter(|frame| !frame.is_library)
 }

@@ -33,6 +33,15 @@ const LIBRARIES: &[&[&str]] = &[&["registry", "src"], &["git", "checkouts"], &["
 pub(super) struct Symbol {
     frame: Frame,
     origin: Origin,
+    /// Its frame lists all of the program's `async` bodies that it has.
+    knows_bodies: bool,
+}
+
+/// What a stack was taken for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Awaits,
+    Thread,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,8 +79,37 @@ impl Symbol {
             column,
             is_library,
             is_body,
+            bodies: Vec::new(),
         };
-        Self { frame, origin }
+        Self {
+            frame,
+            origin,
+            knows_bodies: false,
+        }
+    }
+
+    pub(super) fn has_no_line(&self) -> bool {
+        self.frame.file.is_none()
+    }
+
+    /// Adds the `async` bodies in its code. One of the program's makes even the runtime's function,
+    /// into which it was inlined, the program's.
+    pub(super) fn with_bodies(mut self, bodies: Vec<(String, u32)>) -> Self {
+        let is_own = |file: &str| origin_of_file(file, package(file).as_deref()) == Origin::Program;
+        let own = bodies.into_iter().filter(|(file, _)| is_own(file));
+        let place = |(file, line)| format!("{}:{line}", relative(file));
+        self.frame.bodies = own.map(place).collect();
+        self.knows_bodies = true;
+        if self.has_bodies() && self.origin != Origin::Program {
+            self.origin = Origin::Program;
+            self.frame.function = "(async body)".into();
+            self.frame.is_body = true;
+        }
+        self
+    }
+
+    fn has_bodies(&self) -> bool {
+        !self.frame.bodies.is_empty()
     }
 
     pub(super) fn is_named(&self, name: &str) -> bool {
@@ -99,7 +137,8 @@ impl Symbol {
             ..
         } = &self.frame;
         let is_plumbing = self.origin == Origin::Runtime || crate_name == "core" || *is_body;
-        let is_worth_it = !is_plumbing && !function.is_empty() && !function.ends_with("poll");
+        let is_vague = matches!(&**function, "" | "syscall") || function.ends_with("poll");
+        let is_worth_it = !is_plumbing && !is_vague;
         is_worth_it.then(|| function.clone())
     }
 }
@@ -206,25 +245,35 @@ fn program_test(symbols: &[Symbol]) -> impl Fn(&Symbol) -> bool + use<> {
     move |symbol| symbol.origin == Origin::Program && symbol.frame.file.is_some() == has_lines
 }
 
-/// What the program's innermost function has called, innermost first.
+/// What the program's innermost function has called, innermost first. If that was inlined, and has
+/// left no frame, these are the calls in std.
 pub(super) fn below_the_program(symbols: &[Symbol]) -> &[Symbol] {
     let own = symbols.iter().position(program_test(symbols));
-    &symbols[..own.unwrap_or(0)]
+    let outside_std = || symbols.iter().position(|it| it.origin != Origin::System);
+    &symbols[..own.or_else(outside_std).unwrap_or(0)]
 }
 
 /// Leaves out the runtime, std and repeats.
-pub(super) fn fold(symbols: &[Symbol]) -> Vec<Frame> {
-    let is_own = program_test(symbols);
-    let shown = symbols
-        .iter()
-        .filter(|it| matches!(it.origin, Origin::Library | Origin::Program));
-    let mut frames = Vec::from_iter(shown.map(|symbol| Frame {
-        is_library: !is_own(symbol),
+pub(super) fn fold(symbols: &[Symbol], purpose: Purpose) -> Vec<Frame> {
+    let may_be_own = program_test(symbols);
+    // With no line tables, only its `async` bodies show that a function is the program's. But those
+    // that a thread's innermost body has called may be too.
+    let calls = match purpose {
+        Purpose::Awaits => 0,
+        Purpose::Thread => symbols.iter().take_while(|it| !it.has_bodies()).count(),
+    };
+    let is_own = |index, symbol: &Symbol| {
+        may_be_own(symbol) && (index < calls || !symbol.knows_bodies || symbol.has_bodies())
+    };
+    let shown = symbols.iter().enumerate();
+    let shown = shown.filter(|(_, it)| matches!(it.origin, Origin::Library | Origin::Program));
+    let mut frames = Vec::from_iter(shown.map(|(index, symbol)| Frame {
+        is_library: !is_own(index, symbol),
         ..symbol.frame.clone()
     }));
     frames.dedup_by(|outer, inner| {
-        let is_same = (&outer.file, outer.line, outer.column)
-            == (&inner.file, inner.line, inner.column)
+        let is_same = (&outer.file, outer.line, outer.column, &outer.bodies)
+            == (&inner.file, inner.line, inner.column, &inner.bodies)
             && (outer.function == inner.function || inner.function.starts_with('('));
         if is_same {
             inner.function.clone_from(&outer.function);
@@ -245,7 +294,7 @@ mod tests {
             let line = file.as_ref().map(|_| 7);
             Symbol::new(name, file, line, None)
         };
-        let frames = fold(&Vec::from_iter(stack.iter().map(symbol)));
+        let frames = fold(&Vec::from_iter(stack.iter().map(symbol)), Purpose::Awaits);
         frames
             .iter()
             .map(|it| (it.to_string(), it.is_library))
@@ -301,6 +350,34 @@ mod tests {
             symbols.map(|it| it.frame.is_body),
             [false, false, true, false]
         );
+    }
+
+    #[test]
+    fn without_line_tables_async_bodies_tell_the_program_from_libraries() {
+        let symbol = |(name, file): (&str, Option<&str>)| {
+            let bodies = Vec::from_iter(file.map(|file| (file.to_owned(), 7)));
+            Symbol::new(name, None, None, None).with_bodies(bodies)
+        };
+        let stack = [
+            (
+                "pool::get",
+                Some("/c/registry/src/index/pool-1.0.0/src/lib.rs"),
+            ),
+            ("<F as axum::Handler>::call", Some("src/pay.rs")),
+            ("hyper::poll", None),
+            ("wakeline_core::poll", Some("src/main.rs")),
+        ];
+        let own = |purpose| {
+            let frames = fold(&stack.map(symbol), purpose).into_iter();
+            Vec::from_iter(frames.filter(|it| !it.is_library).map(|it| it.to_string()))
+        };
+        let expected = [
+            "pool::get",
+            "<F as axum::Handler>::call (with async code from src/pay.rs:7)",
+            "(async body) (with async code from src/main.rs:7)",
+        ];
+        assert_eq!(own(Purpose::Thread), expected);
+        assert_eq!(own(Purpose::Awaits), expected[1..]);
     }
 
     #[test]

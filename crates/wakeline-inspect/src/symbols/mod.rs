@@ -10,7 +10,8 @@ use std::sync::{Arc, Mutex};
 use wakeline_core::util::lock;
 use wakeline_diagnostics::{Activity, Frame, Sample, Stack};
 
-use self::fold::Symbol;
+use self::fold::{Purpose, Symbol};
+use crate::threads;
 
 /// The function in which a traced poll begins. What lies beyond it is the executor.
 const BOUNDARY: &str = "traced_poll_begins_here";
@@ -54,7 +55,7 @@ impl Reader {
             .stacks
             .entry(addresses)
             .or_insert_with_key(|addresses| {
-                let frames = Arc::from(fold::fold(&symbols(addresses)));
+                let frames = Arc::from(fold::fold(&symbols(addresses), Purpose::Awaits));
                 let known = self.chains.get(&frames).cloned();
                 self.chains.insert(frames.clone());
                 (number, known.unwrap_or(frames))
@@ -66,9 +67,11 @@ impl Reader {
         let mut symbols = symbols(&sample.addresses);
         fold::keep_only_async_bodies(&mut symbols);
         let calls = fold::below_the_program(&symbols);
+        // With no line tables, a library's lock passes for the program's innermost function.
+        let innermost = symbols.get(calls.len()).filter(|it| it.has_no_line());
         let activity = if !sample.is_asleep {
             Activity::Computing
-        } else if calls.iter().any(Symbol::takes_a_lock) {
+        } else if calls.iter().chain(innermost).any(Symbol::takes_a_lock) {
             Activity::Locking
         } else {
             Activity::Blocked
@@ -76,7 +79,7 @@ impl Reader {
         Stack {
             activity,
             call: calls.last().and_then(Symbol::name_worth_showing),
-            frames: fold::fold(&symbols).into(),
+            frames: fold::fold(&symbols, Purpose::Thread).into(),
         }
     }
 }
@@ -136,6 +139,14 @@ fn look_up(address: usize) -> Arc<[Symbol]> {
             symbol.colno(),
         ));
     });
+    if symbols.iter().all(Symbol::has_no_line)
+        && let Some(bodies) = address.checked_sub(1).and_then(threads::bodies_around)
+    {
+        let symbol = symbols
+            .pop()
+            .unwrap_or_else(|| Symbol::new("", None, None, None));
+        symbols.push(symbol.with_bodies(bodies));
+    }
     let symbols = Arc::<[Symbol]>::from(symbols);
     let mut shared = lock(&SHARED);
     if shared.known.len() == MAX_KNOWN {

@@ -5,6 +5,8 @@
 //! Either way the stack is copied, and the copy is unwound on the calling thread.
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64", not(miri)))]
+mod bodies;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", not(miri)))]
 #[allow(unsafe_code)]
 mod interrupt;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", not(miri)))]
@@ -16,9 +18,14 @@ mod modules;
 mod unwind;
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64", not(miri)))]
-pub(crate) use linux::sample;
+pub(crate) use {bodies::bodies_around, linux::sample};
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64", not(miri))))]
 pub(crate) fn sample(_: u32) -> Option<wakeline_diagnostics::Sample> {
+    None
+}
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64", not(miri))))]
+pub(crate) fn bodies_around(_: usize) -> Option<Vec<(String, u32)>> {
     None
 }

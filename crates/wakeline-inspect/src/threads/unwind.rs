@@ -1,8 +1,10 @@
 //! Walking a copy of an x86-64 stack, by the tables in `.eh_frame`.
 
+use std::ops::Range;
+
 use gimli::{
-    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, LittleEndian, RegisterRule, UnwindContext,
-    UnwindSection, X86_64,
+    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, EndianSlice, FrameDescriptionEntry, LittleEndian,
+    RegisterRule, UnwindContext, UnwindSection, X86_64,
 };
 
 use super::modules::{self, Tables};
@@ -94,7 +96,25 @@ fn rule_at(address: usize) -> Option<Rule> {
     modules::with_tables(address, |tables| read_rule(tables, address as u64))
 }
 
-fn read_rule(tables: Tables<'_>, address: u64) -> Option<Rule> {
+/// The code of the function that has `address`.
+pub(super) fn function_around(address: usize) -> Option<Range<usize>> {
+    modules::with_tables(address, |tables| {
+        let (function, ..) = find_function(tables, address as u64)?;
+        Some(function.initial_address() as usize..function.end_address() as usize)
+    })
+}
+
+type Bytes<'a> = EndianSlice<'a, LittleEndian>;
+
+/// A function's entry, and what its rows are read with.
+fn find_function(
+    tables: Tables<'_>,
+    address: u64,
+) -> Option<(
+    FrameDescriptionEntry<Bytes<'_>>,
+    EhFrame<Bytes<'_>>,
+    BaseAddresses,
+)> {
     let bases = BaseAddresses::default().set_eh_frame_hdr(tables.index.as_ptr().addr() as u64);
     let index = EhFrameHdr::new(tables.index, LittleEndian)
         .parse(&bases, WORD as u8)
@@ -106,7 +126,11 @@ fn read_rule(tables: Tables<'_>, address: u64) -> Option<Rule> {
     let function = table
         .fde_for_address(&section, &bases, address, EhFrame::cie_from_offset)
         .ok()?;
+    Some((function, section, bases))
+}
 
+fn read_rule(tables: Tables<'_>, address: u64) -> Option<Rule> {
+    let (function, section, bases) = find_function(tables, address)?;
     let mut context = UnwindContext::new();
     let mut rows = function.rows(&section, &bases, &mut context).ok()?;
     let mut bp_set_at = None;

@@ -17,7 +17,7 @@ pub use wakeline_diagnostics::short_path;
 use crate::Frame;
 use crate::metrics::{Histogram, Sample, WorkerSample};
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 /// A client that asks nothing for this long is disconnected.
 pub const IDLE_LIMIT: Duration = Duration::from_secs(30);
 /// The longest recording.
@@ -183,7 +183,7 @@ wire_struct!(Backlog: channel queued age growth receiver);
 wire_struct!(Ending: place outcome count latest name ago);
 wire_struct!(Await: wait resource labels count frames);
 wire_struct!(Resource: name state holders);
-wire_struct!(Frame: function crate_name file line column is_library is_body);
+wire_struct!(Frame: function crate_name file line column is_library is_body bodies);
 wire_struct!(Histogram: counts sum);
 wire_struct!(WorkerSample: polls steals parks is_parked busy_time queue_depth poll_times wake_delays);
 wire_struct!(Sample: id name tasks spawned polls wakes global_queue_depth spare_threads hand_overs
