@@ -22,8 +22,6 @@ mod web;
 #[path = "../workloads/yields.rs"]
 mod yields;
 
-use std::sync::Arc;
-
 use wakeline::fs::File;
 use wakeline::future::{join_all, join_all as join_all_buffered};
 #[cfg(feature = "web")]
@@ -51,10 +49,7 @@ pub(super) const GROUPS: &[super::Group] = &[
     yields::GROUP,
 ];
 
-/// More than the workloads of the diagnostics report make. Past its capacity a timeline only counts.
-const EVENTS: usize = 16_000_000;
-
-struct Runtime(wakeline::runtime::Runtime, Option<Arc<Timeline>>);
+struct Runtime(wakeline::runtime::Runtime);
 
 impl Runtime {
     fn new(setup: Setup) -> Self {
@@ -63,16 +58,12 @@ impl Runtime {
             _ => Builder::new_multi_thread(),
         };
         builder.worker_threads(setup.threads.into());
-        let mut timeline = None;
         match setup.diagnostics {
             Diagnostics::Default => &mut builder,
             Diagnostics::Warnings => builder.on_warning(|warning| eprintln!("{warning}")),
-            Diagnostics::Timeline => {
-                let recording = Arc::new(Timeline::with_capacity(EVENTS));
-                builder.observer(timeline.insert(recording).clone())
-            }
+            Diagnostics::Timeline => builder.observer(Timeline::new()),
         };
-        Self(builder.build().unwrap(), timeline)
+        Self(builder.build().unwrap())
     }
 
     fn shared(setup: Setup) -> Self {
@@ -80,10 +71,7 @@ impl Runtime {
     }
 
     fn run<T: Send + 'static>(&self, driver: impl Future<Output = T> + Send + 'static) -> T {
-        let result = output(self.0.block_on(self.0.spawn(driver)));
-        let unrecorded = self.1.as_deref().map_or(0, Timeline::dropped);
-        assert_eq!(unrecorded, 0, "the timeline is full; use fewer items");
-        result
+        output(self.0.block_on(self.0.spawn(driver)))
     }
 
     fn detach(&self, task: impl Future<Output = ()> + Send + 'static) {

@@ -15,7 +15,10 @@ pub(crate) struct Observers {
     /// Replaced whole, so that reading it takes no lock and writes nothing that threads share.
     #[cfg(feature = "attach")]
     attached: arc_swap::ArcSwap<List>,
-    /// Keeps that list and `any` in step.
+    /// Even so, reading it costs more than recording an event.
+    #[cfg(feature = "attach")]
+    any_attached: AtomicBool,
+    /// Keeps that list and the flags in step.
     #[cfg(feature = "attach")]
     editing: std::sync::Mutex<()>,
 }
@@ -28,6 +31,8 @@ impl Observers {
             #[cfg(feature = "attach")]
             attached: Default::default(),
             #[cfg(feature = "attach")]
+            any_attached: AtomicBool::new(false),
+            #[cfg(feature = "attach")]
             editing: Default::default(),
         }
     }
@@ -39,6 +44,7 @@ impl Observers {
         let mut list = List::clone(&self.attached.load());
         edit(&mut list);
         let any = !list.is_empty() || !self.configured.is_empty();
+        self.any_attached.store(!list.is_empty(), Relaxed);
         self.attached.store(Arc::new(list));
         self.any.store(any, Relaxed);
     }
@@ -57,7 +63,9 @@ impl Observers {
         let tell = |observer: &Arc<dyn Observer>| contain_panic(|| event(&**observer));
         self.configured.iter().for_each(tell);
         #[cfg(feature = "attach")]
-        self.attached.load().iter().for_each(tell);
+        if self.any_attached.load(Relaxed) {
+            self.attached.load().iter().for_each(tell);
+        }
     }
 
     #[inline]

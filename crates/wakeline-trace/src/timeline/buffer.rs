@@ -19,6 +19,7 @@ use super::waits::Waits;
 use crate::words;
 
 const CHUNK: usize = 256;
+const QUEUED: usize = 256;
 /// Chunks beyond the capacity, for those that threads have only begun.
 const SPARE_CHUNKS: usize = 64;
 /// Longer names are cut, so that the capacity bounds memory.
@@ -77,6 +78,11 @@ struct Writer {
     chunk: Appender<Event, Header>,
     /// Some of the tasks whose names the chunk has, by the low bits of their ids.
     named: [Option<TaskId>; 16],
+    /// Likewise, some that this thread has spawned or woken.
+    queued_here: [Option<TaskId>; QUEUED],
+    /// Of this thread's last event.
+    latest_task: Option<TaskId>,
+    latest_ticks: u64,
 }
 
 thread_local!(static WRITERS: RefCell<Vec<Writer>> = const { RefCell::new(Vec::new()) });
@@ -112,24 +118,29 @@ impl Buffer {
     }
 
     /// A step that a thread takes while its locals are destroyed is lost.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(&self, task: &Task, step: Step) {
-        let _ = WRITERS.try_with(|writers| {
-            let mut writers = writers.borrow_mut();
-            let is_usable = |it: &Writer| {
-                let chunk = it.chunk.log();
-                it.buffer == self.id && !chunk.is_full() && !chunk.extra.is_evicted.load(Relaxed)
-            };
-            let index = writers.iter().position(is_usable);
-            let index = index.unwrap_or_else(|| self.start_chunk(&mut writers));
-            writers[index].push(task, step, &self.clock);
-        });
+        let _ = WRITERS.try_with(
+            #[inline(always)]
+            |writers| {
+                let mut writers = writers.borrow_mut();
+                let is_usable = |it: &Writer| {
+                    let chunk = it.chunk.log();
+                    it.buffer == self.id
+                        && !chunk.is_full()
+                        && !chunk.extra.is_evicted.load(Relaxed)
+                };
+                let index = writers.iter().position(is_usable);
+                let index = index.unwrap_or_else(|| self.start_chunk(&mut writers));
+                writers[index].push(task, step, &self.clock);
+            },
+        );
     }
 
     #[cold]
     fn start_chunk(&self, writers: &mut Vec<Writer>) -> usize {
         // A chunk that only this thread has is of a buffer that is gone.
-        writers.retain(|it| it.buffer != self.id && Arc::strong_count(it.chunk.log()) > 1);
+        writers.retain(|it| it.buffer == self.id || Arc::strong_count(it.chunk.log()) > 1);
         let mut chunks = lock(&self.chunks);
         chunks.started += 1;
         let header = Header {
@@ -143,10 +154,18 @@ impl Buffer {
             chunks.evict();
         }
         chunks.kept.push_back((chunk.log().clone(), 0));
+        if let Some(index) = writers.iter().position(|it| it.buffer == self.id) {
+            writers[index].chunk = chunk;
+            writers[index].named = [None; 16];
+            return index;
+        }
         writers.push(Writer {
             buffer: self.id,
             chunk,
             named: [None; 16],
+            queued_here: [None; QUEUED],
+            latest_task: None,
+            latest_ticks: 0,
         });
         writers.len() - 1
     }
@@ -220,7 +239,7 @@ impl Chunks {
 }
 
 impl Writer {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, task: &Task, step: Step, clock: &Clock) {
         let id = task.id();
         if let Step::Spawn(..) | Step::Poll(..) = step
@@ -228,15 +247,22 @@ impl Writer {
         {
             self.keep_name(id, name);
         }
-        // A wake during a poll is told of as that poll ends, which saves reading the clock.
-        let poll_end = match (step, self.chunk.log().values().last()) {
-            (Step::Wake(Some(by)), Some(last)) if by == id && last.task == id => Some(last.ticks),
-            _ => None,
+        let queued_here = &mut self.queued_here[id.as_u64() as usize % QUEUED];
+        let ticks = match step {
+            // A wake during a poll is told of as that poll ends, which saves reading the clock.
+            Step::Wake(Some(by)) if by == id && self.latest_task == Some(id) => self.latest_ticks,
+            // It has to come after its wake, which another thread may have recorded.
+            Step::Poll(..) if queued_here.take() != Some(id) => clock.ticks(),
+            _ => clock.rough_ticks(),
         };
-        let ticks = poll_end.unwrap_or_else(|| clock.ticks());
+        if let Step::Spawn(..) | Step::Wake(_) = step {
+            *queued_here = Some(id);
+        }
+        self.latest_task = Some(id);
+        self.latest_ticks = self.latest_ticks.max(ticks);
         self.chunk.push(Event {
             task: id,
-            ticks,
+            ticks: self.latest_ticks,
             step,
         });
     }

@@ -24,8 +24,16 @@ impl Clock {
         *CLOCK
     }
 
+    /// A reading that is no older than anything which this thread has seen of another.
     #[inline]
     pub(super) fn ticks(&self) -> u64 {
+        counter::fence();
+        self.rough_ticks()
+    }
+
+    /// A cheaper one, which the processor may take some instructions early.
+    #[inline]
+    pub(super) fn rough_ticks(&self) -> u64 {
         match self.counter {
             Some(start) => counter::read().saturating_sub(start),
             None => self.start.elapsed().as_nanos() as u64,
@@ -63,14 +71,16 @@ mod counter {
         std::fs::read_to_string(source).is_ok_and(|name| name.trim() == "tsc")
     }
 
-    /// The fence keeps a reading from being older than a wake that came before it.
+    #[inline]
+    pub(super) fn fence() {
+        // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+        unsafe { _mm_lfence() }
+    }
+
     #[inline]
     pub(super) fn read() -> u64 {
-        // SAFETY: every x86-64 processor has both instructions, and neither touches memory.
-        unsafe {
-            _mm_lfence();
-            _rdtsc()
-        }
+        // SAFETY: the same.
+        unsafe { _rdtsc() }
     }
 }
 
@@ -79,6 +89,8 @@ mod counter {
     pub(super) fn is_reliable() -> bool {
         false
     }
+
+    pub(super) fn fence() {}
 
     pub(super) fn read() -> u64 {
         0
