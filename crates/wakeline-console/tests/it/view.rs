@@ -58,7 +58,8 @@ fn workers_have_a_busy_share_and_histograms() {
     let program = Program::scripted(&["ticker busy", "runtime other"]);
     let terminal = Terminal::open(&program.socket);
     terminal.press("2");
-    terminal.shows(&["main/1", "other/0", "POLL TIME  mean", "DELAY  mean"]);
+    let means = ["POLL TIME  mean", "DELAY  mean"];
+    terminal.shows(&["main/1", "other/0", means[0], means[1]]);
     let figure = |screen: &str, label: &str| {
         let (_, rest) = screen.split_once(label)?;
         let word = rest.split_whitespace().next()?;
@@ -71,7 +72,9 @@ fn workers_have_a_busy_share_and_histograms() {
             && figure(screen, "≤10ms") > Some(0)
     });
     terminal.press(END);
-    terminal.until(|screen| screen.contains("> other/1") && !screen.contains("mean"));
+    terminal.until(|screen| {
+        screen.contains("> other/1") && !means.iter().any(|it| screen.contains(it))
+    });
 }
 
 #[test]
