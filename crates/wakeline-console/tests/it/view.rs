@@ -18,6 +18,7 @@ fn it_finds_the_deadlock_in_an_axum_program_and_shows_the_line() {
     let (bank, _requests, line) = Program::deadlocked_bank();
     let terminal = Terminal::open(&bank.socket);
     terminal.until(|screen| screen.contains("Warnings (1)") && screen.matches("\n! ").count() == 2);
+    terminal.shows(&[" mutex (held by task "]);
     terminal.press(&format!("{DOWN}\r"));
     terminal.shows(&["transfer", &line, "Esc back"]);
     terminal.press("4");

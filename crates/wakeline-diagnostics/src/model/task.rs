@@ -169,16 +169,7 @@ impl TaskInfo {
 
     /// Whether it queues for a lock, a permit or room in a channel, or has what others queue for.
     pub fn is_contending(&self) -> bool {
-        let is_queued = |wait: &WaitInfo| {
-            let queues = [
-                Wait::MUTEX,
-                Wait::RWLOCK,
-                Wait::SEMAPHORE,
-                Wait::CHANNEL_SEND,
-            ];
-            queues.contains(&wait.label)
-        };
-        self.waits.iter().any(is_queued) || !self.holds.is_empty()
+        self.waits.iter().any(WaitInfo::is_queued) || !self.holds.is_empty()
     }
 
     /// Sorts the likeliest culprits first: tasks that run or are stranded, then those that queue
@@ -223,6 +214,14 @@ fn state_of(task: &Task, is_polled: bool) -> TaskState {
 }
 
 impl WaitInfo {
+    /// Whether it is in the queue for a lock, a permit or room in a channel.
+    pub fn is_queued(&self) -> bool {
+        matches!(
+            self.label,
+            Wait::MUTEX | Wait::RWLOCK | Wait::SEMAPHORE | Wait::CHANNEL_SEND
+        )
+    }
+
     pub(crate) fn of(wait: Wait, now: Instant) -> Self {
         let due = wait.due_nanos().map(Duration::from_nanos);
         let deadline = due.and_then(|due| epoch().checked_add(due));

@@ -8,6 +8,13 @@ use wakeline_diagnostics::{TaskInfo, TaskState};
 
 use super::{Await, Backlog, Ending, Resource, Stack, Task, Warning};
 
+/// A row has room for only the first, and a server's task always waits on its socket too.
+fn waits(info: &TaskInfo) -> Vec<String> {
+    let mut waits = info.waits.clone();
+    waits.sort_by_key(|wait| !wait.is_queued());
+    waits.iter().map(ToString::to_string).collect()
+}
+
 fn place(location: &Location<'_>) -> String {
     format!("{}:{}", location.file(), location.line())
 }
@@ -30,7 +37,7 @@ impl Task {
             polls: info.polls.into(),
             waited: info.waited,
             busy,
-            waits: info.waits.iter().map(ToString::to_string).collect(),
+            waits: waits(info),
             sockets: info.sockets.clone(),
             holds: info.holds.clone(),
             awaits: info.awaits.iter().map(Await::from).collect(),
