@@ -54,10 +54,14 @@ pub(crate) fn of(
     };
     let metadata = scratch.metadata().env("RUSTFLAGS", cfg).read()?;
     let metadata: Metadata = serde_json::from_str(&metadata)?;
+    // The metadata also lists an optional dependency that only a feature such as `name?/x` mentions.
+    let tree = scratch.cargo_without_building("tree").arg("--prefix=none");
+    let tree = tree.env("RUSTFLAGS", cfg).read()?;
+    let built: BTreeSet<_> = tree.lines().flat_map(|it| it.split(' ').next()).collect();
     let documented = metadata.packages.iter().filter(|package| {
         let is_local =
             package.source.is_none() && !metadata.workspace_members.contains(&package.id);
-        is_local || package.name == "tokio"
+        built.contains(package.name.as_str()) && (is_local || package.name == "tokio")
     });
     let documented: Vec<_> = documented.collect();
 

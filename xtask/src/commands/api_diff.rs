@@ -63,7 +63,9 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         let (theirs, ours) = both(workspace, args, features, Cfg::Stable)?;
         api::require(&theirs, &ours, &format!("{name} with [{features}]"))?;
         // A program that used one of these would not build once the patch is gone.
-        let early = &ours & &all;
+        let mut early = &ours & &all;
+        // This comes and goes with the private fields of tokio's types.
+        early.retain(|fact| !fact.ends_with("UnwindSafe"));
         let early = api::missing(&early, &theirs);
         early.iter().for_each(|fact| println!("not gated: {fact}"));
         ensure!(early.is_empty(), "[{features}] has more than in {name}");
