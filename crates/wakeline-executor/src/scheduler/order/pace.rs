@@ -12,10 +12,9 @@ use crate::primitives::now;
 const SLOW: Duration = Duration::from_micros(50);
 /// A wait this long for a poll is congestion.
 const CONGESTED: Duration = Duration::from_millis(2);
-const STRETCH: u64 = 16;
-/// Beside polls that are quicker than this, even one reading in [`STRETCH`] shows.
-const TINY: Duration = Duration::from_micros(1);
-const TINY_STRETCH: u64 = 128;
+/// A stretch should take this long, so that one of ordinary polls is not taken for a slow one.
+const STRETCH: Duration = Duration::from_micros(80);
+const LONGEST_STRETCH: u64 = 128;
 /// How many polls are timed singly after a slow stretch, to find out whose fault it was.
 const TIMED: u64 = 64;
 
@@ -66,10 +65,9 @@ impl Pace {
         }
         self.length = if self.is_timing(polls) {
             1
-        } else if self.per_poll < TINY {
-            TINY_STRETCH.min(2 * self.length)
         } else {
-            STRETCH.min(2 * self.length)
+            let fitting = STRETCH.as_nanos() as u64 / (self.per_poll.as_nanos() as u64).max(1);
+            fitting.clamp(1, LONGEST_STRETCH.min(2 * self.length))
         };
         self.started = now;
         self.first_poll = polls;
