@@ -40,6 +40,9 @@ enum Command {
         /// Builds of each program
         #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
         runs: u16,
+        /// Adds an HTTP client to the program
+        #[arg(long)]
+        http: bool,
     },
     /// Programs written for tokio, built on tokio and on the drop-in
     Programs(reports::programs::Options),
@@ -95,7 +98,7 @@ fn main() -> Result<()> {
         None => reports::comparison::run(&cli.comparison),
         Some(Command::Growth(selection)) => reports::growth::run(&selection),
         Some(Command::Diagnostics(selection)) => reports::diagnostics::run(&selection),
-        Some(Command::Build { runs }) => reports::build::run(runs),
+        Some(Command::Build { runs, http }) => reports::build::run(runs, http),
         Some(Command::Programs(options)) => reports::programs::run(&options),
         Some(Command::Everyday(options)) => reports::everyday::run(&options),
         Some(Command::Mixed(options)) => reports::mixed::run(&options),

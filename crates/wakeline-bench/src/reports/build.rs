@@ -1,7 +1,9 @@
-//! Clean build time and dependency count of `programs/job.rs`, on wakeline and on tokio.
+//! Clean build time and dependency count of `programs/job.rs`, on tokio, on the drop-in and on
+//! the facade.
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::ops::Div;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -22,28 +24,38 @@ struct Package {
     directory: TempDir,
 }
 
-pub(crate) fn run(runs: u16) -> Result<()> {
-    let columns = ["program", "runtime", "dependencies", "clean debug build"];
+pub(crate) fn run(runs: u16, with_http: bool) -> Result<()> {
+    let features = if with_http {
+        "--features=http"
+    } else {
+        "--features="
+    };
+    let columns = ["runtime", "dependencies", "clean debug build", "÷ tokio's"];
     print_head("Build cost", &columns.map(String::from));
-    for (job, features) in [
-        ("timers, TCP and spawn", "--features="),
-        ("the same, with an HTTP client (no TLS)", "--features=http"),
-    ] {
-        let packages = [Package::on_wakeline()?, Package::on_tokio()?];
-        // This comes first because it also downloads, which is not to be timed.
-        let counts = packages.each_ref().map(|it| it.dependencies(features));
-        let times = Series::alternating(&packages, runs, |it| it.time_build(features))?;
-        for ((package, count), time) in packages.iter().zip(counts).zip(times) {
-            package.cargo(&["run", features])?;
-            let (count, time) = (count?.to_string(), time.show(Unit::Nanoseconds));
-            print_row(&[job.to_owned(), package.name.to_owned(), count, time]);
-        }
+    let drop_in = Path::new(HERE).with_file_name("wakeline-tokio");
+    let patch = format!("[patch.crates-io]\ntokio.path = {drop_in:?}");
+    let packages = [
+        Package::for_tokio("tokio", "1", "")?,
+        Package::for_tokio("the drop-in", "1.999", &patch)?,
+        Package::on_facade()?,
+    ];
+    // This comes first because it also downloads, which is not to be timed.
+    let counts = packages.each_ref().map(|it| it.dependencies(features));
+    let times = Series::alternating(&packages, runs, |it| it.time_build(features))?;
+    for ((package, count), time) in packages.iter().zip(counts).zip(&times) {
+        package.cargo(&["run", features])?;
+        print_row(&[
+            package.name.to_owned(),
+            count?.to_string(),
+            time.show(Unit::Nanoseconds),
+            time.paired(&times[0], f64::div).show(Unit::Ratio),
+        ]);
     }
     Ok(())
 }
 
 impl Package {
-    fn on_wakeline() -> Result<Self> {
+    fn on_facade() -> Result<Self> {
         let path = Path::new(HERE).with_file_name("wakeline");
         let tables = format!(
             r#"[dependencies]
@@ -51,19 +63,23 @@ impl Package {
             [features]
             http = ["wakeline/http"]"#
         );
-        Self::new("wakeline", "wakeline::http", &tables)
+        Self::new("the facade", "wakeline", "wakeline::http", &tables)
     }
 
-    fn on_tokio() -> Result<Self> {
-        let tables = r#"[dependencies]
-            tokio = { version = "1", features = ["io-util", "macros", "net", "rt-multi-thread", "time"] }
-            reqwest = { version = "0.13", default-features = false, optional = true }
+    fn for_tokio(name: &'static str, version: &str, patch: &str) -> Result<Self> {
+        let features = ["io-util", "macros", "net", "rt-multi-thread", "time"];
+        let tables = format!(
+            r#"[dependencies]
+            tokio = {{ version = {version:?}, features = {features:?} }}
+            reqwest = {{ version = "0.13", default-features = false, optional = true }}
             [features]
-            http = ["dep:reqwest"]"#;
-        Self::new("tokio", "reqwest", tables)
+            http = ["dep:reqwest"]
+            {patch}"#
+        );
+        Self::new(name, "tokio", "reqwest", &tables)
     }
 
-    fn new(name: &'static str, http: &str, tables: &str) -> Result<Self> {
+    fn new(name: &'static str, runtime: &str, http: &str, tables: &str) -> Result<Self> {
         let directory = TempDir::new()?;
         let root = directory.path();
         let header = "[workspace]\n[package]\nname = \"job\"\nedition = \"2024\"";
@@ -72,7 +88,8 @@ impl Package {
         let lock_file = Path::new(HERE).join("../../Cargo.lock");
         fs::copy(lock_file, root.join("Cargo.lock")).context("copy the workspace's Cargo.lock")?;
         fs::create_dir(root.join("src"))?;
-        let names = format!("use {name} as rt;\n#[cfg(feature = \"http\")]\nuse {http}::Client;");
+        let names =
+            format!("use {runtime} as rt;\n#[cfg(feature = \"http\")]\nuse {http}::Client;");
         fs::write(root.join("src/main.rs"), format!("{JOB}\n{names}\n"))?;
         Ok(Self { name, directory })
     }

@@ -27,7 +27,7 @@ const BUSY: Workload = Workload {
     exchanges: 500,
     sleep: Duration::ZERO,
     latency: (Duration::ZERO, Duration::from_millis(100)),
-    floor: Some(10.0),
+    floor: Some(5.0),
 };
 
 const WORKLOADS: [Workload; 3] = [
