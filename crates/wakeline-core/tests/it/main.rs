@@ -6,6 +6,7 @@ mod bounds;
 mod budget;
 mod destructors;
 mod lifecycle;
+mod scopes;
 mod waits;
 mod wakers;
 
