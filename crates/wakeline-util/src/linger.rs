@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 /// About what it costs to put a thread to sleep and wake it, twice.
 const LIMIT: Duration = Duration::from_micros(50);
+/// Ends a spin under a clock that stands still, as a simulation's does. A look takes over 5 ns.
+const MOST_LOOKS: u32 = 10_000;
 /// A sleep also includes the time to wake up, and perhaps the other thread's.
 const SHORT_SLEEP: Duration = Duration::from_micros(150);
 /// The least and the most short sleeps in a row that are taken as evidence.
@@ -37,21 +39,25 @@ impl Linger {
     }
 
     /// Returns true if `is_ready` became true in time, and false if the caller should sleep.
-    pub fn until(&mut self, mut is_ready: impl FnMut() -> bool) -> bool {
-        if !self.is_promising() {
-            return false;
-        }
-        let start = Instant::now();
-        while !is_ready() {
-            if start.elapsed() > LIMIT {
-                self.short_sleeps = 0;
-                self.evidence = MOST_EVIDENCE.min(2 * self.evidence);
-                return false;
+    pub fn until(&mut self, is_ready: impl FnMut() -> bool) -> bool {
+        self.is_promising() && self.spin(is_ready, Instant::now)
+    }
+
+    fn spin(&mut self, mut is_ready: impl FnMut() -> bool, now: impl Fn() -> Instant) -> bool {
+        let start = now();
+        for _ in 0..MOST_LOOKS {
+            if is_ready() {
+                self.evidence = LEAST_EVIDENCE.max(self.evidence - 1);
+                return true;
+            }
+            if now() - start > LIMIT {
+                break;
             }
             hint::spin_loop();
         }
-        self.evidence = LEAST_EVIDENCE.max(self.evidence - 1);
-        true
+        self.short_sleeps = 0;
+        self.evidence = MOST_EVIDENCE.min(2 * self.evidence);
+        false
     }
 
     /// Hears of a sleep, with its length if it was ended by what a spin would have seen.
@@ -91,6 +97,15 @@ mod tests {
                 assert!(!linger.until(|| unreachable!("it spun")));
             }
         }
+    }
+
+    #[test]
+    fn a_spin_ends_although_the_clock_stands_still() {
+        let (mut linger, frozen) = (Linger::new(), Instant::now());
+        short_sleeps_until_it_spins(&mut linger);
+        let mut looks = 0..1_000_000;
+        assert!(!linger.spin(|| looks.next().is_none(), || frozen));
+        assert!(!linger.is_promising());
     }
 
     #[test]

@@ -45,6 +45,10 @@ impl PollerLock {
         park.map_or_else(Instant::now, |park| park.now())
     }
 
+    pub(super) fn is_paused(&self) -> bool {
+        self.park.as_ref().is_some_and(|park| park.is_paused())
+    }
+
     pub(super) fn on_shutdown(&self) {
         self.park.iter().for_each(|park| park.on_shutdown());
     }

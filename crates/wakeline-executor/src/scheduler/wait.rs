@@ -105,7 +105,8 @@ impl ActiveWorker {
     /// blocking jobs do. Returns whether a task has come.
     fn linger(&mut self) -> bool {
         let Self { shared, worker } = self;
-        if !worker.linger.is_promising() {
+        // Real time must have no say in a seeded run, and a paused clock moves only at a park.
+        if !worker.linger.is_promising() || shared.is_seeded || shared.poller.is_paused() {
             return false;
         }
         worker.order.on_break(Break::Sleep);
@@ -126,3 +127,7 @@ impl ActiveWorker {
         true
     }
 }
+
+#[cfg(all(test, not(wakeline_loom)))]
+#[path = "../../tests/unit/lingering.rs"]
+mod tests;
