@@ -13,6 +13,7 @@ use wakeline_core::util::{lock, wake_all};
 use crate::backend::Backend;
 use crate::blocking::BlockingPool;
 use crate::current;
+use crate::epoch::LastTurn;
 use crate::poller::Poller;
 use crate::source::Readiness;
 use crate::time::clock::Clock;
@@ -35,6 +36,7 @@ pub(crate) struct Driver {
     /// Blocking jobs started under this driver that have not ended.
     jobs: AtomicUsize,
     pub(crate) events: AtomicUsize,
+    pub(crate) last_turn: LastTurn,
     /// Each [`ExternalWait`](crate::ExternalWait) holds a clone.
     pub(crate) external_waits: Arc<()>,
     pub(crate) self_contained: AtomicBool,
@@ -63,6 +65,7 @@ impl Driver {
             spare: Mutex::default(),
             jobs: AtomicUsize::new(0),
             events: AtomicUsize::new(0),
+            last_turn: LastTurn::new(),
             external_waits: Arc::default(),
             self_contained: AtomicBool::new(false),
             requires_pool: AtomicBool::new(false),
@@ -80,6 +83,7 @@ impl Driver {
     fn poll_sources(&self, timeout: Option<Duration>) -> bool {
         let parks = timeout != Some(Duration::ZERO);
         if !parks && self.poller.registered() == 0 {
+            self.last_turn.record();
             return false;
         }
         let mut wakers = mem::take(&mut *lock(&self.spare));
@@ -90,10 +94,12 @@ impl Driver {
         };
         if parks {
             let plan = || self.timers.plan_wait(&self.clock, timeout);
+            self.last_turn.begin_wait();
             self.poller.park(plan, record);
         } else {
             self.poller.poll(record);
         }
+        self.last_turn.record();
         self.events.fetch_add(count, Release);
         let woke = !wakers.is_empty();
         wake_all(wakers.drain(..));

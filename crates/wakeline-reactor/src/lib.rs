@@ -23,6 +23,7 @@ pub mod backend;
 mod blocking;
 mod current;
 mod driver;
+pub mod epoch;
 #[cfg(all(test, wakeline_loom))]
 #[path = "../tests/unit/loom_models.rs"]
 mod loom_models;

@@ -15,7 +15,8 @@ pub mod unix {
     pub use wakeline_io::signal::unix::{Signal, SignalKind};
 
     /// Starts listening for `kind`. Every listener hears every such signal that arrives after it
-    /// was made. The signal's default action never comes back, even once the listener is dropped.
+    /// was made, and an unreported one from since the runtime last looked for events. The signal's
+    /// default action never comes back, even once the listener is dropped.
     ///
     /// It fails for a number that is no signal, and for `SIGKILL`, `SIGSTOP`, `SIGILL`, `SIGFPE`
     /// and `SIGSEGV`.

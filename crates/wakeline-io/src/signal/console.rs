@@ -59,7 +59,7 @@ extern "system" fn handle(event: u32) -> BOOL {
         return 0;
     };
     let heard = arrivals.listeners.load(SeqCst) > 0;
-    arrivals.count.fetch_add(1, SeqCst);
+    arrivals.record();
     arrivals.event.notify_all();
     match event {
         CTRL_C_EVENT | CTRL_BREAK_EVENT => 1,

@@ -1,6 +1,6 @@
 //! The signal handler on Unix, and how its listeners are woken.
 //!
-//! A handler may not call a waker. It counts the signal and writes to a socket. Each listener waits
+//! A handler may not call a waker. It records the signal and writes to a socket. Each listener waits
 //! for that socket on its own reactor, so one that has stopped holds up no other's listeners.
 //! Whichever empties the socket wakes the rest.
 //!
@@ -62,10 +62,10 @@ fn install(signal: c_int) -> io::Result<&'static Arrivals> {
         return Ok(arrivals);
     }
     let arrivals = Arc::<Arrivals>::default();
-    let counted = arrivals.clone();
+    let recorded = arrivals.clone();
     let action = move || {
-        counted.count.fetch_add(1, SeqCst);
-        // Pairs with the fence in `socket`: we see the socket, or its maker sees the count.
+        recorded.record();
+        // Pairs with the fence in `socket`: we see the socket, or its maker sees the record.
         fence(SeqCst);
         if let Some(Socket { sender, .. }) = SOCKET.made().filter_map(OnceLock::get).last() {
             // It fails only if it is full of bytes that no listener has read yet.

@@ -20,8 +20,9 @@ use std::io;
 ///
 /// # Cancel safety
 ///
-/// It listens from its first poll until it is dropped. In a `select!` loop, create it once outside
-/// the loop, or a signal between two turns is missed.
+/// It listens from its first poll until it is dropped. A signal that finds no listener is kept only
+/// until the reactor next looks for events, which it may do at any `.await`, and on a multi-thread
+/// runtime at any time. So in a `select!` loop, create it once outside the loop.
 ///
 /// ```no_run
 /// # use wakeline_io::signal;

@@ -132,6 +132,7 @@ impl Stream for Signal {
 }
 
 /// Starts listening for `kind`. Every listener hears every signal that arrives after it was made.
+/// It also hears one that no listener has reported, if the reactor has not looked for events since.
 ///
 /// Fails for a number that is no signal, and for `SIGKILL`, `SIGSTOP`, `SIGILL`, `SIGFPE` and
 /// `SIGSEGV`.
