@@ -105,7 +105,7 @@ impl<'a> Rounds<'a> {
         };
         let thread = crew.lock().thread(index);
         let Some(found) = stall.examine(duty, thread, now) else {
-            let is_suspect = is_on_duty && stall.is_undecided(now);
+            let is_suspect = is_on_duty && stall.is_undecided();
             return if is_suspect { QUICK_TICK } else { tick };
         };
         crew.edit(shared, |state| {

@@ -28,6 +28,7 @@ pub(super) struct Stall {
     moves: u8,
     first_seen: Instant,
     next_look: Instant,
+    looks: u8,
     /// What its thread had used at the last look.
     cpu_time: Option<Duration>,
 }
@@ -39,6 +40,7 @@ impl Stall {
             moves: 0,
             first_seen: now,
             next_look: now,
+            looks: 0,
             cpu_time: None,
         }
     }
@@ -66,9 +68,10 @@ impl Stall {
         now - self.first_seen >= ENDLESS
     }
 
-    /// Whether one more look would tell if the poll computes.
-    pub(super) fn is_undecided(&self, now: Instant) -> bool {
-        now - self.first_seen < 2 * RECHECK[0]
+    /// Whether one more look would tell if the poll computes. After two, its thread is probably
+    /// waiting for a core, which further looks would only keep from it.
+    pub(super) fn is_undecided(&self) -> bool {
+        self.looks < 2
     }
 
     /// Returns what the worker's poll is doing, if that is news.
@@ -82,6 +85,7 @@ impl Stall {
             duty,
             Duty::On | Duty::Overtime | Duty::Running(Errand::Risky)
         );
+        self.looks = self.looks.saturating_add(1);
         let age = now - self.first_seen;
         if !is_unknown {
             self.next_look = now + age.clamp(RECHECK[0], RECHECK[1]);
