@@ -2,8 +2,9 @@
 //!
 //! Each poll is a slice on its thread. An arrow can only join two slices, and a wake often comes
 //! from outside any poll, so each spawn and wake is a slice too, one nanosecond long. A long wait,
-//! or a long time in the queue, is an asynchronous slice that has the task for its id. Perfetto makes
-//! a track for each name of those, so a name has only the kind of wait.
+//! or a long time in the queue, is an asynchronous slice. Perfetto makes a track for each name of those,
+//! so a name has only the kind of wait. It files a slice by the first name of its id, so an id has
+//! both the task and the name.
 //!
 //! A trace is a head, a body that only grows, and a short tail with what may still change. So a
 //! file is brought up to date by writing over its tail.
@@ -196,10 +197,11 @@ impl<'a> Trace<'a> {
             Some(None) => "waits on a future".into(),
             None => "is queued".into(),
         };
+        let id = format!("{} {name}", task.id);
         let fields = format!(
-            r#""cat":"wait","name":{},"id2":{{"local":"{}"}}"#,
+            r#""cat":"wait","name":{},"id2":{{"local":{}}}"#,
             JsonText(&name),
-            task.id
+            JsonText(&id)
         );
         let by = next.cause.and_then(|cause| cause.by);
         let args = format!(
