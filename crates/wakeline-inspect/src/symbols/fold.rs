@@ -116,6 +116,11 @@ impl Symbol {
         self.frame.function.ends_with(name)
     }
 
+    /// Many libraries' locks and condition variables sleep in this one crate.
+    pub(super) fn only_parks(&self) -> bool {
+        self.frame.crate_name == "parking_lot_core"
+    }
+
     pub(super) fn takes_a_lock(&self) -> bool {
         let mut words = self
             .frame

@@ -68,7 +68,8 @@ impl Reader {
         fold::keep_only_async_bodies(&mut symbols);
         let calls = fold::below_the_program(&symbols);
         // With no line tables, a library's lock passes for the program's innermost function.
-        let innermost = symbols.get(calls.len()).filter(|it| it.has_no_line());
+        let innermost = symbols[calls.len()..].iter().find(|it| !it.only_parks());
+        let innermost = innermost.filter(|it| it.has_no_line());
         let activity = if !sample.is_asleep {
             Activity::Computing
         } else if calls.iter().chain(innermost).any(Symbol::takes_a_lock) {

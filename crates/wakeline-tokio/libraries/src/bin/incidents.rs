@@ -186,7 +186,7 @@ async fn actors() {
 async fn rare(State(requests): State<Arc<Mutex<u32>>>) {
     let mut count = requests.clone().lock_owned().await;
     *count += 1;
-    if *count == 500 {
+    if *count % 1000 == 500 {
         tokio::spawn(async { (sleep(300 * MILLI).await, count).0 }); // <rare>
     }
 }

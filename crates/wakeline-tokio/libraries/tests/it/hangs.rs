@@ -36,7 +36,11 @@ impl Service {
     }
 
     fn start((path, source): Program) -> Self {
-        let mut child = Command::new(path)
+        Self::run(&mut Command::new(path), source)
+    }
+
+    fn run(command: &mut Command, source: &'static str) -> Self {
+        let mut child = command
             .envs([("WAKELINE_WARN", "1"), ("WAKELINE_DUMP_SIGNAL", "USR1")])
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -83,9 +87,16 @@ impl Service {
 
     /// Calls `prod` until a message that contains `word` has the line that is marked `mark`.
     fn reports(&self, word: &str, mark: &str, prod: impl Fn()) {
-        let mut source = self.source.lines();
-        let index = source.position(|line| line.ends_with(&format!("// <{mark}>")));
-        let place = format!(".rs:{}", index.unwrap() + 1);
+        self.reports_at(word, &self.place(&format!("// <{mark}>")), prod);
+    }
+
+    /// The place of the first line that contains `text`.
+    fn place(&self, text: &str) -> String {
+        let index = self.source.lines().position(|line| line.contains(text));
+        format!(".rs:{}", index.unwrap() + 1)
+    }
+
+    fn reports_at(&self, word: &str, place: &str, prod: impl Fn()) {
         let has_place = |message: &str| {
             [')', ':']
                 .iter()
@@ -105,8 +116,11 @@ impl Service {
     }
 
     fn dumps_with(&self, word: &str, mark: &str) {
-        let signal = || kill_process(Pid::from_child(&self.child), Signal::USR1).unwrap();
-        self.reports(word, mark, signal);
+        self.reports(word, mark, || self.signal());
+    }
+
+    fn signal(&self) {
+        kill_process(Pid::from_child(&self.child), Signal::USR1).unwrap();
     }
 }
 
@@ -166,6 +180,51 @@ fn running_code_is_warned_of_with_its_line() {
     service.reports("in all", "hash", || service.get("hash"));
     let service = service.with(&["spin"]);
     service.reports("spins", "spin", || {});
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn with_no_debug_information_each_handler_is_still_told_apart() {
+    let copy = concat!(env!("CARGO_TARGET_TMPDIR"), "/incidents");
+    let mut strip = Command::new("strip");
+    strip.args(["--strip-debug", "-o", copy, INCIDENTS.0]);
+    assert!(strip.status().unwrap().success());
+    let service = Service::start((copy, INCIDENTS.1)).with(&["slow"]);
+    let names = |service: &Service, word, handler| {
+        service.reports_at(word, &service.place(&format!("async fn {handler}(")), || {});
+    };
+    names(&service, "in one poll", "slow");
+    let service = service.with(&["guard", "guard"]);
+    names(&service, "held across an await", "guard");
+    service.get("deadpool");
+    let service = service.with(&["deadpool", "deadpool"]);
+    names(&service, "warning: probable deadlock", "deadpool");
+}
+
+#[test]
+fn a_recording_leads_from_one_slow_request_to_the_task_that_held_its_lock() {
+    let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/rare.json");
+    std::fs::write(path, "").unwrap();
+    let mut command = Command::new(INCIDENTS.0);
+    let service = Service::run(command.env("WAKELINE_TRACE", path), INCIDENTS.1);
+    let refresh = service.place("// <rare>");
+    wakeline_testkit::eventually("a wait for the mutex was ended by the refresh", || {
+        (0..300).for_each(|_| service.get("rare"));
+        service.signal();
+        let trace = std::fs::read_to_string(path).unwrap();
+        let is_refresh = |task: &str| {
+            let task = format!(r#""task":{task},"#);
+            trace
+                .lines()
+                .any(|it| it.contains(&task) && it.contains(&refresh))
+        };
+        let waits = trace
+            .lines()
+            .filter(|it| it.contains(r#""name":"waits on mutex""#));
+        waits
+            .filter_map(|it| it.split_once(r#""woken by":"#)?.1.split(',').next())
+            .any(is_refresh)
+    });
 }
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
