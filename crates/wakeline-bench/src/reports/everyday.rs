@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::chart::Chart;
-use super::{Floors, flavour, geometric_mean, print_head, print_row};
+use super::{Floors, Rounds, flavour, geometric_mean, print_head, print_row};
 use crate::package::{EVERYDAY, build};
 use crate::sample::costs_from;
 use crate::series::{Series, Unit};
@@ -22,15 +22,8 @@ const LIGHT: &str = "light";
 pub(crate) struct Options {
     /// Runs only the workloads whose name or group contains one of these
     filters: Vec<String>,
-    /// Rounds for each figure
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
-    runs: u16,
-    /// Runs only on one thread, or only on two workers
-    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=2))]
-    threads: Option<u8>,
-    /// Fails if a floor is missed
-    #[arg(long)]
-    check: bool,
+    #[command(flatten)]
+    rounds: Rounds,
     /// Draws the ratios to tokio
     #[arg(long, value_name = "FILE.svg")]
     chart: Option<PathBuf>,
@@ -55,7 +48,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     print_head("Everyday interfaces", &columns.map(String::from));
     let mut ratios = Vec::new();
     for row in rows {
-        ratios.push((row, row.report(&programs, options.runs, &mut floors)?));
+        ratios.push((
+            row,
+            row.report(&programs, options.rounds.runs, &mut floors)?,
+        ));
     }
     println!();
     for (threads, floor) in (1..).zip(MEAN_FLOORS) {
@@ -69,7 +65,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if let Some(path) = &options.chart {
         chart(&ratios).save(path)?;
     }
-    floors.conclude(options.check)
+    floors.conclude(options.rounds.check)
 }
 
 /// Each line of the program's list has a group, a name, and numbers of threads.
@@ -89,7 +85,7 @@ fn listed(list: &str) -> impl Iterator<Item = Row<'_>> {
 impl Options {
     fn chooses(&self, row: &Row<'_>) -> bool {
         let matches = |filter: &String| row.name.contains(filter) || row.group.contains(filter);
-        self.threads.is_none_or(|threads| threads == row.threads)
+        self.rounds.are_on(row.threads)
             && (self.filters.is_empty() || self.filters.iter().any(matches))
     }
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::chart::Chart;
-use super::{Floors, flavour, geometric_mean, print_head, print_row};
+use super::{Floors, Rounds, flavour, geometric_mean, print_head, print_row};
 use crate::package::{MIXED, build};
 use crate::sample::costs_from;
 use crate::series::{Series, Unit};
@@ -41,15 +41,8 @@ pub(crate) struct Options {
     /// Runs only these loads
     #[arg(value_parser = LOADS)]
     loads: Vec<String>,
-    /// Rounds for each figure
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
-    runs: u16,
-    /// Runs only on one thread, or only on two workers
-    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=2))]
-    threads: Option<u8>,
-    /// Fails if a floor is missed
-    #[arg(long)]
-    check: bool,
+    #[command(flatten)]
+    rounds: Rounds,
     /// Draws the p99 latencies on two workers
     #[arg(long, value_name = "FILE.svg")]
     chart: Option<PathBuf>,
@@ -83,14 +76,14 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         "vs expert",
         "other work vs the better",
     ];
-    for threads in options.threads.map_or(vec![2, 1], |chosen| vec![chosen]) {
+    for threads in [2, 1].into_iter().filter(|&it| options.rounds.are_on(it)) {
         let title = format!("Mixed load, on {}", flavour(threads));
         print_head(&title, &columns.map(String::from));
         let mut rows = Vec::new();
         for load in LOADS {
             let is_chosen = options.loads.is_empty() || options.loads.iter().any(|it| it == load);
             if is_chosen && (threads > 1 || ONE_THREAD_LOADS.contains(&load)) {
-                let row = Row::measure(load, threads, &programs, options.runs)?;
+                let row = Row::measure(load, threads, &programs, options.rounds.runs)?;
                 row.print(&mut floors);
                 rows.push(row);
             }
@@ -102,7 +95,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             chart(&rows).save(path)?;
         }
     }
-    floors.conclude(options.check)
+    floors.conclude(options.rounds.check)
 }
 
 fn chart(rows: &[Row]) -> Chart<'static> {

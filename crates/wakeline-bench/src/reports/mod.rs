@@ -9,6 +9,26 @@ pub(crate) mod growth;
 pub(crate) mod mixed;
 pub(crate) mod programs;
 
+/// What the reports on programs that are written for tokio have in common.
+#[derive(clap::Args)]
+struct Rounds {
+    /// Rounds for each figure
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    runs: u16,
+    /// Runs only on one thread, or only on two workers
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=2))]
+    threads: Option<u8>,
+    /// Fails if a floor is missed
+    #[arg(long)]
+    check: bool,
+}
+
+impl Rounds {
+    fn are_on(&self, threads: u8) -> bool {
+        self.threads.is_none_or(|chosen| chosen == threads)
+    }
+}
+
 /// Counts the floors that a report has missed.
 #[derive(Default)]
 struct Floors {

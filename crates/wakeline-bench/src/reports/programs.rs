@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use wakeline_testkit::Redis;
 
-use super::{Floors, flavour, print_head, print_row};
+use super::{Floors, Rounds, flavour, print_head, print_row};
 use crate::package::{WHOLE, build};
 use crate::sample::costs_from;
 use crate::series::{Series, Unit};
@@ -36,12 +36,8 @@ pub(crate) struct Options {
     /// Runs only these workloads
     #[arg(value_parser = WORKLOADS.map(|(name, _)| name))]
     workloads: Vec<String>,
-    /// Rounds for each figure
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
-    runs: u16,
-    /// Fails if a floor is missed
-    #[arg(long)]
-    check: bool,
+    #[command(flatten)]
+    rounds: Rounds,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -66,8 +62,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 .with_context(|| format!("`{} {name} {threads}` failed", program.display()))
         };
         for (threads, floor) in (1..).zip(floors) {
+            if !options.rounds.are_on(threads) {
+                continue;
+            }
             let sample = |program: &PathBuf| sample(program, threads);
-            let costs = Series::alternating(&programs, options.runs, sample)?;
+            let costs = Series::alternating(&programs, options.rounds.runs, sample)?;
             let ratios = costs[0].paired(&costs[1], f64::div);
             print_row(&[
                 name.to_owned(),
@@ -80,12 +79,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         }
         if INDEPENDENT.0.contains(&name) {
             let on = |&threads: &u8| sample(&programs[1], threads);
-            let costs = Series::alternating(&[1, 2], options.runs, on)?;
+            let costs = Series::alternating(&[1, 2], options.rounds.runs, on)?;
             let gain = costs[0].paired(&costs[1], f64::div).median();
             let floor = verdicts.judge(gain, INDEPENDENT.1);
             summary += &format!("- A second worker speeds up {name} by {gain:.2}x ({floor}).\n");
         }
     }
     print!("\n{summary}");
-    verdicts.conclude(options.check)
+    verdicts.conclude(options.rounds.check)
 }
