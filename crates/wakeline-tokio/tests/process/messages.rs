@@ -73,7 +73,7 @@ scenarios! {
     }
 
     fn sizes_of_zero_are_refused() {
-        assert_panics("may not be created with 0 readers", || drop(RwLock::with_max_readers((), 0)));
+        assert_panics("may not be created with 0 readers", || _ = RwLock::with_max_readers((), 0));
         assert_panics("max_io_events_per_tick must be non-zero", || {
             Builder::new_current_thread().max_io_events_per_tick(0);
         });
