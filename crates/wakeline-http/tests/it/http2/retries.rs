@@ -220,35 +220,33 @@ fn posts_that_were_never_written_go_to_another_connection() {
 #[test]
 fn a_request_that_is_cancelled_behind_a_full_socket_is_never_sent() {
     run(async {
-        let gate = crate::server::Gate::default();
-        let held = gate.clone();
-        let (tell, told) = std::sync::mpsc::channel();
-        let server = scripted(WIDE_WINDOW, move |peer| {
-            peer.send(frame(WINDOW_UPDATE, 0, 0, &(1_u32 << 30).to_be_bytes()))?;
-            answer(peer)?;
-            held.wait();
-            loop {
-                tell.send(answer(peer)?).unwrap();
+        for _ in 0..5 {
+            let gate = crate::server::Gate::default();
+            let held = gate.clone();
+            let (tell, told) = std::sync::mpsc::channel();
+            let server = scripted(WIDE_WINDOW, move |peer| {
+                peer.send(frame(WINDOW_UPDATE, 0, 0, &(1_u32 << 30).to_be_bytes()))?;
+                answer(peer)?;
+                held.wait();
+                while tell.send(answer(peer)?).is_ok() {}
+                Ok(())
+            });
+            let client = client();
+            text(client.get(server.url("/"))).await.unwrap();
+            let upload = client.put(server.url("/")).body(vec![0; 64 << 20]);
+            let uploaded = text(upload.read_timeout(SHORT)).await;
+            let deleted = text(client.delete(server.url("/")).timeout(SHORT)).await;
+            gate.open();
+            text(client.get(server.url("/"))).await.unwrap();
+            // On a loaded machine, the client may have given the silent connection up by then.
+            if server.connections() == 1 {
+                fails(uploaded, ErrorKind::Timeout, "sending");
+                fails(deleted, ErrorKind::Timeout, "sending");
+                // The upload was stream 3, so the delete has taken none.
+                return assert_eq!(Vec::from_iter(told.iter().take(2)), [3, 5]);
             }
-        });
-        let client = client();
-        text(client.get(server.url("/"))).await.unwrap();
-        let upload = client.put(server.url("/")).body(vec![0; 64 << 20]);
-        fails(
-            text(upload.read_timeout(SHORT)).await,
-            ErrorKind::Timeout,
-            "sending",
-        );
-        let delete = client.delete(server.url("/")).timeout(SHORT);
-        fails(text(delete).await, ErrorKind::Timeout, "sending");
-        gate.open();
-        // The upload was stream 3, so the delete has taken none.
-        text(client.get(server.url("/"))).await.unwrap();
-        let streams = Vec::from_iter(told.iter().take(2));
-        assert!(
-            streams == [3, 5] || server.connections() == 2,
-            "{streams:?}"
-        );
+        }
+        panic!("the client gave its connection up each time");
     });
 }
 
