@@ -1,15 +1,16 @@
 //! Tasks that are not `Send`, polled by a future instead of a worker.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
+use std::num::NonZeroU32;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 use std::thread;
 
 use wakeline_core::wait::{self, Wait};
-use wakeline_core::{JoinHandle, Outcome, Runnable, Task, TaskBuilder, TaskId, context};
+use wakeline_core::{JoinHandle, Outcome, Runnable, Task, TaskBuilder, context};
 use wakeline_executor::{self as executor, External, ExternalQueue};
+use wakeline_util::Slab;
 
 use crate::RuntimeId;
 
@@ -30,7 +31,8 @@ struct Tasks(Rc<State>);
 struct State {
     id: RuntimeId,
     woken: ExternalQueue,
-    live: RefCell<BTreeMap<TaskId, Task>>,
+    /// A task's key is its index here, plus one.
+    live: RefCell<Slab<Task>>,
     /// The tasks whose polls are on this thread's stack.
     running: Cell<usize>,
     closed: Cell<bool>,
@@ -149,9 +151,9 @@ impl State {
         if !self.closed.get() {
             let host = executor::Handle::try_current();
             host.iter().for_each(|host| host.host(&task));
-            self.live
-                .borrow_mut()
-                .insert(task.task().id(), task.task().clone());
+            let index = self.live.borrow_mut().insert(task.task().clone());
+            let key = u32::try_from(index + 1).ok().and_then(NonZeroU32::new);
+            task.set_key(key.expect("a task's key fits in 32 bits"));
             self.woken.send(task);
         }
     }
@@ -161,7 +163,8 @@ impl State {
         let mut ended = None;
         let on_finish = |task: &Task, outcome| {
             ended = Some(outcome);
-            self.live.borrow_mut().remove(&task.id());
+            let key = task.key().expect("the task was admitted");
+            self.live.borrow_mut().remove(key.get() as usize - 1);
         };
         self.running.set(self.running.get() + 1);
         let woken = External::run(task, |_| Poll::Ready(()), on_finish);
@@ -172,10 +175,11 @@ impl State {
         ended
     }
 
-    /// Cancels the tasks.
+    /// Cancels the tasks, the oldest first.
     fn close(&self) {
         self.closed.set(true);
-        let live: Vec<Task> = self.live.borrow().values().cloned().collect();
+        let mut live: Vec<Task> = self.live.borrow().iter().cloned().collect();
+        live.sort_unstable_by_key(Task::id);
         live.iter().for_each(Task::abort);
         loop {
             // The last call also takes the poller's waker out of the queue.

@@ -5,7 +5,10 @@ use std::time::{Duration, Instant};
 
 use wakeline_core::util::lock;
 
-/// It reads the clock at each park and unpark, not at each poll.
+use crate::primitives::now;
+
+/// It reads the clock at each park and unpark, not at each poll. It does so under the lock, so that
+/// the total never goes down.
 #[derive(Debug, Default)]
 pub(crate) struct BusyTime(Mutex<(Duration, Option<Instant>)>);
 
@@ -13,7 +16,7 @@ impl BusyTime {
     /// Returns the time.
     pub(super) fn set_busy(&self, busy: bool) -> Instant {
         let (total, since) = &mut *lock(&self.0);
-        let now = Instant::now();
+        let now = now();
         *total += since.map_or(Duration::ZERO, |since| now - since);
         *since = busy.then_some(now);
         now
@@ -21,6 +24,6 @@ impl BusyTime {
 
     pub(super) fn total(&self) -> Duration {
         let (total, since) = &*lock(&self.0);
-        *total + since.map_or(Duration::ZERO, |since| since.elapsed())
+        *total + since.map_or(Duration::ZERO, |since| now() - since)
     }
 }

@@ -56,9 +56,9 @@ pub(super) fn check_in(index: usize) -> Next {
             while crew.duty(index) == Duty::Reserve && !shared.is_closing() {
                 remote.parker.park(None);
             }
-            remote.set_parked(false);
+            let now = remote.set_parked(false);
             shared.report_activity();
-            active(|active| active.worker.order.on_break(Break::Resume));
+            active(|active| active.worker.order.on_break(Break::Resume(now)));
             Next::Search
         }
     }

@@ -8,6 +8,7 @@ use wakeline_core::util::wake_all;
 use super::order::{Break, Look};
 use super::run::active;
 use super::shared::{ActiveWorker, Shared};
+use crate::primitives::now;
 
 const STALLED: &str = "deadlock: no task is ready, and no timer, socket or blocking job is \
                        outstanding (a seeded runtime assumes that no other thread wakes its tasks)";
@@ -79,15 +80,12 @@ fn sleep(shared: &Shared, index: usize, may_take_poller: bool, wanted: impl Fn()
     }
     shared.idle.end_sleep(index);
     shared.report_activity();
-    let length = remote.set_parked(false) - start;
+    let end = remote.set_parked(false);
     let was_sent_a_task = shared.channel.len() > 0;
-    active(|active| {
-        active
-            .worker
-            .linger
-            .on_sleep(was_sent_a_task.then_some(length))
+    active(|ActiveWorker { worker, .. }| {
+        worker.linger.on_sleep(was_sent_a_task.then(|| end - start));
+        worker.order.on_break(Break::Resume(end));
     });
-    on_break(Break::Resume);
     is_stalled
 }
 
@@ -111,7 +109,7 @@ impl ActiveWorker {
         }
         worker.order.on_break(Break::Sleep);
         let has_task = worker.linger.until(|| shared.channel.len() > 0);
-        worker.order.on_break(Break::Resume);
+        worker.order.on_break(Break::Resume(now()));
         // It has not been in the poller meanwhile.
         worker.order.look_now();
         has_task

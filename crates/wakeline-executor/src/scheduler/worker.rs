@@ -136,9 +136,9 @@ impl<S> Worker<S> {
     pub(super) fn set_running(&mut self, running: bool) {
         self.rng = self.rng.map(random::replace);
         self.remote.polling.end();
-        self.remote.busy_time.set_busy(running);
+        let now = self.remote.busy_time.set_busy(running);
         if running {
-            self.order.on_break(Break::Resume);
+            self.order.on_break(Break::Resume(now));
         }
         self.publish();
     }

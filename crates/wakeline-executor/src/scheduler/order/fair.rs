@@ -129,8 +129,7 @@ impl Fair {
         Some(now)
     }
 
-    fn resume(&mut self, polls: u64) {
-        let now = now();
+    fn resume(&mut self, polls: u64, now: Instant) {
         self.timed_poll = None;
         self.pace.restart(polls, now);
         self.has_backlog = self.backlog.is_on(now);
@@ -246,10 +245,10 @@ impl<S> Policy<S> for Fair {
                 self.gift = Gift::Event { left: EVENTS };
             }
             Break::BeginEvents | Break::EndEvents => {}
-            Break::Resume => self.resume(polls),
+            Break::Resume(now) => self.resume(polls, now),
             Break::Relieved => {
                 self.pace.time_each_poll(polls);
-                self.resume(polls);
+                self.resume(polls, now());
             }
         }
     }

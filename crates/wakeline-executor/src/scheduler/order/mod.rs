@@ -18,7 +18,7 @@ mod standing;
 use std::mem;
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use wakeline_core::{Priority, Runnable};
 
@@ -85,8 +85,8 @@ pub(crate) enum Break {
     /// The tasks that it is given next are those that sockets and timers wake.
     BeginEvents,
     EndEvents,
-    /// It goes on after a time in which it had no task, or no thread.
-    Resume,
+    /// It goes on at this time, having had no task, or no thread.
+    Resume(Instant),
     /// It goes on after a long poll that held no task up, since another worker stood in.
     Relieved,
 }
@@ -296,7 +296,7 @@ impl<S> Order<S> {
                 self.lanes.shrink_if_sparse();
             }
             // What is left of a poll after `block_in_place` may block too, with no watchdog awake.
-            Break::Resume => self.is_slow = true,
+            Break::Resume(_) => self.is_slow = true,
             Break::BeginEvents | Break::EndEvents | Break::Relieved => {}
         }
         self.policy.on_break(&self.lanes, what, self.polls);
