@@ -76,7 +76,12 @@ impl Package {
             http = ["dep:reqwest"]
             {patch}"#
         );
-        Self::new(name, "tokio", "reqwest", &tables)
+        let package = Self::new(name, "tokio", "reqwest", &tables)?;
+        if !patch.is_empty() {
+            // The lock file holds reqwest to the real tokio.
+            package.cargo(&["update", "reqwest"])?;
+        }
+        Ok(package)
     }
 
     fn new(name: &'static str, runtime: &str, http: &str, tables: &str) -> Result<Self> {
