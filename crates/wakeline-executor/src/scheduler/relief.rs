@@ -32,6 +32,7 @@ pub(super) fn admit(shared: &Shared, index: usize, task: Runnable) -> Option<Run
 pub(super) fn check_in(index: usize) -> Next {
     let shared = &own_executor();
     let crew = shared.pool();
+    let was_on_errand = matches!(crew.duty(index), Duty::Running(_));
     let (assignment, was_covered) = crew.check_in(shared, index);
     if was_covered {
         active(|active| active.worker.order.on_break(Break::Relieved));
@@ -39,16 +40,16 @@ pub(super) fn check_in(index: usize) -> Next {
     match assignment {
         Assignment::Duty => Next::Search,
         Assignment::Errand(task) => {
-            hand_tasks_over(shared);
+            hand_tasks_over(shared, was_on_errand);
             shared.workers[index].recall();
             Next::Poll(task)
         }
         Assignment::Leave => {
-            hand_tasks_over(shared);
+            hand_tasks_over(shared, was_on_errand);
             Next::Leave
         }
         Assignment::Reserve => {
-            hand_tasks_over(shared);
+            hand_tasks_over(shared, was_on_errand);
             let remote = &shared.workers[index];
             remote.set_parked(true);
             // It is the watchdog that sends a spare home, to make room.
@@ -70,10 +71,17 @@ fn own_executor() -> SharedRef {
 }
 
 /// Leaves what this worker was to do to those on duty.
-fn hand_tasks_over(shared: &Shared) {
+///
+/// After an errand it has only the tasks which that poll woke, and they count as woken from outside.
+/// Any others were waiting their turn, and gain nothing by the move.
+fn hand_tasks_over(shared: &Shared, was_on_errand: bool) {
     active(ActiveWorker::stop_searching);
     while let Some(task) = active(|active| active.worker.order.pop()) {
-        shared.send_from_outside(task, None);
+        if was_on_errand {
+            shared.send_from_outside(task, None);
+        } else {
+            shared.send(task, None);
+        }
     }
     shared.find_poller_a_sleeper();
 }

@@ -11,13 +11,13 @@ use super::shared::{ActiveWorker, Runnable};
 impl ActiveWorker {
     /// Takes stock between polls, and says whether to look for events.
     pub(super) fn review(&mut self, is_interrupted: bool) -> Option<Look> {
+        // First, or the order would take stolen tasks for ones that the last poll has woken.
+        let look = self.worker.order.review(is_interrupted);
         if is_interrupted {
             self.shared.monitor.on_activity();
             self.balance();
         }
-        let look = self.worker.order.review(is_interrupted)?;
-        self.worker.publish();
-        Some(look)
+        look.inspect(|_| self.worker.publish())
     }
 
     /// Looks in the channel, the worker's own lanes and the other workers'.

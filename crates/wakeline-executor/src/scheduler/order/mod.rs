@@ -336,3 +336,7 @@ impl<S> Order<S> {
         self.policy.wait_time()
     }
 }
+
+#[cfg(all(test, not(wakeline_loom)))]
+#[path = "../../../tests/unit/credit.rs"]
+mod tests;
