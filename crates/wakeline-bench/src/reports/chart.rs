@@ -72,8 +72,8 @@ impl<'a> Chart<'a> {
         }
         for (index, (name, values)) in self.groups.iter().enumerate() {
             let top = TOP + group_height * index as f64;
-            let at = (AXIS[0] - 12.0, top + (group_height - GAP) / 2.0);
-            canvas.text("", Anchor::End, at, name)?;
+            let at = (16.0, top + (group_height - GAP) / 2.0);
+            canvas.text("", Anchor::Start, at, name)?;
             for (line, (values, (_, class))) in values.iter().zip(self.series).enumerate() {
                 let y = top + BAR * (line as f64 + 0.5);
                 self.draw_values(&mut canvas, values, class, x, y)?;
