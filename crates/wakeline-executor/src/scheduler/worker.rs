@@ -12,7 +12,7 @@ use wakeline_util::{Linger, Shrink};
 
 use super::busy_time::BusyTime;
 use super::counters::{Count, Counters};
-use super::order::{Break, Order, Stealers};
+use super::order::{Break, LONGEST_STRETCH, Order, Stealers};
 use super::parker::Parker;
 use crate::primitives::{AtomicBool, UnmodelledBool};
 
@@ -29,7 +29,8 @@ pub(crate) struct Worker<S> {
     /// The buffers that tasks from the channel and from thefts go through.
     pub(super) received: VecDeque<Runnable<S>>,
     pub(super) stolen: Vec<Runnable<S>>,
-    /// The keys of tasks that have ended, and are still in the pending map.
+    /// The keys of tasks that have ended, and are still in the pending map. It has room for a whole
+    /// stretch of polls from the start, so that their timing never makes it grow.
     pub(super) ended: Vec<NonZeroU32>,
     /// Whether to watch the channel for a moment before it sleeps.
     pub(super) linger: Linger,
@@ -116,7 +117,7 @@ impl<S> Worker<S> {
             searching: false,
             received: VecDeque::new(),
             stolen: Vec::new(),
-            ended: Vec::new(),
+            ended: Vec::with_capacity(LONGEST_STRETCH as usize),
             linger: Linger::new(),
             rng: seed.map(Rng::new),
         }

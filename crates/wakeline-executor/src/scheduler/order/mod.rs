@@ -26,6 +26,7 @@ pub(crate) use backlog::Backlog;
 use fair::Fair;
 pub(crate) use lanes::Stealers;
 use lanes::{Lane, Lanes};
+pub(crate) use pace::LONGEST_STRETCH;
 use shuffled::Shuffled;
 pub(crate) use standing::{Cost, Standing, StandingCell};
 

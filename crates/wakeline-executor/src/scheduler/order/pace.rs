@@ -14,7 +14,7 @@ const SLOW: Duration = Duration::from_micros(50);
 const CONGESTED: Duration = Duration::from_millis(2);
 /// A stretch should take this long, so that one of ordinary polls is not taken for a slow one.
 const STRETCH: Duration = Duration::from_micros(80);
-const LONGEST_STRETCH: u64 = 128;
+pub(crate) const LONGEST_STRETCH: u64 = 128;
 /// How many polls are timed singly after a slow stretch, to find out whose fault it was.
 const TIMED: u64 = 64;
 
